@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from simcluster import legacy  # noqa: F401 (importing it makes the old paths work)
 from simcluster.errors import InputError, Problem, RunError
 from simcluster.version import VERSION as __version__
 

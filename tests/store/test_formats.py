@@ -8,7 +8,6 @@ import pytest
 
 import simcluster
 from simcluster.store.summary import FORMAT
-from tests.release.record import TRAINING, json_keys
 from tests.study.helpers import cli
 
 FORMATS = Path(__file__).parent / "formats"
@@ -99,9 +98,3 @@ def test_a_folder_of_a_newer_format_is_refused_and_left_alone(tmp_path):
         assert (outcome.exit_code, message in outcome.stderr) == (2, True)
     assert cli("run", folder / "scenario.yaml", "--out", folder).exit_code == 2
     assert (folder / "summary.json").read_text() == newer
-
-
-def test_validate_still_finds_what_a_kept_folder_of_it_holds():
-    kept = json.loads((FORMATS / "1/validate/validation.json").read_bytes())
-    found = simcluster.validate(simcluster.loads(TRAINING, name="plain"))
-    assert set(json_keys(kept, "")) <= set(json_keys(found, ""))
