@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 on_command_line = ContextVar("on_command_line", default=False)
 """Whether messages are for someone who typed a command, and not for a caller in Python."""
@@ -13,17 +13,19 @@ _FLAGS = {"since": "from", "until": "to", "settings": "set", "executor": "dask"}
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing wrong with the input, printed as `file:line: key: cause; cure`."""
+    """One thing wrong with the input, printed as `file:line: key: cause; hint`."""
 
     cause: str
-    cure: str = ""
+    hint: str = ""
     key: str = ""
     file: str = ""
     line: int | None = None
+    code: str = field(default="", compare=False)
+    """The kind of problem, such as `no_file`, for callers that treat some kinds apart."""
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
-        text = f"{self.cause}; {self.cure}" if self.cure else self.cause
+        text = f"{self.cause}; {self.hint}" if self.hint else self.cause
         return ": ".join(part for part in (place, self.key, text) if part)
 
 
@@ -36,6 +38,10 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+    def is_only(self, code: str) -> bool:
+        """Return whether every problem has this `Problem.code`."""
+        return all(problem.code == code for problem in self.problems)
 
 
 class RunError(RuntimeError):

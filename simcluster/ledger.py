@@ -25,7 +25,7 @@ class Bucket(NamedTuple):
     colour: str
     layer: Literal["infrastructure", "framework"] | None
     """The layer of goodput that it counts against."""
-    cure: str
+    remedy: str
     """The kind of work that reduces it, as in "look at recovery first"."""
     hatch: str = ""
     """Rare buckets are hatched too, since fifteen colours cannot all be told apart."""

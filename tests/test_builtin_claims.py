@@ -348,7 +348,7 @@ CLAIMS = {
         ),
     },
     "recovery-ladder": {
-        "Most faults do not need the slowest cure": lambda run: (
+        "Most faults do not need the slowest hint": lambda run: (
             run()["ladder"].failed_rungs < run()["ladder"].interruptions / 2
             and gains(run(), "ladder")
         ),

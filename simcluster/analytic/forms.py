@@ -61,8 +61,8 @@ class ClosedForms:
         allowance, gap = self.allowance(wall_s), abs(goodput - self.exact)
         tolerance = allowance + STANDARD_ERRORS * standard_error
         if not tolerance <= WIDEST_TOLERANCE:
-            cure = "a longer run" if allowance > WIDEST_TOLERANCE / 2 else "more replications"
-            reason = f"the tolerance is over one point, too wide for a verdict; it needs {cure}"
+            hint = "a longer run" if allowance > WIDEST_TOLERANCE / 2 else "more replications"
+            reason = f"the tolerance is over one point, too wide for a verdict; it needs {hint}"
             return say(tolerance=tolerance if math.isfinite(tolerance) else None, reason=reason)
         # Replications that happened to miss a rare, long stop understate their own standard error.
         due_error = math.sqrt(self.stop_variance / (wall_s * replications))

@@ -49,8 +49,8 @@ def resolve_inputs(target: str | None, example: str | None, flags: Mapping[str, 
     preset = PRESETS[_known(str(chosen), PRESETS, "preset")] if chosen else None
     tab = _tab(tab, preset, [*linked, *typed])
     if strays := [name for name in typed if name not in TABS[tab]]:
-        cause, cure = f"the {tab} tab has no such parameter", f"it takes {', '.join(TABS[tab])}"
-        raise InputError(*(Problem(cause, cure, name) for name in strays))
+        cause, hint = f"the {tab} tab has no such parameter", f"it takes {', '.join(TABS[tab])}"
+        raise InputError(*(Problem(cause, hint, name) for name in strays))
     own = linked | typed
     given = _read(tab, {**(preset.inputs if preset else {}), **own})
     names = list(TABS[tab])
@@ -78,7 +78,7 @@ def option_problems(tab: str, plot: Path | None, claimed: str | float | None) ->
     try:
         parse_share(0 if claimed is None else claimed)
     except InputError as error:
-        problems += [Problem(each.cause, each.cure, on_claim) for each in error.problems]
+        problems += [Problem(each.cause, each.hint, on_claim) for each in error.problems]
     return problems
 
 
@@ -87,8 +87,8 @@ def _known(name: str, known: Collection[str], kind: str) -> str:
     near = nearest(name.strip(), known)
     if near and near.lower() == name.strip().lower():
         return near
-    cure = f"did you mean {near}?" if near else f"use one of {', '.join(known)}"
-    raise InputError(Problem(f"there is no {kind} {quoted(name)}", cure))
+    hint = f"did you mean {near}?" if near else f"use one of {', '.join(known)}"
+    raise InputError(Problem(f"there is no {kind} {quoted(name)}", hint))
 
 
 def _named(pairs: Iterable[tuple[str, object]], known: Collection[str]) -> dict[str, object]:
@@ -113,10 +113,10 @@ def _tab(written: str | None, preset: Preset | None, names: list[str]) -> str:
     fitting = [tab for tab in TABS if all(name in TABS[tab] for name in names)]
     if preset or len(fitting) == 1:
         return preset.tab if preset else fitting[0]
-    cure = (
+    hint = (
         f"name one of {', '.join(TABS)} (after # in a link), or a preset with {argument('example')}"
     )
-    raise InputError(Problem("no tab is named", cure))
+    raise InputError(Problem("no tab is named", hint))
 
 
 def _read(tab: str, typed: Mapping[str, object]) -> dict[str, Value]:
@@ -136,8 +136,8 @@ def _mode(typed: Collection[str]) -> str:
     """The mode of the `mtbf` tab whose parameters were typed."""
     modes = [mode for mode, names in MODES.items() if any(name in typed for name in names)]
     if len(modes) > 1:
-        cure = "give mode fleet (gpus, mtbf) or mode observed (fails, days, on)"
-        raise InputError(Problem("parameters of both modes are given", cure, "mode"))
+        hint = "give mode fleet (gpus, mtbf) or mode observed (fails, days, on)"
+        raise InputError(Problem("parameters of both modes are given", hint, "mode"))
     return modes[0] if modes else "fleet"
 
 

@@ -40,6 +40,6 @@ def write_link(tab: str, inputs: Mapping[str, Value]) -> str:
 def _pair(field: str) -> tuple[str, str]:
     name, equals, value = field.partition("=")
     if not equals:
-        cure = "write parameters as NAME=VALUE, and the tab after #"
-        raise InputError(Problem(f"{quoted(field)} in the link has no value", cure))
+        hint = "write parameters as NAME=VALUE, and the tab after #"
+        raise InputError(Problem(f"{quoted(field)} in the link has no value", hint))
     return unquote(name).strip(), unquote(_SPACE.sub(" ", value)).strip()

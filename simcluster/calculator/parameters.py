@@ -67,9 +67,9 @@ class Parameter:
             value = self._parse(typed)
         except InputError as error:
             problem = error.problems[0]
-            cure = f"{name} is {self.allowed}"
-            cure = f"{problem.cure} ({cure})" if "could be" in problem.cause else cure
-            raise InputError(Problem(problem.cause, cure, name)) from None
+            hint = f"{name} is {self.allowed}"
+            hint = f"{problem.hint} ({hint})" if "could be" in problem.cause else hint
+            raise InputError(Problem(problem.cause, hint, name)) from None
         in_range = isinstance(value, str) or self.low <= value <= self.high
         if not in_range or (self.choices and value not in self.choices):
             cause = f"{units.quoted(typed)} is out of range"

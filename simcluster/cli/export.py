@@ -70,5 +70,5 @@ def _check_replaceable(path: Path) -> None:
         with path.open("rb") as file:
             if file.read(len(_OPENING)) in (b"", _OPENING.encode()):
                 return
-    cure = "give --out another name, or - for standard output"
-    raise InputError(Problem("it exists, and is not an exported trace", cure, file=str(path)))
+    hint = "give --out another name, or - for standard output"
+    raise InputError(Problem("it exists, and is not an exported trace", hint, file=str(path)))

@@ -111,8 +111,8 @@ def _held(settings: tuple[str, ...]) -> dict[str, str]:
     for setting in settings:
         key, _, value = (part.strip() for part in setting.partition("="))
         if not key or not value:
-            cure = "write KEY=VALUE, such as recovery.restart=5min"
-            raise InputError(Problem(f"{quoted(setting)} is not a setting", cure, "--at"))
+            hint = "write KEY=VALUE, such as recovery.restart=5min"
+            raise InputError(Problem(f"{quoted(setting)} is not a setting", hint, "--at"))
         if held.setdefault(key, value) != value:
             raise InputError(Problem(f"it has two values for {quoted(key)}", "keep one", "--at"))
     return held

@@ -64,8 +64,8 @@ def _scenario_files(file: str) -> Iterator[str]:
         return
     found = sorted(Path(file).glob("[!.]*"))
     if not (found := [path for path in found if path.suffix.lower() in (".yaml", ".yml")]):
-        cure = "give a scenario file, or a folder that has some"
-        raise InputError(Problem("this folder has no .yaml files", cure, file=file))
+        hint = "give a scenario file, or a folder that has some"
+        raise InputError(Problem("this folder has no .yaml files", hint, file=file))
     yield from map(str, found)
 
 

@@ -50,8 +50,8 @@ def _check_flags_without_file(policy: str | None, options: Options) -> None:
         raise InputError(Problem(cause, "name its file, or leave them out"))
     if options.engine == "simpy":
         cause = "the standing evidence would take days on SimPy"
-        cure = "leave this out: a sample runs on SimPy anyway"
-        raise InputError(Problem(cause, cure, "--engine"))
+        hint = "leave this out: a sample runs on SimPy anyway"
+        raise InputError(Problem(cause, hint, "--engine"))
 
 
 def _announce(title: str, done: int, total: int) -> None:

@@ -104,12 +104,12 @@ def _require_a_choice(scenario: Scenario) -> None:
     if scenario.serving:
         cause = "a serving scenario has no checkpoint interval"
         example = f"{argument('key', 'serving.repair')} {argument('target', '99.99%')}"
-        cure = f"give a key and a target, as in {example}"
-        raise InputError(Problem(cause, cure, "serving"))
+        hint = f"give a key and a target, as in {example}"
+        raise InputError(Problem(cause, hint, "serving"))
     if not any(tuning.parameters(scenario)):
         cause = "a checkpoint costs nothing here, so the shorter the interval the better"
-        cure = "give the checkpoint a stall, a write_time or a size"
-        raise InputError(Problem(cause, cure, "checkpoint"))
+        hint = "give the checkpoint a stall, a write_time or a size"
+        raise InputError(Problem(cause, hint, "checkpoint"))
 
 
 def _rules(scenario: Scenario) -> Iterator[tuple[str, Settings]]:

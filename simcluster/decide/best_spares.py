@@ -75,16 +75,16 @@ def require_useful_spares(scenario: Scenario, key: str) -> None:
     """Raise InputError unless there is something to weigh in a count of these spares."""
     if scenario.cluster.billing == "held":
         cause = "with billing: held a spare costs nothing, so more are never worse"
-        cure = f"weigh them with {how_to_set('cluster.billing', 'all')}"
-        raise InputError(Problem(cause, cure, key))
+        hint = f"weigh them with {how_to_set('cluster.billing', 'all')}"
+        raise InputError(Problem(cause, hint, key))
     if key == NODES and scenario.jobs and scenario.jobs[0].nodes_per_rack:
         raise InputError(Problem("the job is bound to racks", f"optimize {RACKS}", key))
     hardware = [failure for failure in scenario.failures if failure.kind == "hardware"]
     timed = [f for f in hardware if f.repair or isinstance(f.arrivals, Replay)]
     if not timed and not (hardware and scenario.cluster.reentry.test):
         cause = "no hardware fault keeps a node out, so a spare would never be used"
-        cure = f"give a source a repair time, as in {how_to_set('failures.NAME.repair', '1d')}"
-        raise InputError(Problem(cause, cure, key))
+        hint = f"give a source a repair time, as in {how_to_set('failures.NAME.repair', '1d')}"
+        raise InputError(Problem(cause, hint, key))
 
 
 def _best(curve: Curve, parts: int) -> float:

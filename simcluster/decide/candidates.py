@@ -77,8 +77,8 @@ def one_variant(scenario: Scenario, policy: str | None) -> tuple[Scenario, list[
     by_policy = {variant.policy: variant for variant in reversed(variants(scenario))}
     if policy is not None and policy not in by_policy:
         names = [name for name in reversed(by_policy) if name is not None]
-        cure = f"write {either(names)}" if names else "the scenario has none, so leave this out"
-        raise InputError(Problem(f"there is no policy {quoted(policy)}", cure, argument("policy")))
+        hint = f"write {either(names)}" if names else "the scenario has none, so leave this out"
+        raise InputError(Problem(f"there is no policy {quoted(policy)}", hint, argument("policy")))
     chosen = variants(scenario)[0] if policy is None else by_policy[policy]
     if chosen.policy is not None:
         notes.append(f"This is for the policy “{chosen.policy}”.")

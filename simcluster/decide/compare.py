@@ -53,8 +53,8 @@ def compare(
             described[name] = StockPolicy(settings=written, assumed=assumed)
     if len({variant.policy for variant in variants(scenario)}) < 2:
         cause = "there is one policy" if source == "file" else "no stock policy suits this scenario"
-        cure = f"list two under `policies`, or use {argument('vary', 'KEY=A,B', '{KEY: [A, B]}')}"
-        raise InputError(Problem(f"{cause}, so there is nothing to compare", cure, "policies"))
+        hint = f"list two under `policies`, or use {argument('vary', 'KEY=A,B', '{KEY: [A, B]}')}"
+        raise InputError(Problem(f"{cause}, so there is nothing to compare", hint, "policies"))
     cases = [variant.scenario for variant in variants(scenario)]
     if goal:
         goal.refuse_unless_answerable(cases)

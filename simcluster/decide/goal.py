@@ -98,8 +98,8 @@ class Goal:
             return None
         chosen = [each for each in get_args(Objective) if each == str(by or usual).lower()]
         if not chosen:
-            cause, cure = f"{quoted(by)} is no objective", f"write {either(get_args(Objective))}"
-            raise InputError(Problem(cause, cure, argument("by")))
+            cause, hint = f"{quoted(by)} is no objective", f"write {either(get_args(Objective))}"
+            raise InputError(Problem(cause, hint, argument("by")))
         with about("require"):
             return cls(chosen[0], tuple(map(_requirement, texts)))
 
@@ -150,8 +150,8 @@ def _requirement(text: object) -> Requirement:
     name = match[1].lower().replace(" ", "_")
     if (figure := _SHORT_NAMES.get(name, name)) not in _PARSERS:
         close = nearest(figure, _PARSERS)
-        cure = f"did you mean {close}?" if close else f"write {either(_PARSERS)}"
-        raise refusal(f"{quoted(match[1])} is not a figure that can be required", cure)
+        hint = f"did you mean {close}?" if close else f"write {either(_PARSERS)}"
+        raise refusal(f"{quoted(match[1])} is not a figure that can be required", hint)
     sign = ">=" if figure in _AT_LEAST else "<="
     if (match[2][0] in ">≥") != (sign == ">="):
         raise refusal(f"this would ask for a worse {figure}", f"write {figure}{sign}{match[3]}")

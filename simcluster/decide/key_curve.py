@@ -130,8 +130,8 @@ def require_a_number(key: KeyInfo) -> None:
     """Raise InputError unless the key is one that a search can move."""
     if key.kind == "other":
         vary = argument("vary", f"{key.key}=A,B", f'{{"{key.key}": [A, B]}}')
-        cure = f"compare its choices with `compare` and {vary}"
-        raise InputError(Problem("this key does not hold a number", cure, key.key))
+        hint = f"compare its choices with `compare` and {vary}"
+        raise InputError(Problem("this key does not hold a number", hint, key.key))
     if key.key.startswith("run.") and key.key != "run.horizon":
-        cure = "choose a key of the cluster, its faults or its jobs"
-        raise InputError(Problem("this key sets only how the study is run", cure, key.key))
+        hint = "choose a key of the cluster, its faults or its jobs"
+        raise InputError(Problem("this key sets only how the study is run", hint, key.key))

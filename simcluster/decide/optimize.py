@@ -41,13 +41,13 @@ def optimize(
     if target is not None:
         with about("target"):
             if goal:
-                cure = f"write it as a requirement, as in {argument('require', 'goodput>=95%')}"
-                raise refusal("it cannot be given with an objective or a requirement", cure)
+                hint = f"write it as a requirement, as in {argument('require', 'goodput>=95%')}"
+                raise refusal("it cannot be given with an objective or a requirement", hint)
             if not 0 < (share := parse_share(target)) <= 1:
                 raise refusal("it must be above 0 and at most 100%", "write a share such as 95%")
             if info is None:
-                cure = f"name one, as in {argument('key', 'storage.bandwidth')}"
-                raise refusal("a target needs a key to move", cure)
+                hint = f"name one, as in {argument('key', 'storage.bandwidth')}"
+                raise refusal("a target needs a key to move", hint)
         require_a_number(info)
         notes += _interval_stays(scenario, info)
         with errors_naming("key"):
@@ -68,9 +68,9 @@ def optimize(
         result, findings = best_spares(scenario, info.key, request)
     else:
         cause = "only the checkpoint interval and spares have a best value of their own"
-        cure = f"add the goodput to reach, as in {argument('target', '95%')}"
-        cure += f", or an objective, as in {argument('by', 'cost')}"
-        raise InputError(Problem(cause, cure, info.key))
+        hint = f"add the goodput to reach, as in {argument('target', '95%')}"
+        hint += f", or an objective, as in {argument('by', 'cost')}"
+        raise InputError(Problem(cause, hint, info.key))
     store_findings(result, findings, notes)
     return result
 

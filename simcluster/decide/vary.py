@@ -27,8 +27,8 @@ def parse_vary(texts: Iterable[str]) -> dict[str, list[object]]:
     for text in texts:
         key, equals, listed = (part.strip() for part in text.partition("="))
         if not key or not equals:
-            cure = "write KEY=A,B, such as checkpoint.interval=20min,1h"
-            raise _refusal(f"{quoted(text)} has no key and values", cure)
+            hint = "write KEY=A,B, such as checkpoint.interval=20min,1h"
+            raise _refusal(f"{quoted(text)} has no key and values", hint)
         if key in found:
             raise _refusal("it is there twice", "list its values once", key)
         with errors_naming("vary"):
@@ -43,8 +43,8 @@ def varied(scenario: Scenario, vary: Vary) -> Scenario:
     for key, listed in vary.items():
         if isinstance(listed, str) or not hasattr(listed, "__len__") or len(listed) < 2:
             example = argument("vary", "KEY=A,B", "{KEY: [A, B]}")
-            cure = f"give two values or more, as in {example}, or fix the key with {how_to_set()}"
-            raise _refusal("there is nothing to compare", cure, key)
+            hint = f"give two values or more, as in {example}, or fix the key with {how_to_set()}"
+            raise _refusal("there is nothing to compare", hint, key)
     if (count := math.prod(map(len, vary.values()))) > limits.VARIANTS:
         cause = f"this makes {count:,} policies, and the limit is {limits.VARIANTS:,}"
         raise _refusal(cause, "list fewer values")
@@ -68,8 +68,8 @@ def _with_units(scenario: Scenario, key: str, listed: Sequence[object]) -> list[
     ]
 
 
-def _refusal(cause: str, cure: str, key: str = "") -> InputError:
-    return InputError(Problem(cause, cure, key, argument("vary")))
+def _refusal(cause: str, hint: str, key: str = "") -> InputError:
+    return InputError(Problem(cause, hint, key, argument("vary")))
 
 
 def _named(combinations: list[Settings]) -> dict[str, Settings]:

@@ -101,8 +101,8 @@ class CustomSchedule(NamedTuple):
             self._fail(f"raised {describe(error)}", "", seen, *place_of(error, file))
         is_number = isinstance(answer, Real) and not isinstance(answer, bool)
         if not (is_number and is_interval(answer)):
-            cure = "return a finite number of seconds above 0"
-            self._fail(f"returned {answer!r:.60}", cure, seen, file, line)
+            hint = "return a finite number of seconds above 0"
+            self._fail(f"returned {answer!r:.60}", hint, seen, file, line)
         return float(answer)
 
     def refuse(self, question: Question) -> NoReturn:
@@ -115,10 +115,10 @@ class CustomSchedule(NamedTuple):
         fields[INTERRUPTIONS] = int(fields[INTERRUPTIONS])
         return Seen._make([*fields, _Parameters(**dict(self.parameters))])
 
-    def _fail(self, what: str, cure: str, seen: Seen, file: str, line: int | None) -> NoReturn:
+    def _fail(self, what: str, hint: str, seen: Seen, file: str, line: int | None) -> NoReturn:
         shown = ", ".join(f"{n}={v:.6g}" for n, v in zip(Seen._fields, seen[:-1], strict=False))
         cause = f"the schedule {self.code.name} {what}, {format_duration(seen.now)} into a run"
-        raise InputError(Problem(f"{cause} ({shown})", cure, "", file, line))
+        raise InputError(Problem(f"{cause} ({shown})", hint, "", file, line))
 
 
 @cache

@@ -57,12 +57,12 @@ def _check_checkpoints(scenario: Scenario, plan: Plan, likely_end: float, stepwi
     limit = MAX_SIMPY_CHECKPOINTS if stepwise else MAX_KERNEL_CHECKPOINTS
     if (total := sum(counts.values())) > limit:
         busiest = max(counts, key=counts.__getitem__)
-        cure = "lengthen the interval or shorten run.horizon"
+        hint = "lengthen the interval or shorten run.horizon"
         raise InputError(
             Problem(
                 f"a replication would step through up to {total:,.0f} checkpoints one by one, "
                 f"and the limit is {limit:,}",
-                f"{cure}, or use {argument('engine', 'auto')}" if stepwise else cure,
+                f"{hint}, or use {argument('engine', 'auto')}" if stepwise else hint,
                 key=f"{f'jobs.{busiest}.' if len(plan.jobs) > 1 else ''}checkpoint.interval",
             )
         )

@@ -34,8 +34,8 @@ class Fleet:
         """The fleet of this size. Raises `InputError` if the log shows that it was larger."""
         if len(log.node_names) > nodes:
             cause = f"the log names {len(log.node_names):,} nodes, more than {nodes:,}"
-            cure = "give the size of the whole fleet, and count a replaced node's names once"
-            raise InputError(Problem(cause, cure, argument("nodes")))
+            hint = "give the size of the whole fleet, and count a replaced node's names once"
+            raise InputError(Problem(cause, hint, argument("nodes")))
         steps = np.diff(np.round(log.times * 1e6).astype(np.int64))
         # A few gaps can share a divisor by chance, and no clock is coarser than a day.
         resolution = min(max(float(np.gcd.reduce(steps, initial=0)) / 1e6, 1.0), 86_400.0)

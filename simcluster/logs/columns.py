@@ -121,7 +121,7 @@ def require(table: Table, name: str, key: str) -> str:
 
 
 def how_to_choose(table: Table, key: str) -> str:
-    """The cure for a doubt about a column: the option that names it, and all the columns."""
+    """The hint for a doubt about a column: the option that names it, and all the columns."""
     return f"{option(key, 'COLUMN')} takes one of {', '.join(map(quoted, table.columns))}"
 
 
@@ -137,8 +137,8 @@ def choose(table: Table, options: LogOptions) -> dict[str, str]:
         if column := _usual(table, role, chosen.values()):
             chosen[role] = column
     if "time" not in chosen:
-        cure = f"add a header if there is none; {how_to_choose(table, 'time')}"
-        raise refusal("no column is named like the time of a fault", cure)
+        hint = f"add a header if there is none; {how_to_choose(table, 'time')}"
+        raise refusal("no column is named like the time of a fault", hint)
     return {role: chosen[role] for role in USUAL_NAMES if role in chosen}
 
 

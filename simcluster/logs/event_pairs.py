@@ -29,8 +29,8 @@ def pair_events(table: Table, rows: FaultRows, options: LogOptions) -> bool:
     column = _event_column(table) if options.rows in (None, "events") else None
     if not column:
         if options.rows == "events":
-            cure = "add one such as `event`, with the values start and end, or down and up"
-            raise refusal("no column says whether a row starts or ends a fault", cure)
+            hint = "add one such as `event`, with the values start and end, or down and up"
+            raise refusal("no column says whether a row starts or ends a fault", hint)
         return False
     kinds = [table.labels(name).codes for name in _kind_columns(table, rows.columns, column)]
     is_start, is_end = _starts_and_ends(table, column)

@@ -88,13 +88,13 @@ def skip_unreadable(table: Table, times: Floats, column: str) -> None:
     if table.format.startswith("sacct") and unreadable.any():
         relative = unreadable & matching(table.columns[column], _RELATIVE_TIME)
         if relative.any() or unreadable.sum() > table.kept.sum() / 2:
-            cure = "export again with SLURM_TIME_FORMAT=standard in the environment"
+            hint = "export again with SLURM_TIME_FORMAT=standard in the environment"
             raise table.refusal(
-                relative if relative.any() else unreadable, column, "has no full date", cure
+                relative if relative.any() else unreadable, column, "has no full date", hint
             )
     if unreadable.sum() > table.kept.sum() / 2:
-        cure = f"write times like 2025-03-01 12:00:00; {columns.how_to_choose(table, 'time')}"
-        raise table.refusal(unreadable, column, "is not a time, nor are most of the others", cure)
+        hint = f"write times like 2025-03-01 12:00:00; {columns.how_to_choose(table, 'time')}"
+        raise table.refusal(unreadable, column, "is not a time, nor are most of the others", hint)
     table.skip(unreadable, "no readable time", column)
 
 

@@ -142,7 +142,7 @@ def _read_downtime(table: Table, rows: FaultRows, required: bool) -> None:
             if required:
                 raise
             problem = error.problems[0]
-            table.warnings.append(f"repair times were not read: {problem.cause}; {problem.cure}")
+            table.warnings.append(f"repair times were not read: {problem.cause}; {problem.hint}")
     elif found := column or next(iter(columns.find(table, columns.DURATIONS)), None):
         table.notes.append(
             f"if {quoted(found)} is how long a repair took, give {option('downtime', 'COLUMN')}"

@@ -154,8 +154,8 @@ def _gauge(table: Table) -> list[str]:
     if columns.find(table, f"{_FAULT_COLUMNS} xid"):
         return []
     if wide := [name for name in table.columns if re.match(r"(?i)DCGM_\w*XID", name)]:
-        cure = f"export the columns timestamp, Hostname, gpu and {_GAUGE}"
-        raise refusal(f"column {quoted(wide[0])} is not DCGM's gauge with a row for each GPU", cure)
+        hint = f"export the columns timestamp, Hostname, gpu and {_GAUGE}"
+        raise refusal(f"column {quoted(wide[0])} is not DCGM's gauge with a row for each GPU", hint)
     return columns.find(table, "xiderrors")
 
 

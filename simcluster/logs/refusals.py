@@ -21,9 +21,9 @@ LONGEST_LINE = 1_000_000
 _EXPORT_LESS = "export a shorter period, or only the rows and columns that concern faults"
 
 
-def refusal(cause: str, cure: str = "", line: int | None = None) -> InputError:
+def refusal(cause: str, hint: str = "", line: int | None = None) -> InputError:
     """An error about the log being read. `errors_in` adds the file's name."""
-    return InputError(Problem(cause, cure, line=line))
+    return InputError(Problem(cause, hint, line=line))
 
 
 @contextmanager

@@ -200,13 +200,13 @@ def _jobs(table: Table, found: dict[str, str], starts: Floats, ends: Floats) -> 
 def _counted(states: Labels, options: LogOptions) -> Mask:
     wanted = {_state(state) for state in options.states}
     if unknown := wanted - {*_STATES.values(), *map(_state, states.names)}:
-        cure = f"{option('states')} takes any of {', '.join(_STATES.values())}"
-        raise refusal(f"{columns.listing(sorted(unknown))} is not a state of a job", cure)
+        hint = f"{option('states')} takes any of {', '.join(_STATES.values())}"
+        raise refusal(f"{columns.listing(sorted(unknown))} is not a state of a job", hint)
     counted = states.where(lambda name: _state(name) in wanted)
     if not counted.any():
         seen = columns.listing(sorted(set(map(_state, states.names))))
-        cure = f"choose among {seen} with {option('states')}; without -D, sacct hides requeued runs"
-        raise refusal(f"no job ended in {' or '.join(sorted(wanted))}", cure)
+        hint = f"choose among {seen} with {option('states')}; without -D, sacct hides requeued runs"
+        raise refusal(f"no job ended in {' or '.join(sorted(wanted))}", hint)
     return counted
 
 
@@ -225,8 +225,8 @@ def _failed_nodes(
     codes[firsts] = 1 + np.arange(len(dead))
     located = table.at(firsts[[len(each.suspects) == 1 for each in dead]])
     table.skip(codes == 0, "ended together with another job on its node, or another part of itself")
-    cure = "" if "FailedNode" in found else "; from Slurm 23.02, sacct can export FailedNode"
-    what = f"where the failed node is not known, and one of the job's stands in{cure}"
+    hint = "" if "FailedNode" in found else "; from Slurm 23.02, sacct can export FailedNode"
+    what = f"where the failed node is not known, and one of the job's stands in{hint}"
     table.note(~located, what)
     return _relabelled(codes, ["", *(each.name for each in dead)]), located
 

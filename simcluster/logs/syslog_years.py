@@ -30,12 +30,12 @@ def add_years(table: Table, column: str, hosts: Codes, options: LogOptions) -> b
     turns = _turns_in_order(days, hosts[yearless])
     if turns is None:
         turns = _turns_by_silence(days, anchor if options.since else None)
-    cure = f"say when the log begins with {option('since', '2025-03-01')}"
+    hint = f"say when the log begins with {option('since', '2025-03-01')}"
     if turns is None:
         cause = "has no year, and the lines are in no order that tells where the year turns"
-        raise table.refusal(yearless, column, cause, cure)
+        raise table.refusal(yearless, column, cause, hint)
     if anchor is None and options.timezone:
-        raise table.refusal(yearless, column, "has no year, which daylight saving needs", cure)
+        raise table.refusal(yearless, column, "has no year, which daylight saving needs", hint)
 
     if anchor is None:
         leap_days = turns[(month == 2) & (day == 29)]
@@ -43,7 +43,7 @@ def add_years(table: Table, column: str, hosts: Codes, options: LogOptions) -> b
         first = stamps.filter(yearless)[int(np.argmin(turns * 366 + days))].as_py()
         table.notes.append(
             f"the lines have no year, so times count from the first, {first}, and February has"
-            f" 28 days unless a line says otherwise; {cure}"
+            f" 28 days unless a line says otherwise; {hint}"
         )
     else:
         first_year = _year_nearest(anchor, turns, days)

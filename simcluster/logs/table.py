@@ -130,12 +130,12 @@ class Table:
         self.note(rows, f"skipped: {why}", column)
         self.kept &= ~rows
 
-    def refusal(self, rows: Mask, column: str, cause: str, cure: str) -> InputError:
+    def refusal(self, rows: Mask, column: str, cause: str, hint: str) -> InputError:
         """An error that quotes the cell of the first of these rows."""
         cause = f"{self.first_cell(rows, column)} in column {quoted(column)} {cause}"
         if self.row_noun == "line":
-            return refusal(cause, cure, int(self.lines[rows.argmax()]))
-        return refusal(f"{self.place(rows)}: {cause}", cure)
+            return refusal(cause, hint, int(self.lines[rows.argmax()]))
+        return refusal(f"{self.place(rows)}: {cause}", hint)
 
 
 def _trimmed(cells: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -76,8 +76,8 @@ class TimeReader:
             return _plausible_lengths(lengths[texts.indices.to_numpy()])
         unit = _implied_unit(name, 0.0) or self.options.time_unit
         if not unit:
-            cure = f"put it in the name, as in downtime_min, or give {option('time_unit', 'min')}"
-            raise self.table.refusal(self.given(name), name, "is a duration with no unit", cure)
+            hint = f"put it in the name, as in downtime_min, or give {option('time_unit', 'min')}"
+            raise self.table.refusal(self.given(name), name, "is a duration with no unit", hint)
         grouped = matching(cells, r"^[1-9]\d{0,2}\.\d{3}$")
         whole = matching(cells, r"^\d{1,3}$")
         if grouped.any() and whole.any() and (grouped | whole)[filled(cells)].all():
@@ -172,12 +172,12 @@ class TimeReader:
                     only[order] = rows, name
             if (rows := np.abs(day_first - month_first) > 0).any():
                 either = rows, name
-        cure = f"give {option('date_order', 'dmy or mdy')}"
+        hint = f"give {option('date_order', 'dmy or mdy')}"
         if len(only) == 2:
             cause = f"has the month first, and {self.table.first_cell(*only[True])} the day"
             raise self.table.refusal(*only[False], cause, "write all the dates one way")
         if either and not only:
-            raise self.table.refusal(*either, "may have the day or the month first", cure)
+            raise self.table.refusal(*either, "may have the day or the month first", hint)
         self._day_first = next(iter(only), None)
 
     def _from_dates(self, name: str, dates: Dates) -> Floats:
@@ -186,8 +186,8 @@ class TimeReader:
         local = np.isfinite(written) & ~stated
         if not self.zone and local.any() and (stated & np.isfinite(written)).any():
             cause = "has no offset from UTC, though other times do"
-            cure = f"say where it was written with {option('timezone', 'Europe/Berlin')}"
-            raise self.table.refusal(local, name, cause, cure)
+            hint = f"say where it was written with {option('timezone', 'Europe/Berlin')}"
+            raise self.table.refusal(local, name, cause, hint)
         if not stated.any():
             return self._localised(_plausible(written), name)
         localised = self._localised(_plausible(np.where(local, written, np.nan)), name)
@@ -292,8 +292,8 @@ def _zone(name: str | None) -> tzinfo | None:
         return None
     known = {each.casefold(): each for each in available_timezones() - {"localtime"}}
     if name.strip().casefold() not in known:
-        cure = "write one such as UTC, Europe/Berlin or America/Los_Angeles"
-        raise refusal(f"{quoted(name)} is not a time zone", cure)
+        hint = "write one such as UTC, Europe/Berlin or America/Los_Angeles"
+        raise refusal(f"{quoted(name)} is not a time zone", hint)
     return ZoneInfo(known[name.strip().casefold()])
 
 

@@ -62,11 +62,11 @@ def _rest(run: Account, total_steps: int) -> Stretch:
     last = max([*run.stops, *run.ends], key=lambda each: each.gap)
     left = total_steps - math.floor(last.resumed)
     if left <= 0:
-        cause, cure = (
+        cause, hint = (
             f"the log has reached step {last.resumed:,.0f}",
             "give the run's last step, or leave it out",
         )
-        raise InputError(Problem(cause, cure, argument("total_steps")))
+        raise InputError(Problem(cause, hint, argument("total_steps")))
     if (work := left * run.pace[-1]) > _LONGEST_REST:
         cause = f"so many steps would take {format_duration(work)} without a stop"
         raise InputError(
@@ -81,6 +81,6 @@ def _without_scenario_keys() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        cures = (re.sub(r" \(`\w+` in a scenario\)", "", each.cure) for each in error.problems)
-        pairs = zip(error.problems, cures, strict=True)
-        raise InputError(*(replace(each, cure=cure) for each, cure in pairs)) from None
+        hints = (re.sub(r" \(`\w+` in a scenario\)", "", each.hint) for each in error.problems)
+        pairs = zip(error.problems, hints, strict=True)
+        raise InputError(*(replace(each, hint=hint) for each, hint in pairs)) from None

@@ -40,11 +40,11 @@ def in_order(log: TrainingLog, options: LogOptions) -> TrainingLog:
         log = replace(log, steps=log.steps.take(~_echoes(log)))
     if not has_pace(log.steps):
         cause = f"too few steps: the step never rises in {counted(len(log.steps.time), 'record')}"
-        cure = "give a longer log"
+        hint = "give a longer log"
         if options.since or options.until:
             cause += " of the window"
-            cure = "its times run from {} to {}".format(*map(whole.written, whole.span))
-        raise InputError(Problem(cause, cure, file=log.files[0]))
+            hint = "its times run from {} to {}".format(*map(whole.written, whole.span))
+        raise InputError(Problem(cause, hint, file=log.files[0]))
     return log
 
 
@@ -122,14 +122,14 @@ def _without_strays(log: TrainingLog) -> TrainingLog:
     )
     if count >= _MIXED:
         cause = f"two runs are mixed, or validation steps are among those of training: {example}"
-        cure = (
+        hint = (
             f"give the files of one run, or pick it with {argument('where')},"
             f" {argument('pattern')}, {argument('since')} or {argument('until')}"
         )
         file = log.files[0] + (
             f" and {counted(len(log.files) - 1, 'other')}" if log.files[1:] else ""
         )
-        raise InputError(Problem(f"{cause}, and so {count:,} times in all", cure, file=file))
+        raise InputError(Problem(f"{cause}, and so {count:,} times in all", hint, file=file))
     note = f"left out {counted(int(strays.sum()), 'record')} of some other run: {example}"
     return replace(log, steps=steps.take(~strays), notes=(*log.notes, note))
 

@@ -78,23 +78,23 @@ def price(view: ResultView) -> str:
 
 
 def advice(view: ResultView) -> str:
-    """The cure whose buckets lose most under the leading policy. Empty if nothing is lost."""
+    """The remedy whose buckets lose most under the leading policy. Empty if nothing is lost."""
     if not (rows := view.leading(view.training)):
         return ""
     if view.axes and view.axes == view.interval_axes and len(view.jobs) == 1:
         rows = [max(rows, key=mean)]
     lost = {bucket: sum(share(row, bucket) for row in rows) / len(rows) for bucket in LOSSES}
-    cures = {bucket: BUCKETS[bucket].cure for bucket in LOSSES}
+    remedies = {bucket: BUCKETS[bucket].remedy for bucket in LOSSES}
     if all(row.counts["resizes"] and row.loses_only_steps for row in rows):
-        cures["lost_work"] = "the length of a step"
-        cures |= dict.fromkeys(("downsized", "waiting_for_nodes"), "how long groups are out")
-    by_cure = grouped(sorted(LOSSES, key=lambda b: -lost[b]), cures.__getitem__)
-    totals = {cure: sum(lost[bucket] for bucket in by_cure[cure]) for cure in by_cure}
-    if not totals[cure := max(totals, key=totals.__getitem__)]:
+        remedies["lost_work"] = "the length of a step"
+        remedies |= dict.fromkeys(("downsized", "waiting_for_nodes"), "how long groups are out")
+    by_remedy = grouped(sorted(LOSSES, key=lambda b: -lost[b]), remedies.__getitem__)
+    totals = {remedy: sum(lost[bucket] for bucket in by_remedy[remedy]) for remedy in by_remedy}
+    if not totals[remedy := max(totals, key=totals.__getitem__)]:
         return ""
-    parts = ", ".join(f"{label(b)} {percent(lost[b], 1)}" for b in by_cure[cure] if lost[b])
-    detail = _which_rows(view, rows) + (f" ({parts})" if len(by_cure[cure]) > 1 else "")
-    return f"Look at {cure} first: {percent(totals[cure], 1)} of wall time goes there{detail}."
+    parts = ", ".join(f"{label(b)} {percent(lost[b], 1)}" for b in by_remedy[remedy] if lost[b])
+    detail = _which_rows(view, rows) + (f" ({parts})" if len(by_remedy[remedy]) > 1 else "")
+    return f"Look at {remedy} first: {percent(totals[remedy], 1)} of wall time goes there{detail}."
 
 
 def _which_rows(view: ResultView, rows: Sequence[Row]) -> str:

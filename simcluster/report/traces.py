@@ -117,16 +117,16 @@ def _find(view: ResultView, wanted: dict[str, object]) -> Traced:
     traces, folder = view.summary.traces, str(view.result.folder or "")
     if not traces:
         setting = argument("settings", "run.traces=1", '{"run.traces": 1}')
-        cure = f"run it again with {setting}" if view.training else "only training jobs are traced"
-        raise InputError(Problem("these results hold no trace", cure, file=folder))
+        hint = f"run it again with {setting}" if view.training else "only training jobs are traced"
+        raise InputError(Problem("these results hold no trace", hint, file=folder))
     policies = {row.variant: row.policy for row in view.rows}
     for name, value in wanted.items():
         found = [policies[t.variant] if name == "policy" else getattr(t, name) for t in traces]
         traces = [t for t, own in zip(traces, found, strict=True) if value in (None, own)]
         if not traces:
             offered = [clean(own) for own in dict.fromkeys(found) if own is not None]
-            cure = f"traced: {listed(offered, 12)}" if offered else "the scenario has no policies"
-            raise InputError(Problem(f"{name} {clean(value)} was not traced", cure, file=folder))
+            hint = f"traced: {listed(offered, 12)}" if offered else "the scenario has no policies"
+            raise InputError(Problem(f"{name} {clean(value)} was not traced", hint, file=folder))
     return traces[0]
 
 

@@ -280,8 +280,8 @@ def _run(reader: Reader, jobs: tuple[Job, ...], replays: list[Replay], serves: b
     if horizon is None:
         sections = job_sections(reader.tree).values()
         if serves or any(not (find(job, ("work",)) or find(job, ("tokens",))) for job in sections):
-            cure = "add horizon: 54 d under run" + ("" if serves else ", or give every job work")
-            reader.refuse(("run", "horizon"), "nothing says when the run ends", cure)
+            hint = "add horizon: 54 d under run" + ("" if serves else ", or give every job work")
+            reader.refuse(("run", "horizon"), "nothing says when the run ends", hint)
         return None
     for job in jobs:
         if job.start >= horizon:

@@ -80,8 +80,8 @@ def _scope(word: str, path: KeyPath, reader: Reader, cluster: Cluster) -> str | 
     if word in known or len(same) == 1:
         return word if word in known else same[0]
     close = nearest(word, known)
-    cure = f"did you mean {close}?" if close else f"write {either(known)}, or add cluster.domains"
-    reader.refuse(path, f"{quoted(word)} is not a scope", cure)
+    hint = f"did you mean {close}?" if close else f"write {either(known)}, or add cluster.domains"
+    reader.refuse(path, f"{quoted(word)} is not a scope", hint)
     return None
 
 
@@ -101,8 +101,8 @@ def _arrivals(
 def _renewal(keys: Any, path: KeyPath, reader: Reader, cluster: Cluster) -> Renewal:
     if keys.shape != 1 and "age" not in keys.given:
         cause = "with this shape the fault rate depends on the fleet's age, which is not given"
-        cure = "add age: 0 for a new fleet, a duration such as 1 y, or steady"
-        reader.refuse((*path, "shape"), cause, cure)
+        hint = "add age: 0 for a new fleet, a duration such as 1 y, or steady"
+        reader.refuse((*path, "shape"), cause, hint)
     if keys.lemons and keys.scope not in ("gpu", "node"):
         cause = f"lemons are nodes, and this source strikes a whole {keys.scope}"
         reader.refuse((*path, "lemons"), cause, "move them to a source of gpu or node scope")
@@ -119,8 +119,8 @@ def _replay(
 ) -> Replay | None:
     if keys.log_nodes is None:
         cause = "it is required, since nodes that never failed are not in a log"
-        cure = "add the size of the fleet that the log covers"
-        reader.refuse((*path, "log_nodes"), cause, cure)
+        hint = "add the size of the fleet that the log covers"
+        reader.refuse((*path, "log_nodes"), cause, hint)
     for column, kept in keys.where or ():
         if not kept:
             reader.refuse((*path, "where", column), "it has no values", "list some, or remove it")
@@ -164,8 +164,8 @@ def _read_once(
     if how not in logs:
         if not file_exists(how[0]):
             setting = argument("settings", f"{dotted(path)}=PATH", f'{{"{dotted(path)}": PATH}}')
-            cure = f"put it there, or point to it with {setting}"
-            reader.refuse(path, f"there is no file {how[0]}", cure)
+            hint = f"put it there, or point to it with {setting}"
+            reader.refuse(path, f"there is no file {how[0]}", hint)
             return None
         try:
             logs[how] = read()
@@ -174,5 +174,5 @@ def _read_once(
     if not isinstance(logs[how], InputError):
         return logs[how]
     for problem in logs[how].problems:
-        reader.refuse(path, str(replace(problem, cure="")), problem.cure)
+        reader.refuse(path, str(replace(problem, hint="")), problem.hint)
     return None

@@ -28,8 +28,8 @@ def builtin_text(name: str) -> str:
     if found := builtin_name(name):
         return (FOLDER / f"{found}.yaml").read_text(encoding="utf-8")
     close = nearest(name, builtin_names())
-    cure = f"did you mean {close}?" if close else "simcluster init lists them"
-    raise InputError(Problem(f"there is no built-in scenario {quoted(name)}", cure))
+    hint = f"did you mean {close}?" if close else "simcluster init lists them"
+    raise InputError(Problem(f"there is no built-in scenario {quoted(name)}", hint))
 
 
 def builtin_description(name: str) -> str:

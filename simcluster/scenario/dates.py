@@ -17,13 +17,13 @@ def looks_like_a_date(text: str) -> bool:
 
 def parse_date(text: str) -> str:
     """`2027-01-15`, or that with a time of day, once it is checked."""
-    cure = "write year-month-day, such as 2027-01-15 or 2027-01-15 18:00, with no time zone"
+    hint = "write year-month-day, such as 2027-01-15 or 2027-01-15 18:00, with no time zone"
     try:
         if _DATE.fullmatch(text.strip()) and datetime.fromisoformat(text.strip()).year in _YEARS:
             return text.strip()
     except ValueError as error:
-        raise refusal(f"{quoted(text)} is not a date: {error}", cure) from None
-    raise refusal(f"{quoted(text)} is not a date that can be read only one way", cure)
+        raise refusal(f"{quoted(text)} is not a date: {error}", hint) from None
+    raise refusal(f"{quoted(text)} is not a date that can be read only one way", hint)
 
 
 def seconds_until(begins: str, deadline: str) -> float:

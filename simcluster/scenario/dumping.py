@@ -200,8 +200,8 @@ def _name_logs(settings: dict[str, Any], scenario: Scenario, document: Document)
             same = isinstance(before, Replay) and before.log == replay.log
             if not same or not isinstance(written, Section):
                 cause = "a log that was put in by code has no file to name"
-                cure = "set it with override, by its path"
-                raise InputError(Problem(cause, cure, f"{section}.{source.name}.log"))
+                hint = "set it with override, by its path"
+                raise InputError(Problem(cause, hint, f"{section}.{source.name}.log"))
             own = settings[section][source.name]
             own |= {key: written[key] for key in Replay.declared if key in written.keys() - own}
 

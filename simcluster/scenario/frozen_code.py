@@ -86,8 +86,8 @@ def _frozen(functions: tuple[FunctionType, ...], text: str) -> Code:
             Pickler(pickled).dump(functions[0])
         except (TypeError, pickle.PicklingError) as error:
             cause = f"{name} reads something that cannot be copied ({error})"
-            cure = "let it read only numbers, arrays, modules and functions"
-            raise InputError(Problem(cause, cure, "checkpoint.schedule.name")) from None
+            hint = "let it read only numbers, arrays, modules and functions"
+            raise InputError(Problem(cause, hint, "checkpoint.schedule.name")) from None
     words = frozenset(word for each in functions for word in _words(each.__code__))
     return Code(name, text, words, pickled.getvalue())
 

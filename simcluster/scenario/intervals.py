@@ -119,8 +119,8 @@ def _seconds(interval: Interval, delta: float, rate: float, key: str) -> float:
         return math.inf
     if delta == 0:
         cause = f"`{interval}` weighs a checkpoint's pause against lost work, and the pause is 0"
-        cure = "give the checkpoint a stall, or write the interval as a duration or `never`"
-        raise InputError(Problem(cause, cure, key))
+        hint = "give the checkpoint a stall, or write the interval as a duration or `never`"
+        raise InputError(Problem(cause, hint, key))
     return NAMED_INTERVALS[interval](delta, 1 / rate)
 
 

@@ -57,8 +57,8 @@ def load(source: ScenarioLike, settings: Settings | None = None) -> Scenario:
     if isinstance(source, Mapping):
         return from_mapping(source, settings)
     if not isinstance(source, str | os.PathLike):
-        cure = "give a built-in scenario's name, a file's path, a dict or a Scenario"
-        raise InputError(Problem(f"this is {type(source).__name__}, not a scenario", cure))
+        hint = "give a built-in scenario's name, a file's path, a dict or a Scenario"
+        raise InputError(Problem(f"this is {type(source).__name__}, not a scenario", hint))
     if isinstance(source, str) and "\n" in source:
         raise InputError(Problem("this is text, not a file's name", "read it with loads"))
     path = Path(source)
@@ -112,9 +112,9 @@ def parse_setting(text: str) -> tuple[str, object]:
     """The key and value of `KEY=VALUE`. The value is YAML if it is null, quoted or in brackets."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not key or not equals:
-        cure = "write KEY=VALUE, such as checkpoint.interval=1h"
+        hint = "write KEY=VALUE, such as checkpoint.interval=1h"
         raise InputError(
-            Problem(f"{quoted(text)} is not a setting", cure, file=argument("settings"))
+            Problem(f"{quoted(text)} is not a setting", hint, file=argument("settings"))
         )
     if not value.startswith(("[", "{", "'", '"')):
         return key, None if value.lower() in ("null", "~") else value
@@ -163,7 +163,7 @@ def _from_builtin(name: str, settings: Settings | None) -> Scenario:
         # The comments that say where a log comes from are out of sight in the package.
         hint = f". `simcluster init {name}` writes a copy that says where to download it"
         problems = (
-            replace(each, cure=each.cure + hint)
+            replace(each, hint=each.hint + hint)
             if each.file == name and each.key.endswith(".log")
             else each
             for each in error.problems
@@ -188,8 +188,8 @@ def _from_tree(
 ) -> Scenario:
     if not isinstance(tree, Section):
         cause = f"this is {quoted(tree)}, not a scenario" if tree else "it is empty"
-        cure = "begin with cluster: {gpus: 16384}, or see simcluster init"
-        raise InputError(*problems, Problem(cause, cure, "", *origin))
+        hint = "begin with cluster: {gpus: 16384}, or see simcluster init"
+        raise InputError(*problems, Problem(cause, hint, "", *origin))
     folder = Path(folder).absolute()
     speller = Speller((folder,), problems)
     document = Document(speller.scenario(tree), name, origin, folder)
@@ -238,8 +238,8 @@ def _without_axes(tree: Section, change: Section) -> Section:
         ):
             cause = "sweep.together sets it, so this would change nothing"
             removal = argument("settings", "sweep.together=null", '{"sweep.together": None}')
-            cure = f"first remove that with {removal}"
-            raise InputError(Problem(cause, cure, dotted(path), argument("settings")))
+            hint = f"first remove that with {removal}"
+            raise InputError(Problem(cause, hint, dotted(path), argument("settings")))
     return tree
 
 

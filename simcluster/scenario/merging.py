@@ -15,8 +15,8 @@ def apply(base: Section, change: Section) -> Section:
     change = _addressed_to_jobs(base, change)
     if change.get("job") is not None and "jobs" not in change and len(job_sections(base)) > 1:
         example = dotted(next(iter(job_sections(base))))
-        cure = f"name one, as in {example}, or first remove them with jobs: null"
-        raise InputError(Problem("there are several jobs", cure, "job", *change.places["job"]))
+        hint = f"name one, as in {example}, or first remove them with jobs: null"
+        raise InputError(Problem("there are several jobs", hint, "job", *change.places["job"]))
     if change.get("jobs") and "job" not in change:
         base = base.without("job")
     merged = merge(base, change, Scenario, ())
@@ -100,8 +100,8 @@ def _merge_one_or_list(base: Tree, change: Section, shape: type[Model], path: Ke
     if len(base) > 1 and change:
         key, _, place = change.entries()[0]
         example = dotted((*path, str(find(base, (0, "name"))), key))
-        cure = f"name one, as in {example}, or give a whole list in their place"
-        raise InputError(Problem(f"there are several {listed.noun}", cure, dotted(path), *place))
+        hint = f"name one, as in {example}, or give a whole list in their place"
+        raise InputError(Problem(f"there are several {listed.noun}", hint, dotted(path), *place))
     return _merge_keys(find(base, (0,)), change, shape, path) if change else base
 
 
@@ -120,9 +120,9 @@ def _merge_items(base: Items, change: Section, shape: Listed, path: KeyPath) -> 
 
 def _no_such(shape: Many, name: str, known: list[str], path: KeyPath, place: Place) -> InputError:
     close = nearest(name, known)
-    cure = f"did you mean {close}?" if close else f"there is {either(known or ['none'])}"
+    hint = f"did you mean {close}?" if close else f"there is {either(known or ['none'])}"
     cause = f"there is no {shape.noun.removesuffix('s')} named {quoted(name)}"
-    return InputError(Problem(cause, cure, dotted(path), *place))
+    return InputError(Problem(cause, hint, dotted(path), *place))
 
 
 def _addressed_to_jobs(base: Section, change: Section) -> Section:
@@ -148,8 +148,8 @@ def _refuse_shadowed(merged: Section, change: Section) -> None:
             own = [find(job, (section, key)) for job in jobs.values()]
             if value is not None and own and all(isinstance(v, str | Items) for v in own):
                 cause = "this would change nothing, since every job has its own"
-                cure = f"set {dotted((*next(iter(jobs)), section, key))}"
-                raise InputError(Problem(cause, cure, f"{section}.{key}", *place))
+                hint = f"set {dotted((*next(iter(jobs)), section, key))}"
+                raise InputError(Problem(cause, hint, f"{section}.{key}", *place))
 
 
 def conflict(base: Section, first: Section, second: Section, nulls: bool = False) -> KeyPath | None:

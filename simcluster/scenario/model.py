@@ -378,8 +378,8 @@ class Observed(Model):
     def from_keys(cls, keys: Any, **derived: Any) -> "Observed":
         if keys.faults * (keys.dead_time or 0.0) >= keys.over:
             cause = f"{keys.faults:,g} of these take up all of {format_duration(keys.over)}"
-            cure = f"write the time for one fault, under {format_duration(keys.over / keys.faults)}"
-            raise InputError(Problem(cause, cure, "dead_time"))
+            hint = f"write the time for one fault, under {format_duration(keys.over / keys.faults)}"
+            raise InputError(Problem(cause, hint, "dead_time"))
         return super().from_keys(keys)
 
     @property

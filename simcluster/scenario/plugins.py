@@ -54,8 +54,8 @@ def schedule(function: F) -> F:
     """
     plain = getattr(function, "py_func", function)  # It may have been given to Numba already.
     if not isinstance(plain, FunctionType) or plain.__name__ == "<lambda>":
-        cure = "put @simcluster.schedule, with no brackets, above a def"
-        raise InputError(Problem(f"{function!r} is no function with a name", cure))
+        hint = "put @simcluster.schedule, with no brackets, above a def"
+        raise InputError(Problem(f"{function!r} is no function with a name", hint))
     _functions[plain.__name__] = plain, file_text(plain)
     return function
 
@@ -69,8 +69,8 @@ def load_plugin(path: Path) -> None:
     except (Exception, SystemExit) as error:
         raise InputError(Problem(describe(error), "", "", *place_of(error, str(path)))) from error
     if _functions == before:
-        cure = "put @simcluster.schedule above the function"
-        raise InputError(Problem("it defines no schedule", cure, file=str(path)))
+        hint = "put @simcluster.schedule above the function"
+        raise InputError(Problem("it defines no schedule", hint, file=str(path)))
 
 
 def describe(error: BaseException) -> str:
@@ -104,19 +104,19 @@ def _with_code(job: Job) -> Job:
     for name, _ in own.parameters:
         if name not in code.words:
             close = nearest(name, code.words)
-            cure = f"did you mean {close}?" if close else "remove it"
+            hint = f"did you mean {close}?" if close else "remove it"
             cause = f"it would be ignored, since {own.name} never reads it"
-            raise InputError(Problem(cause, cure, f"checkpoint.schedule.parameters.{name}"))
+            raise InputError(Problem(cause, hint, f"checkpoint.schedule.parameters.{name}"))
     return replace(job, checkpoint=replace(job.checkpoint, schedule=replace(own, code=code)))
 
 
 def _code_of(name: str) -> Code:
     if name in _functions:
         return freeze(*_functions[name])
-    cure = "define it under @simcluster.schedule, or import the module that does"
+    hint = "define it under @simcluster.schedule, or import the module that does"
     if close := nearest(name, _functions):
-        cure = f"did you mean {close}?"
+        hint = f"did you mean {close}?"
     elif on_command_line.get():
-        cure = "add --plugin FILE.py, with the file that defines it"
+        hint = "add --plugin FILE.py, with the file that defines it"
     cause = f"no schedule called {name} is loaded"
-    raise InputError(Problem(cause, cure, "checkpoint.schedule.name"))
+    raise InputError(Problem(cause, hint, "checkpoint.schedule.name"))

@@ -23,8 +23,8 @@ def check_racks(scenario: Scenario, reader: Reader) -> None:
             cause = f"another job is bound to {need:,} nodes in each rack, and all must be alike"
             reader.refuse((*path, "nodes_per_rack"), cause, f"write nodes_per_rack: {need}")
         elif need > size:
-            cause, cure = f"a rack has only {size:,} nodes", "check cluster.nodes_per_rack"
-            reader.refuse((*path, "nodes_per_rack"), cause, cure)
+            cause, hint = f"a rack has only {size:,} nodes", "check cluster.nodes_per_rack"
+            reader.refuse((*path, "nodes_per_rack"), cause, hint)
         elif job.nodes % need:
             cause = f"its {job.nodes:,} nodes do not fill racks of {need:,}"
             reader.refuse(sized, cause, "write a multiple, or leave the size out for all racks")
@@ -33,5 +33,5 @@ def check_racks(scenario: Scenario, reader: Reader) -> None:
             reader.refuse(sized, cause, "make the job smaller or the cluster larger")
         elif job.elastic and need % job.elastic.group_nodes and job.elastic.group_nodes % need:
             cause = f"groups stay in their racks, which have {need:,} of the job's nodes each"
-            cure = "write a divisor or a multiple of that"
-            reader.refuse((*path, "elastic", "group_nodes"), cause, cure)
+            hint = "write a divisor or a multiple of that"
+            reader.refuse((*path, "elastic", "group_nodes"), cause, hint)

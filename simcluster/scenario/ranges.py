@@ -87,8 +87,8 @@ def _middle(text: str, value: Value) -> Range:
     if low < high and (low <= 0 or (share and high >= 1)):
         end = quoted(last if low else first)
         cause = f"one draw in 20 falls beyond each end, so {end} cannot be one"
-        cure = f"move it in, or write {{distribution: uniform, min: {first}, max: {last}}}"
-        raise refusal(cause, cure)
+        hint = f"move it in, or write {{distribution: uniform, min: {first}, max: {last}}}"
+        raise refusal(cause, hint)
     return Range("logit-normal" if share else "lognormal", (low, high))
 
 

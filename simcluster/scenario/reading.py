@@ -38,12 +38,12 @@ class Reader:
         self.bad_values: list[Problem] = []
         """The problems that lie in one value, which no other setting could put right."""
 
-    def refuse(self, path: KeyPath, cause: str, cure: str) -> None:
+    def refuse(self, path: KeyPath, cause: str, hint: str) -> None:
         """Record a problem with a key, under the file and line where it is written."""
         path = self._as_written(path)
         place = place_of(self.tree, path, self.origin)
         key = printable(dotted(path))
-        self.problems.append(Problem(printable(cause), printable(cure), key, *place))
+        self.problems.append(Problem(printable(cause), printable(hint), key, *place))
 
     def read(self, shape: Shape, path: KeyPath, tree: Tree) -> Any:
         """A section's keys as attributes, in base units and with defaults; None if any is wrong.
@@ -96,8 +96,8 @@ class Reader:
     def _too_many(self, tree: Tree, shape: Shape | None, path: KeyPath) -> bool:
         if isinstance(shape, Many) and isinstance(tree, Section | Items) and len(tree) > shape.most:
             events = path[-1] == "events"
-            cure = "put them in a log" if events else "combine some, or leave some out"
-            self.refuse(path, f"there are {len(tree):,}, and the limit is {shape.most:,}", cure)
+            hint = "put them in a log" if events else "combine some, or leave some out"
+            self.refuse(path, f"there are {len(tree):,}, and the limit is {shape.most:,}", hint)
             return True
         return False
 
@@ -106,8 +106,8 @@ class Reader:
     ) -> None:
         for group in (shape.alternatives, *shape.rivals):
             if len(chosen := [key for key in given if key in group]) > 1:
-                cure = f"keep one of {either(group)}"
-                self.refuse((*path, chosen[1]), f"it cannot be given with {chosen[0]}", cure)
+                hint = f"keep one of {either(group)}"
+                self.refuse((*path, chosen[1]), f"it cannot be given with {chosen[0]}", hint)
         if shape.needs_alternative and given.keys().isdisjoint(shape.alternatives):
             self.refuse(path, f"it needs {either(shape.alternatives)}", "give one of them")
             return
@@ -124,8 +124,8 @@ class Reader:
             return
         for key in shape.choices[choice]:
             if key not in given and shape.declared[key].default is None:
-                cure = f"add {key}: {_wanted(child(shape, key))}"
-                self.refuse(path, f"{choice} needs {key}", cure)
+                hint = f"add {key}: {_wanted(child(shape, key))}"
+                self.refuse(path, f"{choice} needs {key}", hint)
         for key in given:
             if key != shape.chooser and key not in shape.choices[choice]:
                 users = either(name for name, keys in shape.choices.items() if key in keys)
@@ -136,8 +136,8 @@ class Reader:
         """Only an override may pick the items of a list by name."""
         for name in [name for name in given if name not in shape.declared and shape.listed]:
             del given[name]
-            cure = f"write several as a list, as in {path[-1]}: [{{name: {name}, ...}}, ...]"
-            self.refuse((*path, name), "unknown key", cure)
+            hint = f"write several as a list, as in {path[-1]}: [{{name: {name}, ...}}, ...]"
+            self.refuse((*path, name), "unknown key", hint)
 
     def _explain(self, detail: Any, section: Shape, above: KeyPath, tree: Tree) -> None:
         """Record one of pydantic's errors in our own words."""
@@ -152,7 +152,7 @@ class Reader:
             self._wrong_form(detail["input"], shape, (*above, *inside))
             return
         [problem] = error.problems
-        self.refuse((*above, *inside, *problem.key.split()), problem.cause, problem.cure)
+        self.refuse((*above, *inside, *problem.key.split()), problem.cause, problem.hint)
         if isinstance(shape, Value):
             self.bad_values.append(self.problems[-1])
 
@@ -176,7 +176,7 @@ class Reader:
 
 
 def _wanted(shape: Shape | None) -> str:
-    """What to write at a key of this shape, for a cure."""
+    """What to write at a key of this shape, for a hint."""
     if isinstance(shape, Value):
         return shape.describe()
     if isinstance(shape, Listed):

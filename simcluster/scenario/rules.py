@@ -33,8 +33,8 @@ _SHORTEST_MTBF = 1.0
 def check_job_keys(keys: Any, several: bool, path: KeyPath, reader: Reader) -> None:
     """That a job's keys, as `Reader.read` gives them, make sense together."""
 
-    def refuse(key: str, cause: str, cure: str) -> None:
-        reader.refuse((*path, key), cause, cure)
+    def refuse(key: str, cause: str, hint: str) -> None:
+        reader.refuse((*path, key), cause, hint)
 
     if several and not (keys.gpus or keys.nodes):
         reader.refuse(path, "each of several jobs needs a size", "add gpus or nodes")
@@ -63,19 +63,19 @@ def check_job_keys(keys: Any, several: bool, path: KeyPath, reader: Reader) -> N
 def check_checkpoint_keys(keys: Any, path: KeyPath, reader: Reader) -> None:
     """That a checkpoint's keys make sense together, and with the storage."""
 
-    def refuse(key: str, cause: str, cure: str) -> None:
-        reader.refuse((*path, key), cause, cure)
+    def refuse(key: str, cause: str, hint: str) -> None:
+        reader.refuse((*path, key), cause, hint)
 
     storage, kind = reader.tree.get("storage"), keys.schedule.kind
     if keys.mode == "async" and not keys.given & {*Checkpoint.alternatives}:
         cause = "async writes in the background, and nothing says how long that takes"
         refuse("mode", cause, "add size, parameters or write_time")
     if find(storage, ("bandwidth",)) is None:
-        cause, cure = "no storage is there to move it", "add storage: {bandwidth: 500 GB/s}"
+        cause, hint = "no storage is there to move it", "add storage: {bandwidth: 500 GB/s}"
         if keys.size or keys.parameters:
-            refuse("size" if keys.size else "parameters", cause, cure)
+            refuse("size" if keys.size else "parameters", cause, hint)
         elif keys.restore_size and str(find(storage, ("read_bandwidth",)) or "shared").isalpha():
-            refuse("restore_size", cause, cure)
+            refuse("restore_size", cause, hint)
     tiers = tiers_at(keys.local, path)
     if kind != "fixed" and {keys.interval, *(tier.interval for _, tier in tiers)} == {"never"}:
         refuse("schedule", f"{kind} starts from an interval, which is never", "give an interval")
@@ -99,8 +99,8 @@ def tiers_at(local: Any, checkpoint: KeyPath) -> list[tuple[KeyPath, LocalTier]]
 def check_failure_keys(keys: Any, kind: Kind, path: KeyPath, reader: Reader) -> None:
     """That a failure source's keys make sense together, and with its kind."""
 
-    def refuse(key: str, cause: str, cure: str) -> None:
-        reader.refuse((*path, key), cause, cure)
+    def refuse(key: str, cause: str, hint: str) -> None:
+        reader.refuse((*path, key), cause, hint)
 
     if keys.recovery:
         check_rungs(keys.recovery.ladder, path, reader)
@@ -155,8 +155,8 @@ def check_replays(scenario: Scenario, reader: Reader) -> None:
             continue
         if scenario.cluster.nodes > replay.log_nodes:
             cause = f"the cluster has {scenario.cluster.nodes:,} nodes, more than the log covers"
-            cure = "add start: random to fill it with copies of the log, or use a smaller cluster"
-            reader.refuse((*path, "log_nodes"), cause, cure)
+            hint = "add start: random to fill it with copies of the log, or use a smaller cluster"
+            reader.refuse((*path, "log_nodes"), cause, hint)
         left = replay.log.length - replay.start
         if scenario.run.horizon > left + 1e-6:
             horizon, left_text = (format_duration(t, 6) for t in (scenario.run.horizon, left))
@@ -192,8 +192,8 @@ def _refuse_requeues(scenario: Scenario, reader: Reader) -> None:
     for owner, recovery in owners:
         for index in (n for n, rung in enumerate(recovery.ladder or ()) if rung.requeue):
             path = (*owner, "recovery", "ladder", index, "requeue")
-            cure = "add allocation: {queue: 1 h} to the job, or remove this"
-            reader.refuse(path, "it would be ignored without job.allocation", cure)
+            hint = "add allocation: {queue: 1 h} to the job, or remove this"
+            reader.refuse(path, "it would be ignored without job.allocation", hint)
 
 
 def check_allocations(scenario: Scenario, reader: Reader) -> None:
@@ -221,7 +221,7 @@ def check_intervals(scenario: Scenario, reader: Reader) -> None:
                 continue
             for problem in error.problems:
                 key = problem.key.rpartition("checkpoint.")[2].split(".")
-                reader.refuse((*path, *key), problem.cause, problem.cure)
+                reader.refuse((*path, *key), problem.cause, problem.hint)
             continue
         _check_tier_intervals(job, reader)
         if job.checkpoint.schedule.kind == "adaptive" and not chosen.first_cost:
@@ -253,8 +253,8 @@ def _refuse_busiest_source(scenario: Scenario, job: Job, reader: Reader) -> None
     path, gap = ("failures", busiest.name), 1 / unplanned_rate(scenario, job, busiest)
     given = [key for key in Renewal.alternatives if find(reader.tree, (*path, key)) is not None]
     cause = f"its faults would reach the job every {gap:.3g} s, too often for any checkpoint"
-    cure = f"check the figure and its unit, which are for one {busiest.scope}"
-    reader.refuse((*path, *given[:1]), cause, cure if given else "check its times and their unit")
+    hint = f"check the figure and its unit, which are for one {busiest.scope}"
+    reader.refuse((*path, *given[:1]), cause, hint if given else "check its times and their unit")
 
 
 def _sources(scenario: Scenario) -> list[tuple[KeyPath, Source]]:
@@ -287,8 +287,8 @@ def _holds(outer: str, inner: str, cluster: Cluster) -> bool:
 
 
 def _check_job_size(job: Job, cluster: Cluster, reader: Reader) -> None:
-    def refuse(key: KeyPath, cause: str, cure: str) -> None:
-        reader.refuse(("jobs", job.name, *key), cause, cure)
+    def refuse(key: KeyPath, cause: str, hint: str) -> None:
+        reader.refuse(("jobs", job.name, *key), cause, hint)
 
     if job.first_node <= cluster.nodes < job.node_range.stop and not job.nodes_per_rack:
         own = find(reader.tree, ("jobs", job.name)) or reader.tree.get("job")

@@ -74,8 +74,8 @@ class Speller:
             if head.startswith(ANCHORS):
                 continue
             if head not in STUDY_KEYS and nearest(head, STUDY_KEYS, 0.7):
-                cure = f"did you mean {nearest(head, STUDY_KEYS)}?"
-                self._report((head,), place, "unknown key", cure)
+                hint = f"did you mean {nearest(head, STUDY_KEYS)}?"
+                self._report((head,), place, "unknown key", hint)
             elif head == "policies":
                 path = self.path(rest, POLICIES, value, (head,), place) if dot else ()
                 if path is not None:
@@ -214,7 +214,7 @@ class Speller:
         if word.lower() in keys:
             return word.lower()
         self._report(
-            (*above, word[: limits.NAME_LENGTH]), place, "unknown key", _cure(word, shape, above)
+            (*above, word[: limits.NAME_LENGTH]), place, "unknown key", _hint(word, shape, above)
         )
         slips = [key for key in keys if _is_slip(word, key) and word.lower() not in _homes()]
         return nearest(word, slips, 0.75)
@@ -234,8 +234,8 @@ class Speller:
         found = [_absolute(folder, path) for folder in self.folders]
         return next(filter(file_exists, found), found[0])
 
-    def _report(self, path: KeyPath, place: Place, cause: str, cure: str) -> None:
-        self.problems.append(Problem(cause, cure, printable(dotted(path)), *place))
+    def _report(self, path: KeyPath, place: Place, cause: str, hint: str) -> None:
+        self.problems.append(Problem(cause, hint, printable(dotted(path)), *place))
 
 
 def _with_unit(tree: Tree, shape: Shape | None) -> Tree:
@@ -296,7 +296,7 @@ def _name_length(words: list[str], item: Shape, value: Tree) -> int:
     return next(known, len(words) if value is None or isinstance(value, Section) else 1)
 
 
-def _cure(word: str, shape: type[Model], above: KeyPath) -> str:
+def _hint(word: str, shape: type[Model], above: KeyPath) -> str:
     keys, word = shape.declared, word.lower()
     if ":" in word or "=" in word:
         return "write a colon and a space between a key and its value"

@@ -91,8 +91,8 @@ def _read_policies(reader: Reader) -> dict[str, Section]:
         if change is None or isinstance(change, Section):
             policies[name] = change or Section()
         else:
-            cure = "write its settings, such as {checkpoint.interval: 1 h}, or {} for none"
-            reader.refuse(("policies", name), f"{quoted(change)} does not fit here", cure)
+            hint = "write its settings, such as {checkpoint.interval: 1 h}, or {} for none"
+            reader.refuse(("policies", name), f"{quoted(change)} does not fit here", hint)
     return policies
 
 

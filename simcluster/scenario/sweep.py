@@ -51,8 +51,8 @@ def read_axes(reader: Reader) -> list[list[AxisValue]]:
     """The axes of the scenario's sweep that have nothing wrong with them."""
     sweep = reader.tree.get("sweep") or Section()
     if not isinstance(sweep, Section):
-        cure = "write keys with their values, such as cluster.gpus: [4096, 16384]"
-        reader.refuse(("sweep",), f"{quoted(sweep)} does not fit here", cure)
+        hint = "write keys with their values, such as cluster.gpus: [4096, 16384]"
+        reader.refuse(("sweep",), f"{quoted(sweep)} does not fit here", hint)
         return []
     axes = []
     for key, axis, place in sweep.entries():
@@ -65,7 +65,7 @@ def read_axes(reader: Reader) -> list[list[AxisValue]]:
             _check_distinct(entries)
             axes.append(entries)
         except InputError as error:
-            reader.refuse(("sweep", key), error.problems[0].cause, error.problems[0].cure)
+            reader.refuse(("sweep", key), error.problems[0].cause, error.problems[0].hint)
     return axes
 
 
@@ -117,8 +117,8 @@ def _together(axis: Tree) -> list[AxisValue]:
     entries: list[AxisValue] = []
     for change in axis if isinstance(axis, Items) else ():
         if not isinstance(change, Section) or not change:
-            cure = "list settings, such as {cluster.gpus: 4096, storage.bandwidth: 500 GB/s}"
-            raise refusal(f"{quoted(change or None)} does not fit here", cure)
+            hint = "list settings, such as {cluster.gpus: 4096, storage.bandwidth: 500 GB/s}"
+            raise refusal(f"{quoted(change or None)} does not fit here", hint)
         settings = list(leaves(change, Scenario))
         point = {dotted(path): _label(value) for path, value in settings}
         if entries and (odd := sorted(point.keys() ^ entries[0].point.keys())):
@@ -172,11 +172,11 @@ def _spaced(axis: Section, shape: Shape | None, step: int) -> list[str]:
     value = bare_value(shape)
     assert value is not None
     if not set(RANGE_KEYS[:3]) <= set(axis) <= set(RANGE_KEYS):
-        cure = "write a list, or {from: …, to: …, points: 9, scale: log}"
+        hint = "write a list, or {from: …, to: …, points: 9, scale: log}"
         odd = [key for key in axis if key not in RANGE_KEYS]
         missing = [key for key in RANGE_KEYS if key not in axis]
         cause = f"has no key {quoted(odd[0])}" if odd else f"needs {missing[0]}"
-        raise refusal(f"a range {cause}", cure)
+        raise refusal(f"a range {cause}", hint)
     low, high, form = _ends(axis, value)
     points = _POINTS.read(axis["points"])
     fractions = [index / (points - 1) for index in range(points)]

@@ -69,7 +69,7 @@ def read_entries(reader: Reader, names: Sequence[str]) -> list[Entry]:
             accepts = _accepts(path, times)
             found = read_range(find(tree, ("times",)) if times else tree, accepts)
         except InputError as error:
-            reader.refuse((UNCERTAIN, name), error.problems[0].cause, error.problems[0].cure)
+            reader.refuse((UNCERTAIN, name), error.problems[0].cause, error.problems[0].hint)
             reader.bad_values.append(reader.problems[-1])
             continue
         column = names.index(name) if name in names else len(names)

@@ -109,8 +109,8 @@ def _read(value: Value, text: str) -> Any:
         raise refusal("it has no value", f"write {value.describe()}")
     if value.parse is None or (value.words and value.kind != "other" and word.isalpha()):
         close = nearest(word, value.words)
-        cure = f"did you mean {close}?" if close else f"write {value.describe()}"
-        raise refusal(f"{quoted(text)} is not one of its choices", cure)
+        hint = f"did you mean {close}?" if close else f"write {value.describe()}"
+        raise refusal(f"{quoted(text)} is not one of its choices", hint)
     parsed = value.parse(text)
     if type(parsed) in (int, float) and not value.admits(parsed):
         raise refusal(f"{quoted(text)} is out of range", f"write {value.describe()}")

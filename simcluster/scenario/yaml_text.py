@@ -51,12 +51,12 @@ def _syntax(error: Any, text: str, file: str) -> Problem:
         return Problem(cause, "delete it", file=file, line=line)
     context, problem = getattr(error, "context", None), getattr(error, "problem", None)
     detail = ", ".join(filter(None, (context, problem))) or str(error)
-    cure = next((cure for sign, cure in _CURES.items() if sign in detail), "check this line")
+    hint = next((hint for sign, hint in _CURES.items() if sign in detail), "check this line")
     unclosed = "flow" in detail or "quoted" in detail or "simple key" in detail
     opening = getattr(error, "context_mark", None) if unclosed else None
     mark = opening or getattr(error, "problem_mark", None)
     cause = f"this is not YAML ({printable(detail[:200])})"
-    return Problem(cause, cure, file=file, line=mark.line + 1 if mark else 1)
+    return Problem(cause, hint, file=file, line=mark.line + 1 if mark else 1)
 
 
 class _Reader:
@@ -173,11 +173,11 @@ class _Reader:
     def _place(self, event: Any) -> Place:
         return Place(self.file, event.start_mark.line + 1)
 
-    def _problem(self, event: Any, path: KeyPath, cause: str, cure: str) -> Problem:
-        return Problem(cause, cure, printable(dotted(path)), *self._place(event))
+    def _problem(self, event: Any, path: KeyPath, cause: str, hint: str) -> Problem:
+        return Problem(cause, hint, printable(dotted(path)), *self._place(event))
 
-    def _flaw(self, event: Any, path: KeyPath, cause: str, cure: str) -> None:
-        self.problems.append(self._problem(event, path, cause, cure))
+    def _flaw(self, event: Any, path: KeyPath, cause: str, hint: str) -> None:
+        self.problems.append(self._problem(event, path, cause, hint))
 
 
 def _is_plain(event: Any) -> bool:

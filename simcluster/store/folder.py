@@ -111,12 +111,12 @@ def holding(folder: Path, claim: Claim) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         release = lock(folder)
     except Timeout:
-        cure = f"wait for it to end, or {_elsewhere()}"
-        raise InputError(Problem("in use by another run", cure, file=str(folder))) from None
+        hint = f"wait for it to end, or {_elsewhere()}"
+        raise InputError(Problem("in use by another run", hint, file=str(folder))) from None
     except OSError as error:
         cause = f"results cannot be written here ({error.strerror or error})"
-        cure = _elsewhere()
-        raise InputError(Problem(cause, cure, file=str(folder))) from None
+        hint = _elsewhere()
+        raise InputError(Problem(cause, hint, file=str(folder))) from None
     work = folder / UNFINISHED
     try:
         _refuse_if_taken(folder, claim)
@@ -170,8 +170,8 @@ def _is_copy(path: Path, first: Path) -> bool:
 
 def _refuse_if_taken(folder: Path, claim: Claim) -> None:
     if objection := _objection(folder, claim):
-        cure = f"{_elsewhere()}, or move this one away"
-        raise InputError(Problem(objection, cure, file=str(folder)))
+        hint = f"{_elsewhere()}, or move this one away"
+        raise InputError(Problem(objection, hint, file=str(folder)))
 
 
 def _objection(folder: Path, claim: Claim) -> str | None:

@@ -114,8 +114,8 @@ class StoredResult:
         try:
             yield source
         except (OSError, pa.ArrowException) as error:
-            cure = "run the scenario again to restore it"
-            raise InputError(Problem(f"cannot be read ({error})", cure, file=str(source))) from None
+            hint = "run the scenario again to restore it"
+            raise InputError(Problem(f"cannot be read ({error})", hint, file=str(source))) from None
 
     def _measures(self, name: str) -> list[pa.Field]:
         """The columns that read as 0 where an older file lacks them."""
@@ -173,9 +173,9 @@ def _add_newer_fields(data: dict[str, Any]) -> None:
 
 
 def _not_results(folder: Path, why: str) -> InputError:
-    cure = "give a folder that `simcluster run` wrote, such as results/NAME"
+    hint = "give a folder that `simcluster run` wrote, such as results/NAME"
     if (folder / UNFINISHED).is_dir():
-        cure = "its run has not finished: the same command carries on from where it stopped"
+        hint = "its run has not finished: the same command carries on from where it stopped"
     elif inner := next(folder.glob("*/summary.json"), None):
-        cure = f"give one of the folders in it, such as {inner.parent}"
-    return InputError(Problem(f"{NOT_RESULTS}: {why}", cure, file=str(folder)))
+        hint = f"give one of the folders in it, such as {inner.parent}"
+    return InputError(Problem(f"{NOT_RESULTS}: {why}", hint, file=str(folder)))

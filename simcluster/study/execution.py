@@ -56,11 +56,11 @@ class Execution:
         if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
             yield Problem(f"{workers!r} is no count", "give 1 or more", "workers")
         if executor is not None and not hasattr(executor, "submit"):
-            cure = "pass a concurrent.futures.Executor or a Dask client"
-            yield Problem(f"a {type(executor).__name__} cannot run tasks", cure, "executor")
+            hint = "pass a concurrent.futures.Executor or a Dask client"
+            yield Problem(f"a {type(executor).__name__} cannot run tasks", hint, "executor")
         if self.progress is not None and not callable(self.progress):
-            cure = "pass a function of a label, the replications done and their total"
-            yield Problem(f"{self.progress!r} cannot be called", cure, "progress")
+            hint = "pass a function of a label, the replications done and their total"
+            yield Problem(f"{self.progress!r} cannot be called", hint, "progress")
 
 
 DEFAULT_EXECUTION = Execution()
@@ -72,13 +72,13 @@ def dask_client(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        cure = "install it with `pip install 'simcluster[dask]'`"
-        raise InputError(Problem("Dask is not installed", cure, key=argument("executor"))) from None
+        hint = "install it with `pip install 'simcluster[dask]'`"
+        raise InputError(Problem("Dask is not installed", hint, key=argument("executor"))) from None
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
-        cure = "give the address that the scheduler printed, such as tcp://HOST:8786"
+        hint = "give the address that the scheduler printed, such as tcp://HOST:8786"
         cause = f"no scheduler answers at {address!r} ({error})"
-        raise InputError(Problem(cause, cure, key=argument("executor"))) from None
+        raise InputError(Problem(cause, hint, key=argument("executor"))) from None
     with client:
         yield client

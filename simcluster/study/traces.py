@@ -50,8 +50,8 @@ def expected_spans(study: Study) -> float:
     if spans > MOST_SPANS:
         cause = f"{len(wanted):,} traces would have about {spans:,.0f} spans"
         fitting = max(1, int(study.scenario.run.traces * MOST_SPANS / spans))
-        cure = f"trace at most {fitting:,} replications"
-        raise InputError(Problem(f"{cause}, and the limit is {MOST_SPANS:,}", cure, "run.traces"))
+        hint = f"trace at most {fitting:,} replications"
+        raise InputError(Problem(f"{cause}, and the limit is {MOST_SPANS:,}", hint, "run.traces"))
     return spans
 
 

@@ -193,14 +193,14 @@ def _training(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned
     if row.finished is not None and row.finished < 1:
         unfinished = round((1 - row.finished) * row.replications)
         share = f" in {unfinished:,} of {row.replications:,} replications" if row.random else ""
-        cure = "A longer run.horizon would let it."
+        hint = "A longer run.horizon would let it."
         if (waiting := row.ledger_s["waiting_for_nodes"] / row.wall_s) > 0.5:
-            cure = f"It waits for nodes {waiting:.0%} of the time, so it needs more spares."
+            hint = f"It waits for nodes {waiting:.0%} of the time, so it needs more spares."
         elif (limit := job.allocation) and not limit.save and (row.interval_s or 0) >= limit.limit:
-            cure = "Each allocation ends before its first save: shorten checkpoint.interval."
+            hint = "Each allocation ends before its first save: shorten checkpoint.interval."
         if row.counts["ended_tainted"] >= (1 - row.finished) / 2:
-            cure += " Its work was spoilt by corruption that had yet to be noticed."
-        yield "unfinished", f"the job did not finish{share}. {cure}"
+            hint += " Its work was spoilt by corruption that had yet to be noticed."
+        yield "unfinished", f"the job did not finish{share}. {hint}"
     for failure in scenario.failures:
         yield from _fault_rate(scenario, job, failure, row)
     renewals = [f.arrivals for f in scenario.failures if isinstance(f.arrivals, Renewal)]

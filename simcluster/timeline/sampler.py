@@ -85,14 +85,14 @@ class Sampler:
 
     def _too_many(self, estimate: str) -> InputError:
         source = max(self._means, key=self._means.__getitem__)
-        cure = "check this source's rate and its unit, or shorten run.horizon"
+        hint = "check this source's rate and its unit, or shorten run.horizon"
         if source.section == "stragglers":
-            cure += " or `lasts`, since slowdowns from before the run are drawn too"
+            hint += " or `lasts`, since slowdowns from before the run are drawn too"
         return InputError(
             Problem(
                 f"a replication of {format_duration(self.until_s)} would have {estimate} faults "
                 f"and slowdowns, and the limit is {MAX_EVENTS:,}",
-                cure,
+                hint,
                 key=f"{source.section}.{source.name}",
             )
         )

@@ -45,17 +45,17 @@ def parse_bandwidth(value: object) -> float:
     return to_float(_amount(match) / (8 if in_bits else 1), value)
 
 
-def _match(pattern: re.Pattern[str], value: object, kind: str, cure: str) -> re.Match[str] | None:
+def _match(pattern: re.Pattern[str], value: object, kind: str, hint: str) -> re.Match[str] | None:
     """None for a bare 0, which needs no unit."""
-    text = tidy(value, kind, cure)
+    text = tidy(value, kind, hint)
     refuse_negative(text)
     if re.fullmatch(NUMERAL, text):
         if read_numeral(text):
-            raise refusal(f"{quoted(text)} has no unit", cure)
+            raise refusal(f"{quoted(text)} has no unit", hint)
         return None
     if match := pattern.fullmatch(text):
         return match
-    raise refusal(f"{quoted(text)} is not {kind}", cure)
+    raise refusal(f"{quoted(text)} is not {kind}", hint)
 
 
 def _amount(match: re.Match[str]) -> Fraction:

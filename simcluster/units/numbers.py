@@ -53,10 +53,10 @@ def refuse_negative(text: str) -> None:
         raise refusal(f"{quoted(text)} is negative", "write a value of 0 or more")
 
 
-def exact_number(value: object, kind: str, cure: str) -> Fraction:
-    match = _NUMBER.fullmatch(tidy(value, kind, cure))
+def exact_number(value: object, kind: str, hint: str) -> Fraction:
+    match = _NUMBER.fullmatch(tidy(value, kind, hint))
     if not match or match[3].lower() not in _MULTIPLIERS:
-        raise refusal(f"{quoted(value)} is not {kind}", cure)
+        raise refusal(f"{quoted(value)} is not {kind}", hint)
     size = read_numeral(match[2]) * _MULTIPLIERS[match[3].lower()]
     return -size if match[1] == "-" else size
 
@@ -68,37 +68,37 @@ def parse_number(value: object) -> float:
 
 def parse_count(value: object) -> int:
     """A whole number of 0 or more, spelt as for `parse_number`."""
-    cure = "write one such as 16384, 16,384 or 16k"
-    text = tidy(value, "a whole number", cure)
+    hint = "write one such as 16384, 16,384 or 16k"
+    text = tidy(value, "a whole number", hint)
     refuse_negative(text)
     if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text):
         raise refusal(
             f"{quoted(text)} is a fraction, or has a point between its thousands",
             f"write a whole number, such as {text.replace('.', '')}",
         )
-    exact = exact_number(text, "a whole number", cure)
+    exact = exact_number(text, "a whole number", hint)
     to_float(exact, text)
     if exact.denominator != 1:
-        raise refusal(f"{quoted(text)} is not a whole number", cure)
+        raise refusal(f"{quoted(text)} is not a whole number", hint)
     return int(exact)
 
 
-def exact_share(text: str, kind: str, cure: str) -> Fraction:
+def exact_share(text: str, kind: str, hint: str) -> Fraction:
     """A plain number or a percentage, of any size."""
     refuse_negative(text)
     match = re.fullmatch(rf"\+?({NUMERAL}) ?(%|percent)?", text, re.IGNORECASE)
     if not match:
-        raise refusal(f"{quoted(text)} is not {kind}", cure)
+        raise refusal(f"{quoted(text)} is not {kind}", hint)
     return read_numeral(match[1]) / (100 if match[2] else 1)
 
 
 def parse_share(value: object) -> float:
     """`0.7` or `70%`, from 0 to 1."""
-    cure = "write one such as 70% or 0.7"
-    text = tidy(value, "a share", cure)
-    share = exact_share(text, "a share", cure)
+    hint = "write one such as 70% or 0.7"
+    text = tidy(value, "a share", hint)
+    share = exact_share(text, "a share", hint)
     if share > 1:
         if text[-1].isdigit() and share <= 100:
-            cure = f"write {text}% if it is a percentage"
-        raise refusal(f"{quoted(text)} is more than the whole", cure)
+            hint = f"write {text}% if it is a percentage"
+        raise refusal(f"{quoted(text)} is more than the whole", hint)
     return to_float(share, text)

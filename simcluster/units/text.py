@@ -11,8 +11,8 @@ _LONGEST_QUOTE = 60
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "’": "'", "％": "%", "µ": "u", "μ": "u"})
 
 
-def refusal(cause: str, cure: str = "") -> InputError:
-    return InputError(Problem(cause, cure))
+def refusal(cause: str, hint: str = "") -> InputError:
+    return InputError(Problem(cause, hint))
 
 
 def printable(text: str) -> str:
@@ -53,11 +53,11 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return spellings[close[0]] if close else None
 
 
-def tidy(value: object, kind: str, cure: str) -> str:
+def tidy(value: object, kind: str, hint: str) -> str:
     """A scalar as text, with one plain space wherever it had any kind of spacing."""
     if isinstance(value, bool) or not isinstance(value, str | Number):
-        raise refusal(f"{quoted(value)} is not {kind}", cure)
+        raise refusal(f"{quoted(value)} is not {kind}", hint)
     huge = isinstance(value, int) and abs(value) >= 10**LONGEST_VALUE
     if huge or len(str(value)) > LONGEST_VALUE:
-        raise refusal(f"{quoted(value)} is too long for {kind}", cure)
+        raise refusal(f"{quoted(value)} is too long for {kind}", hint)
     return " ".join(str(value).translate(_TYPOGRAPHY).split())

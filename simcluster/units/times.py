@@ -38,15 +38,15 @@ def parse_duration(value: object, *, long: bool = False) -> float:
 
 def parse_rate(value: object) -> float:
     """Events a second, from `9% / y` or `6.5 / 1000 d`."""
-    cure = "write one such as 9% / y or 6.5 / 1000 d"
-    match = _RATE.fullmatch(tidy(value, "a rate", cure))
+    hint = "write one such as 9% / y or 6.5 / 1000 d"
+    match = _RATE.fullmatch(tidy(value, "a rate", hint))
     if not match:
-        raise refusal(f"{quoted(value)} is not a number of faults over a time", cure)
-    faults = exact_share(match[1], "a number of faults", cure)
+        raise refusal(f"{quoted(value)} is not a number of faults over a time", hint)
+    faults = exact_share(match[1], "a number of faults", hint)
     period = _PART_PREFIX.sub("", match[2])
     seconds = _exact_duration(f"1 {period}" if period[:1].isalpha() else period, long=True)
     if not seconds:
-        raise refusal(f"{quoted(value)} is counted over no time", cure)
+        raise refusal(f"{quoted(value)} is counted over no time", hint)
     return to_float(faults / seconds, value)
 
 

@@ -33,22 +33,22 @@ def choose_folder(
         out = next(folder for folder in folders if not _objection(folder, provenance))
     out = Path(out).expanduser()
     if objection := _objection(out, provenance):
-        raise InputError(Problem(objection, f"{_cure()}, or move this one away", file=str(out)))
+        raise InputError(Problem(objection, f"{_hint()}, or move this one away", file=str(out)))
     nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(Problem("results cannot be written here", _cure(), file=str(out)))
+        raise InputError(Problem("results cannot be written here", _hint(), file=str(out)))
     return out
 
 
 def write_folder(folder: Path, findings: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     """Write validation.json and then the other files, which its provenance lets a rerun replace."""
     if objection := _objection(folder, findings["provenance"]):
-        raise InputError(Problem(objection, _cure(), file=str(folder)))
+        raise InputError(Problem(objection, _hint(), file=str(folder)))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         cause = f"results cannot be written here ({error.strerror})"
-        raise InputError(Problem(cause, _cure(), file=str(folder))) from None
+        raise InputError(Problem(cause, _hint(), file=str(folder))) from None
     write_whole(folder / FINDINGS, strict_json(findings) + "\n")
     for name, content in files.items():
         write_whole(folder / name, content)
@@ -90,7 +90,7 @@ def written_folders(folder: Path) -> list[Path]:
     return [folder]
 
 
-def _cure() -> str:
+def _hint() -> str:
     return f"choose another folder with {argument('out')}"
 
 

@@ -73,8 +73,8 @@ def first_point(scenario: Scenario, policy: str | None) -> list[Variant]:
     chosen = [variant for variant in first if policy in (None, variant.policy)]
     if not chosen:
         names = ", ".join(quoted(variant.policy) for variant in first if variant.policy)
-        cure = f"use one of {names}" if names else "this scenario has no policies"
-        raise InputError(Problem(f"there is no policy {quoted(policy)}", cure, argument("policy")))
+        hint = f"use one of {names}" if names else "this scenario has no policies"
+        raise InputError(Problem(f"there is no policy {quoted(policy)}", hint, argument("policy")))
     if chosen[0].scenario.serving:
         cause = "this scenario serves, and `validate` explains the goodput of training"
         raise InputError(Problem(cause, "`simcluster run` sets it beside the k-of-n formula"))

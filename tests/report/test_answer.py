@@ -149,10 +149,10 @@ def test_a_rule_is_set_against_the_best_interval_with_its_noise(loss, error, wor
     assert optimize._loss(Estimate(**estimate(loss, error))) == words
 
 
-def test_the_advice_takes_its_cures_from_the_ledger(monkeypatch):
+def test_the_advice_takes_its_remedies_from_the_ledger(monkeypatch):
     # Alone, the 300 s of stalls are more than the 285 s of recovery.
     monkeypatch.setitem(
-        BUCKETS, "checkpoint_stall", BUCKETS["checkpoint_stall"]._replace(cure="I/O")
+        BUCKETS, "checkpoint_stall", BUCKETS["checkpoint_stall"]._replace(remedy="I/O")
     )
     assert (
         advice(ResultView(result("sync-one-fault")))

@@ -45,7 +45,7 @@ def test_every_problem_is_reported_at_once_with_its_line(path):
     found = [str(problem) for problem in caught.value.problems]
     assert len(found) == len(expected), "\n".join(found)
     assert [text[: len(start)] for text, start in zip(found, expected, strict=True)] == expected
-    assert all(problem.cure for problem in caught.value.problems)
+    assert all(problem.hint for problem in caught.value.problems)
 
 
 def test_core_keys():

@@ -67,8 +67,8 @@ def choose(
 ) -> Slice:
     """The slice that a user asks for by names. Raises InputError if the result has none such."""
     if not grid.swept:
-        cure = "add a sweep to the scenario, and run it again"
-        raise InputError(Problem("these results have no sweep", cure))
+        hint = "add a sweep to the scenario, and run it again"
+        raise InputError(Problem("these results have no sweep", hint))
     with about("metric"):
         chosen = _metric(metrics_of(grid.rows), metric)
     with about("at"):
@@ -98,8 +98,8 @@ def _metric(metrics: dict[str, Metric], name: str | None) -> Metric:
     if (plain := "_".join(word for word in words if word not in ("s", "p50"))) in metrics:
         return metrics[plain]
     close = nearest(plain, metrics, 0.8)
-    cure = f"did you mean {close}?" if close else f"write {either(list(metrics))}"
-    raise refusal(f"these results have no figure {quoted(str(name))}", cure)
+    hint = f"did you mean {close}?" if close else f"write {either(list(metrics))}"
+    raise refusal(f"these results have no figure {quoted(str(name))}", hint)
 
 
 def _axis(grid: Grid, name: str) -> Axis:

@@ -115,8 +115,8 @@ def _events(file: _File) -> Iterator[Any]:
         from google.protobuf.message import DecodeError
         from tensorboard.compat.proto.event_pb2 import Event
     except ImportError:
-        cure = "install it with pip install 'simcluster[tensorboard]', or export a metric as CSV"
-        raise refusal("is an event file, which needs TensorBoard's library", cure) from None
+        hint = "install it with pip install 'simcluster[tensorboard]', or export a metric as CSV"
+        raise refusal("is an event file, which needs TensorBoard's library", hint) from None
     data = bytearray()
     for block in read_blocks(file.path, BLOCK):
         data += block

@@ -149,11 +149,11 @@ def _merged(logs: list[TrainingLog]) -> TrainingLog:
 def _no_steps(paths: list[Path], stepless: list[Path], options: MeasureOptions) -> InputError:
     """The error for logs in which nothing was found, with the likeliest cause."""
     cause = f"no steps: no line matches {argument('pattern')}"
-    cure = "try it on one line of a step"
+    hint = "try it on one line of a step"
     if options.pattern is None:
         names = ", ".join(each.name for each in formats.FORMATS)
         cause = f"no steps: it is no table with a step and a time, and no line is a step of {names}"
-        cure = (
+        hint = (
             f"describe the line of a step with a {argument('pattern')} such as"
             f" '{formats.EXAMPLE_PATTERN}', or name the columns with {argument('step')} and"
             f" {argument('time')}"
@@ -163,11 +163,11 @@ def _no_steps(paths: list[Path], stepless: list[Path], options: MeasureOptions) 
             for each in formats.FORMATS:
                 if each.untimed and each.words in text and re.search(each.untimed, text):
                     cause = f"no times: it has the steps of {each.name}, but no date on their lines"
-                    cure = "give the run's TensorBoard files, or describe another spelling of"
-                    cure += f" the time with {argument('pattern', 'REGEX')}"
-                    return InputError(Problem(cause, cure, file=printable(str(path))))
+                    hint = "give the run's TensorBoard files, or describe another spelling of"
+                    hint += f" the time with {argument('pattern', 'REGEX')}"
+                    return InputError(Problem(cause, hint, file=printable(str(path))))
     others = f" and {counted(len(paths) - 1, 'other')}" if paths[1:] else ""
-    return InputError(Problem(cause, cure, file=printable(str(paths[0])) + others))
+    return InputError(Problem(cause, hint, file=printable(str(paths[0])) + others))
 
 
 def refuse_training_log(path: Path) -> None:
@@ -175,8 +175,8 @@ def refuse_training_log(path: Path) -> None:
     if _is_training_log(path):
         command = "simcluster measure" if on_command_line.get() else "simcluster.measure"
         cause = "is a training log, whose lines are steps and not faults"
-        cure = f"give it to {command}, which finds the run's stops and writes their scenario"
-        raise InputError(Problem(cause, cure, file=printable(str(path))))
+        hint = f"give it to {command}, which finds the run's stops and writes their scenario"
+        raise InputError(Problem(cause, hint, file=printable(str(path))))
 
 
 def _is_training_log(path: Path) -> bool:

@@ -132,8 +132,8 @@ class _Reader:
             return NO_STEPS
         (steps,) = read_numbers(table, {step: _without_separators(table.columns[step])})
         if not self.time and not (table.kept & (steps >= 0)).any():
-            cure = columns.how_to_choose(table, "step")
-            raise table.refusal(table.kept, step, "is no step, nor is any other", cure)
+            hint = columns.how_to_choose(table, "step")
+            raise table.refusal(table.kept, step, "is no step, nor is any other", hint)
         table.skip(~(steps >= 0), "no step", step)
         relative = re.search(_OF_THE_RUN, time)
         if not self.time:

@@ -38,8 +38,8 @@ def heat_map(view: ResultView, policy: str | None = None, job: str | None = None
     chosen, grid = view.slice, view.grid
     for noun, name, names in (("policy", policy, view.policies), ("job", job, view.jobs)):
         if name is not None and name not in names:
-            cure = f"they have {listed(list(map(clean, names)), 12) or 'none'}"
-            raise InputError(Problem(f"these results have no {noun} “{clean(name)}”", cure))
+            hint = f"they have {listed(list(map(clean, names)), 12) or 'none'}"
+            raise InputError(Problem(f"these results have no {noun} “{clean(name)}”", hint))
         if name is not None and (axis := getattr(grid, noun)):
             chosen = replace(chosen, at={**chosen.at, axis: names.index(name)})
     names_policy, along = chosen.metric.name == BEST_POLICY, chosen.x

@@ -91,8 +91,8 @@ def draw(view: ResultView, kind: str | None, **options: object) -> Plot:
     """Draw a plot of this kind, or else the first available. Options that are None are ignored."""
     offered = available(view)
     if (kind := kind or offered[0]) not in offered:
-        cure = f"they have {listed(offered, len(KINDS))}"
-        raise InputError(Problem(f"these results have no plot “{clean(kind)}”", cure))
+        hint = f"they have {listed(offered, len(KINDS))}"
+        raise InputError(Problem(f"these results have no plot “{clean(kind)}”", hint))
     given = {name: value for name, value in options.items() if value is not None}
     refuse_unused(kind, given.keys() - inspect.signature(KINDS[kind].draw).parameters)
     return KINDS[kind].draw(view, **given)

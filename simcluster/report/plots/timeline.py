@@ -44,8 +44,8 @@ def timeline_plot(
         return _draw(view, trace, choose_window(trace))
     start, end = (parse_duration(time) if isinstance(time, str) else time for time in window)
     if not 0 <= start < min(end, trace.end_s):
-        cure = f"give a start before its end, and before the trace's at {trace.end_s:,.0f} s"
-        raise InputError(Problem("it holds none of the trace", cure, key="window"))
+        hint = f"give a start before its end, and before the trace's at {trace.end_s:,.0f} s"
+        raise InputError(Problem("it holds none of the trace", hint, key="window"))
     return _draw(view, trace, (start, min(end, trace.end_s)))
 
 
