@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from speed import LLAMA3, report, simulate
 
 import simcluster
-from simcluster.scenario import Scenario, loads, override
+from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.loading import loads, override
 from simcluster.study.replicate import replicate
 from simcluster.timeline import Sampler
 

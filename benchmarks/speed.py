@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import textbook
 
-from simcluster.scenario import load, loads, override
+from simcluster.scenario.parsing.loading import load, loads, override
 from simcluster.study.replicate import replicate
 
 ROUNDS = 7

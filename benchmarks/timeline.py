@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simcluster.scenario import loads
+from simcluster.scenario.parsing.loading import loads
 from simcluster.timeline import Sampler
 
 EVENTS_A_BATCH = 20_000

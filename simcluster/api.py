@@ -20,14 +20,14 @@ from simcluster.decide.contests import Contest as Contest
 from simcluster.errors import InputError, Problem, argument
 from simcluster.logs import LogOptions
 from simcluster.results import Fit, Measurement, Result
-from simcluster.scenario import ScenarioLike, as_scenario, with_run
-from simcluster.scenario import load as load
-from simcluster.scenario import loads as loads
-from simcluster.scenario import override as override
-from simcluster.scenario.loading import Settings as Settings
+from simcluster.scenario.derived.plugins import Seen as Seen
+from simcluster.scenario.derived.plugins import schedule as schedule
 from simcluster.scenario.model import Scenario as Scenario
-from simcluster.scenario.plugins import Seen as Seen
-from simcluster.scenario.plugins import schedule as schedule
+from simcluster.scenario.parsing.loading import ScenarioLike, as_scenario, with_run
+from simcluster.scenario.parsing.loading import Settings as Settings
+from simcluster.scenario.parsing.loading import load as load
+from simcluster.scenario.parsing.loading import loads as loads
+from simcluster.scenario.parsing.loading import override as override
 from simcluster.store import result as store
 from simcluster.store.folder import NamedFolder
 from simcluster.study.execution import Engine, Execution, Progress

@@ -31,7 +31,7 @@ _SHARED = (
     "structs.py",
     "timeline/draws.py",
     "timeline/records.py",
-    "scenario/interval_rules.py",
+    "scenario/derived/interval_rules.py",
 )
 """All that compiled code may call outside its own subpackage."""
 # Compiled code allocates nothing, so it is spared the cost of counting references.

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from simcluster import report
 from simcluster.decide.contests import Contest, plain_contests
 from simcluster.files import write_whole
-from simcluster.scenario import loads
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.loading import loads
 from simcluster.store.result import StoredResult
 
 if TYPE_CHECKING:  # Fitting needs SciPy's optimizers, which a run does not wait for.

@@ -16,7 +16,7 @@ from pytest import approx
 
 import simcluster
 from simcluster.analytic.formulas import renewal_goodput
-from simcluster.scenario import builtin_names
+from simcluster.scenario.parsing.builtin import builtin_names
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 RECOVERY = ("detection", "reschedule", "restart", "restore")

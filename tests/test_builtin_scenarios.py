@@ -1,7 +1,7 @@
 import pytest
 
 import simcluster
-from simcluster.scenario import builtin_names
+from simcluster.scenario.parsing.builtin import builtin_names
 
 NEEDS_A_DOWNLOAD = "real-trace"
 TAUGHT_WARNINGS = {

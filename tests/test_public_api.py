@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 import simcluster
-from simcluster.scenario import builtin_names
-from simcluster.scenario.declaration import walk
 from simcluster.scenario.model import STUDY_KEYS, Scenario
-from simcluster.scenario.tree import dotted
+from simcluster.scenario.model.declaration import walk
+from simcluster.scenario.model.tree import dotted
+from simcluster.scenario.parsing.builtin import builtin_names
 from tools.reference.commands import commands
 
 PINNED = Path(__file__).with_name("public_api.txt")

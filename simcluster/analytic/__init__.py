@@ -22,10 +22,14 @@ from simcluster.analytic.formulas import (
     young_goodput,
 )
 from simcluster.analytic.job_terms import Terms, terms
-from simcluster.scenario.costs import pause_time, read_time, write_time
-from simcluster.scenario.interval_rules import daly_interval, optimal_interval, young_interval
-from simcluster.scenario.intervals import Intervals, intervals
-from simcluster.scenario.rates import nominal_mtbf, source_rate
+from simcluster.scenario.derived.costs import pause_time, read_time, write_time
+from simcluster.scenario.derived.interval_rules import (
+    daly_interval,
+    optimal_interval,
+    young_interval,
+)
+from simcluster.scenario.derived.intervals import Intervals, intervals
+from simcluster.scenario.derived.rates import nominal_mtbf, source_rate
 
 if TYPE_CHECKING:
     from simcluster.analytic.forms import ClosedForms, Verdict, closed_forms, expected_end, verdict

@@ -14,8 +14,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from simcluster.analytic.job_context import JobContext, SourceContext
 from simcluster.ledger import NS
-from simcluster.scenario.intervals import with_intervals_fixed
-from simcluster.scenario.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
+from simcluster.scenario.derived.intervals import with_intervals_fixed
+from simcluster.scenario.derived.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
 from simcluster.scenario.model import (
     Delay,
     Failure,

@@ -10,7 +10,7 @@ from simcluster.analytic.delays import jitter_speed
 from simcluster.analytic.features import broken_assumptions
 from simcluster.analytic.job_terms import Terms, local_terms, terms
 from simcluster.record import Record
-from simcluster.scenario.intervals import intervals
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Job, Scenario
 
 STANDARD_ERRORS = 4

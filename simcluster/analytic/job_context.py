@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from simcluster.analytic.job_terms import Terms, terms
-from simcluster.scenario.intervals import Intervals, intervals
-from simcluster.scenario.ladder import attempts
+from simcluster.scenario.derived.intervals import Intervals, intervals
+from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.derived.rates import source_rate, unplanned_rate
 from simcluster.scenario.model import (
     Checkpoint,
     Delay,
@@ -24,7 +25,6 @@ from simcluster.scenario.model import (
     Window,
     as_delay,
 )
-from simcluster.scenario.rates import source_rate, unplanned_rate
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 from simcluster.analytic import delays
-from simcluster.scenario.costs import checkpoint_cost, pause_time, read_time, write_time
-from simcluster.scenario.ladder import Attempt, attempts
+from simcluster.scenario.derived.costs import checkpoint_cost, pause_time, read_time, write_time
+from simcluster.scenario.derived.ladder import Attempt, attempts
+from simcluster.scenario.derived.rates import nominal_mtbf, unplanned_rate
 from simcluster.scenario.model import Delay, Job, LocalTier, Scenario
-from simcluster.scenario.rates import nominal_mtbf, unplanned_rate
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 from simcluster.analytic import formulas, serving
 from simcluster.calculator.inputs import Inputs, resolve_inputs
 from simcluster.calculator.links import write_link
-from simcluster.scenario import interval_rules
+from simcluster.scenario.derived import interval_rules
 
 
 class Answer:

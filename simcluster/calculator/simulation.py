@@ -10,7 +10,7 @@ from simcluster.calculator.answers import Answer, IntervalAnswer
 from simcluster.calculator.equivalent_scenario import SIZE_CHECKPOINTS, scenario_text
 from simcluster.errors import InputError, Problem, argument
 from simcluster.record import Record
-from simcluster.scenario import loads, override
+from simcluster.scenario.parsing.loading import loads, override
 from simcluster.stats.estimates import Estimate, certain, ratio
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import Caveat, TrainingRow

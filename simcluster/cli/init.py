@@ -17,7 +17,7 @@ def command(name: str | None) -> None:
     With a NAME, that scenario goes to NAME.yaml in the current folder, with its comments.
     """
     from simcluster.report.planning import print_builtins
-    from simcluster.scenario.builtin import (
+    from simcluster.scenario.parsing.builtin import (
         builtin_description,
         builtin_name,
         builtin_names,

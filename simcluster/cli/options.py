@@ -120,7 +120,7 @@ class Options:
 
         Commands call it before they import the simulator, so that a mistake is reported at once.
         """
-        from simcluster.scenario import load, parse_setting
+        from simcluster.scenario.parsing.loading import load, parse_setting
 
         flags = {"run.replications": self.replications, "run.seed": self.seed}
         settings = dict(map(parse_setting, self.settings))
@@ -175,7 +175,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         options = Options(**{field.name: arguments.pop(field.name) for field in fields(Options)})
         _collect_garbage_less()
         if options.plugins:
-            from simcluster.scenario.plugins import load_plugin
+            from simcluster.scenario.derived.plugins import load_plugin
 
             for path in options.plugins:
                 load_plugin(path)

@@ -52,7 +52,7 @@ def command(files: tuple[str, ...], options: Options, verbose: bool, dry_run: bo
 
 
 def _is_folder(file: str) -> bool:
-    from simcluster.scenario import builtin_names
+    from simcluster.scenario.parsing.builtin import builtin_names
 
     # A built-in scenario's results may well be in a folder of the same name.
     return bool(file) and file not in builtin_names() and Path(file).is_dir()
@@ -94,7 +94,7 @@ def _prepare_all(
 
 def _awaits_download(path: str, problems: list[Problem], options: Options) -> bool:
     """Whether this is a built-in scenario, unedited, that lacks only its log."""
-    from simcluster.scenario.builtin import builtin_name, builtin_text
+    from simcluster.scenario.parsing.builtin import builtin_name, builtin_text
 
     name = builtin_name(Path(path).name)
     return (

@@ -12,6 +12,6 @@ def command() -> None:
     Save it with `simcluster schema > scenario.schema.json`, and begin a scenario with the line
     `# yaml-language-server: $schema=scenario.schema.json`.
     """
-    from simcluster.scenario import json_schema
+    from simcluster.scenario.parsing.editor_schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=1))

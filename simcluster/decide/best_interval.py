@@ -32,8 +32,8 @@ from simcluster.decide.findings import (
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem, argument
-from simcluster.scenario import override
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.loading import override
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import TrainingRow
 from simcluster.study.preparation import prepare_study

@@ -15,8 +15,8 @@ from simcluster.decide.peak_search import Curve, flat_range, peak
 from simcluster.decide.savings import savings
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem
-from simcluster.scenario import override, variants
 from simcluster.scenario.model import Replay, Scenario
+from simcluster.scenario.parsing.loading import override, variants
 from simcluster.stats.samples import Sample
 from simcluster.store.result import StoredResult
 

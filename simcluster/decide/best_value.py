@@ -20,8 +20,8 @@ from simcluster.decide.key_curve import EVENTS, KeyCurve, Point
 from simcluster.decide.outcomes import Outcomes, cost_basis
 from simcluster.decide.trials import Trials, effort
 from simcluster.decide.tuning import FLAT
-from simcluster.scenario import KeyInfo
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.key_info import KeyInfo
 from simcluster.store.result import StoredResult
 
 _PATIENCE = 3

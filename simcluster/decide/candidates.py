@@ -14,11 +14,11 @@ from simcluster.decide.findings import Settings
 from simcluster.decide.more_replications import replications_needed
 from simcluster.decide.tuning import replays_a_log
 from simcluster.errors import InputError, Problem, argument, on_command_line
-from simcluster.scenario import override, values, variants
-from simcluster.scenario.dumping import filled_settings
-from simcluster.scenario.merging import job_sections
-from simcluster.scenario.model import Interval, Scenario
-from simcluster.scenario.tree import dotted, find
+from simcluster.scenario.model import Interval, Scenario, values
+from simcluster.scenario.model.tree import dotted, find
+from simcluster.scenario.parsing.dumping import filled_settings
+from simcluster.scenario.parsing.loading import override, variants
+from simcluster.scenario.parsing.merging import job_sections
 from simcluster.stats.samples import Sample
 from simcluster.store.folder import NamedFolder
 from simcluster.store.result import StoredResult

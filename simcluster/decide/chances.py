@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.stats.drivers import Floats, SetSums, expected_by_set
 from simcluster.stats.samples import Sample
 

@@ -23,9 +23,9 @@ from simcluster.decide.stock_policies import stock_policies
 from simcluster.decide.trials import simulated
 from simcluster.decide.vary import Vary, varied
 from simcluster.errors import InputError, Problem, argument
-from simcluster.scenario import variants
 from simcluster.scenario.model import Scenario, Schedule
-from simcluster.scenario.tree import Place, from_python, one_line
+from simcluster.scenario.model.tree import Place, from_python, one_line
+from simcluster.scenario.parsing.loading import variants
 from simcluster.stats.ranking import RISK, rank
 from simcluster.stats.samples import Sample
 from simcluster.store.result import StoredResult

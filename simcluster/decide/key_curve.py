@@ -11,8 +11,9 @@ from simcluster.decide.candidates import in_words
 from simcluster.decide.findings import KeyValue, Settings
 from simcluster.decide.trials import effort
 from simcluster.errors import InputError, Problem, argument
-from simcluster.scenario import KeyInfo, describe_key, override
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.key_info import KeyInfo, describe_key
+from simcluster.scenario.parsing.loading import override
 from simcluster.study.replicate import prepare
 
 _Found = TypeVar("_Found")

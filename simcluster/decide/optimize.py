@@ -12,8 +12,8 @@ from simcluster.decide.goal import Goal
 from simcluster.decide.key_curve import require_a_number
 from simcluster.decide.target_value import target_value
 from simcluster.errors import InputError, Problem, about, argument
-from simcluster.scenario import KeyInfo, describe_key
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.key_info import KeyInfo, describe_key
 from simcluster.store.result import StoredResult
 from simcluster.units import parse_share, refusal
 

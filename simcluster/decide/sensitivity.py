@@ -25,13 +25,14 @@ from simcluster.decide.findings import Gain, ImprovementGain, Sensitivity, Setti
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem
-from simcluster.scenario import KeyInfo, describe_key, limits, override
-from simcluster.scenario.declaration import Better, Listed, Named, Shape, child, shape_for
-from simcluster.scenario.drawing import drawn_names, entries_of
-from simcluster.scenario.dumping import document_of, filled_settings
-from simcluster.scenario.model import UNCERTAIN, Failure, Renewal, Scenario, Straggler
-from simcluster.scenario.tree import Items, KeyPath, Section, Tree, dotted
-from simcluster.scenario.uncertain import with_medians
+from simcluster.scenario.model import UNCERTAIN, Failure, Renewal, Scenario, Straggler, limits
+from simcluster.scenario.model.declaration import Better, Listed, Named, Shape, child, shape_for
+from simcluster.scenario.model.tree import Items, KeyPath, Section, Tree, dotted
+from simcluster.scenario.parsing.drawing import drawn_names, entries_of
+from simcluster.scenario.parsing.dumping import document_of, filled_settings
+from simcluster.scenario.parsing.key_info import KeyInfo, describe_key
+from simcluster.scenario.parsing.loading import override
+from simcluster.scenario.parsing.uncertain import with_medians
 from simcluster.stats.ranking import rank
 from simcluster.stats.samples import Sample
 from simcluster.store.result import StoredResult

@@ -11,12 +11,12 @@ from simcluster import analytic
 from simcluster.decide.candidates import AS_WRITTEN, for_every_job, for_every_tier, with_policies
 from simcluster.decide.findings import Settings
 from simcluster.errors import InputError
-from simcluster.scenario import variants
-from simcluster.scenario.dumping import filled_settings
-from simcluster.scenario.intervals import with_intervals_fixed
-from simcluster.scenario.merging import job_sections
+from simcluster.scenario.derived.intervals import with_intervals_fixed
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.tree import dotted
+from simcluster.scenario.model.tree import dotted
+from simcluster.scenario.parsing.dumping import filled_settings
+from simcluster.scenario.parsing.loading import variants
+from simcluster.scenario.parsing.merging import job_sections
 from simcluster.study.preparation import prepare_study
 from simcluster.units import format_duration
 

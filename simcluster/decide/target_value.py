@@ -16,8 +16,8 @@ from simcluster.decide.contests import stored_samples
 from simcluster.decide.findings import KeyValue, TargetAsWritten, TargetPoint, TargetValue
 from simcluster.decide.key_curve import EVENTS, KeyCurve, Point
 from simcluster.decide.trials import Trials, effort
-from simcluster.scenario import KeyInfo
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.key_info import KeyInfo
 from simcluster.stats.samples import Sample
 from simcluster.store.result import StoredResult
 

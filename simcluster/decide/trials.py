@@ -15,9 +15,8 @@ from simcluster import analytic
 from simcluster.analytic.features import Shortcut, allowed_shortcuts, is_random
 from simcluster.decide.outcomes import Outcomes, Task
 from simcluster.ledger import NS, Ledgers
-from simcluster.scenario import limits
-from simcluster.scenario.model import Job, Scenario
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model import Job, Scenario, limits
+from simcluster.scenario.model.sets import SETS
 from simcluster.stats.samples import Sample
 from simcluster.study.bills import bills
 from simcluster.study.execution import Execution

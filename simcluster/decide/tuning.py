@@ -12,9 +12,9 @@ from simcluster import analytic
 from simcluster.analytic.features import is_random
 from simcluster.decide.peak_search import Curve, flat_range, peak
 from simcluster.decide.trials import Trials
-from simcluster.scenario.intervals import shortest_for
-from simcluster.scenario.limits import SHORTEST_INTERVAL
+from simcluster.scenario.derived.intervals import shortest_for
 from simcluster.scenario.model import Interval, Job, Replay, Scenario
+from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 from simcluster.stats.rare_losses import weighs_on
 from simcluster.stats.samples import Sample
 from simcluster.study.execution import Execution

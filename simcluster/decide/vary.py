@@ -10,10 +10,11 @@ from itertools import pairwise, product
 from simcluster.decide.candidates import errors_naming, how_to_set
 from simcluster.decide.findings import Settings
 from simcluster.errors import InputError, Problem, argument
-from simcluster.scenario import describe_key, limits, override, parse_setting, variants
-from simcluster.scenario.model import Scenario
-from simcluster.scenario.tree import Place, from_python, one_line
-from simcluster.scenario.values import write
+from simcluster.scenario.model import Scenario, limits
+from simcluster.scenario.model.tree import Place, from_python, one_line
+from simcluster.scenario.model.values import write
+from simcluster.scenario.parsing.key_info import describe_key
+from simcluster.scenario.parsing.loading import override, parse_setting, variants
 from simcluster.units import quoted
 
 Vary = Mapping[str, Sequence[object]]

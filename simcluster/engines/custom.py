@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 from simcluster.compiled import inline
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import NS
-from simcluster.scenario.frozen_code import Code
-from simcluster.scenario.plugins import Seen, describe, place_of
+from simcluster.scenario.derived.plugins import Seen, describe, place_of
+from simcluster.scenario.model.frozen_code import Code
 from simcluster.timeline.draws import NEVER
 from simcluster.units import format_duration
 

@@ -18,9 +18,9 @@ from simcluster.engines.schedules import (
     rhythm,
     work_of,
 )
-from simcluster.scenario.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
+from simcluster.scenario.derived.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
+from simcluster.scenario.derived.rates import copy_stride
 from simcluster.scenario.model import Allocation, Delay, Job, Scenario, as_delay
-from simcluster.scenario.rates import copy_stride
 from simcluster.timeline.draws import NEVER, Distribution, distribution_of, key_of, nanoseconds
 from simcluster.timeline.records import Slowdown
 

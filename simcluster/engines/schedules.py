@@ -11,7 +11,7 @@ from simcluster.analytic import daly_interval
 from simcluster.compiled import helper, inline
 from simcluster.engines.custom import NO_NOTICE, CustomSchedule, pose
 from simcluster.ledger import NS
-from simcluster.scenario.intervals import shortest_for
+from simcluster.scenario.derived.intervals import shortest_for
 from simcluster.scenario.model import Job, Scenario
 from simcluster.timeline.draws import NEVER, nanoseconds
 

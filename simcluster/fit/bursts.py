@@ -12,7 +12,7 @@ from simcluster.analytic import burst_dispersion
 from simcluster.fit.fleet import Floats
 from simcluster.fit.gaps import Histogram
 from simcluster.fit.least_squares import least_squares
-from simcluster.scenario import limits
+from simcluster.scenario.model import limits
 
 MOST_SCALES = 3
 FOLLOWERS = (0.002, float(limits.FOLLOWERS))

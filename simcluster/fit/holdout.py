@@ -15,7 +15,7 @@ from simcluster.fit.model_choice import Choice, choose
 from simcluster.fit.neighbours import Block, positions
 from simcluster.fit.uncertainty import Measurement, measurement
 from simcluster.record import Record
-from simcluster.scenario.intervals import with_intervals_fixed
+from simcluster.scenario.derived.intervals import with_intervals_fixed
 from simcluster.scenario.model import Failure, Renewal, Replay, Scenario
 from simcluster.stats import estimates
 from simcluster.study.replicate import replicate

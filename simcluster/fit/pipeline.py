@@ -13,7 +13,8 @@ from simcluster.fit.scenario_file import scenario_text
 from simcluster.fit.summary import FitSummary, summarize, summarize_forecast
 from simcluster.logs import LogOptions, read_log
 from simcluster.measuring.readers.files import refuse_training_log
-from simcluster.scenario import Scenario, ScenarioLike, as_scenario, limits, loads
+from simcluster.scenario.model import Scenario, limits
+from simcluster.scenario.parsing.loading import ScenarioLike, as_scenario, loads
 from simcluster.units import parse_count, parse_duration
 
 

@@ -7,11 +7,11 @@ from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.forecast import Forecast
 from simcluster.fit.repairs import spread_of
 from simcluster.fit.uncertainty import Measurement, inverse
-from simcluster.scenario.dumping import document_of
-from simcluster.scenario.merging import apply
 from simcluster.scenario.model import UNCERTAIN, Cluster, Delay, Failure, Renewal, Scenario
-from simcluster.scenario.tree import Place, Section, from_python
-from simcluster.scenario.yaml_text import write_yaml
+from simcluster.scenario.model.tree import Place, Section, from_python
+from simcluster.scenario.parsing.dumping import document_of
+from simcluster.scenario.parsing.merging import apply
+from simcluster.scenario.parsing.yaml_text import write_yaml
 from simcluster.units import DAY, format_duration
 from simcluster.units.text import counted, printable
 

@@ -13,8 +13,8 @@ from simcluster.measuring.findings import Backtest, Change, Finish, Forecast
 from simcluster.measuring.progress import has_pace, within
 from simcluster.measuring.scenario_file import Stretch, scenario_text
 from simcluster.measuring.training_log import MeasureOptions
-from simcluster.scenario import loads
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
+from simcluster.scenario.parsing.loading import loads
 from simcluster.study.replicate import replicate
 from simcluster.units import format_duration
 

@@ -7,8 +7,8 @@ from simcluster.report.blocks import Cell, Section, Table, quiet
 from simcluster.report.gains import amount
 from simcluster.report.text import MISSING, listed, percent
 from simcluster.report.view import ResultView
-from simcluster.scenario.dates import day_by, instant
-from simcluster.scenario.values import write
+from simcluster.scenario.model.dates import day_by, instant
+from simcluster.scenario.model.values import write
 from simcluster.stats.drivers import LUCK
 from simcluster.store.summary import Drawn, Row, TrainingRow
 from simcluster.units import DAY, format_duration

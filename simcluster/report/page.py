@@ -24,7 +24,7 @@ from simcluster.report.html import render
 from simcluster.report.plots.kinds import KINDS, available, draw
 from simcluster.report.text import counted
 from simcluster.report.view import ResultView, mean
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import Stopping
 from simcluster.units import format_duration

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simcluster.record import Record
-from simcluster.scenario.sets import SETS, SLICE
+from simcluster.scenario.model.sets import SETS, SLICE
 
 Sets = NDArray[np.int64] | None
 _Z = 1.959964

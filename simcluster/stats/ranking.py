@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simcluster.scenario.sets import SETS, SLICE
+from simcluster.scenario.model.sets import SETS, SLICE
 from simcluster.stats.samples import Sample
 
 RISK = 0.05

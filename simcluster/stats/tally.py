@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.stats import quantiles
 from simcluster.stats.drivers import Floats, SetSums
 from simcluster.stats.estimates import Moments, sets_of

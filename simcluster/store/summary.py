@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from simcluster.analytic import Verdict
 from simcluster.ledger import COUNTS
 from simcluster.record import Record
-from simcluster.scenario.values import Quantity
+from simcluster.scenario.model.values import Quantity
 from simcluster.stats.estimates import Estimate
 from simcluster.stats.quantiles import FinishTime, Spread
 from simcluster.stats.rare_losses import RareLoss

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 from simcluster import analytic
 from simcluster.errors import argument
-from simcluster.scenario.costs import checkpoint_cost
-from simcluster.scenario.drawing import drawn_names
-from simcluster.scenario.dumping import document_of
-from simcluster.scenario.interval_rules import daly_interval
-from simcluster.scenario.intervals import NAMED_INTERVALS
-from simcluster.scenario.ladder import attempts
-from simcluster.scenario.local_loss import fallback_rate
-from simcluster.scenario.merging import conflict, job_sections, leaves
+from simcluster.scenario.derived.costs import checkpoint_cost
+from simcluster.scenario.derived.interval_rules import daly_interval
+from simcluster.scenario.derived.intervals import NAMED_INTERVALS
+from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.derived.local_loss import fallback_rate
+from simcluster.scenario.derived.rates import source_rate
 from simcluster.scenario.model import Job, Renewal, Scenario
-from simcluster.scenario.rates import source_rate
-from simcluster.scenario.tree import Place, Section, dotted, find, nested, place_of
+from simcluster.scenario.model.tree import Place, Section, dotted, find, nested, place_of
+from simcluster.scenario.parsing.drawing import drawn_names
+from simcluster.scenario.parsing.dumping import document_of
+from simcluster.scenario.parsing.merging import conflict, job_sections, leaves
 from simcluster.store.summary import TrainingRow
 from simcluster.study.preparation import PreparedVariant, Study
 from simcluster.units import format_duration

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from simcluster.scenario.drawing import drawn_scenarios
 from simcluster.scenario.model import Job, Scenario
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
+from simcluster.scenario.parsing.drawing import drawn_scenarios
 from simcluster.stats.drivers import Floats
 from simcluster.store.bills import bill_columns
 

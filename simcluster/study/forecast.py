@@ -8,8 +8,8 @@ from dataclasses import replace
 from simcluster import analytic
 from simcluster.ledger import NS
 from simcluster.record import Record
-from simcluster.scenario.drawing import drawn_scenarios
-from simcluster.scenario.sets import SETS, SLICE
+from simcluster.scenario.model.sets import SETS, SLICE
+from simcluster.scenario.parsing.drawing import drawn_scenarios
 from simcluster.store.journal import Journal
 from simcluster.study import disk_space, stopping, traces
 from simcluster.study.chunks import chunks

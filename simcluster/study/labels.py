@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.store.columns import to_arrow
 from simcluster.store.schemas import drawn_column, swept_column
 from simcluster.study.preparation import PreparedVariant, Study

@@ -12,8 +12,8 @@ import numpy as np
 
 from simcluster import analytic
 from simcluster.ledger import BUCKETS, COUNTS
-from simcluster.scenario.dates import day_by, instant
 from simcluster.scenario.model import Job, Renewal, Scenario
+from simcluster.scenario.model.dates import day_by, instant
 from simcluster.stats.estimates import Estimate
 from simcluster.stats.tally import Tally
 from simcluster.store.schemas import source_columns, tier_column

@@ -12,10 +12,10 @@ from typing import Any
 from simcluster.analytic.features import is_random
 from simcluster.engines.plan import make_plan
 from simcluster.errors import InputError, Problem, Remark
-from simcluster.scenario import variants as variants_of
-from simcluster.scenario import with_run
+from simcluster.scenario.derived.plugins import with_code
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.plugins import with_code
+from simcluster.scenario.parsing.loading import variants as variants_of
+from simcluster.scenario.parsing.loading import with_run
 from simcluster.stats.rare_losses import RareLoss, least_error, unseen
 from simcluster.store.journal import journal_key
 from simcluster.study.execution import Engine, Execution, Simulator

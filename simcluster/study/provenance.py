@@ -18,8 +18,8 @@ from pathlib import Path
 from simcluster.compiled import cache_folder
 from simcluster.errors import RunError
 from simcluster.files import write_whole
+from simcluster.scenario.derived.plugins import with_code
 from simcluster.scenario.model import Replay, Run, Scenario
-from simcluster.scenario.plugins import with_code
 from simcluster.store.summary import FORMAT, Provenance
 from simcluster.version import VERSION
 
@@ -32,17 +32,17 @@ SIMULATING_CODE = (
     "analytic/features.py",
     "analytic/job_*.py",
     "engines/**/*.py",
-    "scenario/costs.py",
-    "scenario/drawing.py",
-    "scenario/interval*.py",
-    "scenario/ladder.py",
-    "scenario/local_loss.py",
-    "scenario/model.py",
-    "scenario/plugins.py",
-    "scenario/ranges.py",
-    "scenario/rates.py",
-    "scenario/sets.py",
-    "scenario/shortage.py",
+    "scenario/derived/costs.py",
+    "scenario/parsing/drawing.py",
+    "scenario/derived/interval*.py",
+    "scenario/derived/ladder.py",
+    "scenario/derived/local_loss.py",
+    "scenario/model/__init__.py",
+    "scenario/derived/plugins.py",
+    "scenario/model/ranges.py",
+    "scenario/derived/rates.py",
+    "scenario/model/sets.py",
+    "scenario/derived/shortage.py",
     "serving/**/*.py",
     "structs.py",
     "study/chunks.py",

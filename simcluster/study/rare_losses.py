@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from simcluster import analytic
 from simcluster.analytic.features import is_random
-from simcluster.scenario.ladder import attempts
-from simcluster.scenario.local_loss import fallback_rate
+from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.derived.local_loss import fallback_rate
+from simcluster.scenario.derived.rates import chance_above, unplanned_rate
+from simcluster.scenario.derived.shortage import shortage
 from simcluster.scenario.model import PHASES, Delay, Failure, Job, Renewal, Scenario
-from simcluster.scenario.rates import chance_above, unplanned_rate
-from simcluster.scenario.shortage import shortage
 from simcluster.stats.rare_losses import RareLoss
 
 _RARE = 0.1

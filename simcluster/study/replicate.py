@@ -17,9 +17,9 @@ from simcluster.engines.plan import Plan, make_plan
 from simcluster.engines.trace import Trace
 from simcluster.errors import RunError
 from simcluster.ledger import BY_SOURCE, FIELDS, NS, Ledgers
-from simcluster.scenario.drawing import drawn_scenarios
+from simcluster.scenario.derived.plugins import with_code
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.plugins import with_code
+from simcluster.scenario.parsing.drawing import drawn_scenarios
 from simcluster.study.compiling import compile_both
 from simcluster.study.execution import Simulator
 from simcluster.study.sets import Columns, set_by_set

@@ -11,8 +11,11 @@ import pyarrow as pa
 
 from simcluster.errors import InputError, Problem, RunError
 from simcluster.ledger import Ledgers
-from simcluster.scenario import Variant, describe_key, dump, override
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.document import Variant
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.key_info import describe_key
+from simcluster.scenario.parsing.loading import override
 from simcluster.store import folder as folders
 from simcluster.store.folder import Claim, NamedFolder
 from simcluster.store.journal import Journal

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcluster.errors import InputError
-from simcluster.scenario.drawing import drawn_scenarios
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
+from simcluster.scenario.parsing.drawing import drawn_scenarios
 from simcluster.serving import replicate_serving
 
 Columns = Mapping[str, NDArray[Any]]

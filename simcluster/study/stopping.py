@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from simcluster.errors import RunError
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.stats.estimates import Moments, difference_from, ratio_from
 from simcluster.store.journal import Chunk, Journal
 from simcluster.store.summary import StopReason

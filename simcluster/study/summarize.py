@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from simcluster.scenario.drawing import drawn_scenarios
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
+from simcluster.scenario.parsing.drawing import drawn_scenarios
 from simcluster.serving import summarize_serving
 from simcluster.stats.drivers import variance_shares
 from simcluster.stats.estimates import (

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from simcluster import analytic
 from simcluster.scenario.model import Failure, Job, Renewal, Replay, Scenario
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.stats.rare_losses import (
     NEGLIGIBLE_ERROR,
     costliest,

@@ -17,8 +17,8 @@ from typing import Any, Generic, TypeVar
 
 from simcluster.compiled import THREAD_NAME
 from simcluster.errors import InputError, RunError
+from simcluster.scenario.derived.plugins import with_code
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.plugins import with_code
 from simcluster.store.journal import BLOCK_ROWS
 from simcluster.study.execution import Execution, Simulator
 from simcluster.study.provenance import code_digest

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simcluster.errors import InputError
-from simcluster.scenario.tree import find
-from simcluster.scenario.yaml_text import read_yaml
+from simcluster.scenario.model.tree import find
+from simcluster.scenario.parsing.yaml_text import read_yaml
 from simcluster.store.parquet import DAMAGE, record_of
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import TABLES

@@ -7,8 +7,8 @@ from simcluster import analytic
 from simcluster.decide import tuning
 from simcluster.decide.trials import simulated
 from simcluster.record import Record
-from simcluster.scenario.limits import SHORTEST_INTERVAL
 from simcluster.scenario.model import Job, Renewal, Scenario
+from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 from simcluster.stats.estimates import Estimate
 from simcluster.stats.samples import Sample
 from simcluster.study.execution import Execution

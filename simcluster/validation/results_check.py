@@ -13,7 +13,7 @@ from pydantic import Field
 from simcluster.analytic import Verdict
 from simcluster.ledger import BUCKETS
 from simcluster.record import Record
-from simcluster.scenario.sets import SETS
+from simcluster.scenario.model.sets import SETS
 from simcluster.stats.estimates import Estimate, Moments, share_from
 from simcluster.stats.rare_losses import least_error
 from simcluster.store.parquet import DAMAGE, batches

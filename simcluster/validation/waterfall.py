@@ -11,8 +11,9 @@ from simcluster import analytic
 from simcluster.analytic.features import Stage, stages
 from simcluster.errors import InputError, Problem, argument
 from simcluster.record import Record
-from simcluster.scenario import Variant, variants
 from simcluster.scenario.model import Job, Scenario
+from simcluster.scenario.parsing.document import Variant
+from simcluster.scenario.parsing.loading import variants
 from simcluster.stats.estimates import Estimate
 from simcluster.stats.samples import Sample
 from simcluster.study.execution import Execution

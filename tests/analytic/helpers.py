@@ -1,4 +1,4 @@
-from simcluster.scenario import loads
+from simcluster.scenario.parsing.loading import loads
 
 PLAIN = """
 cluster: {nodes: 64}

@@ -10,7 +10,7 @@ from scipy import integrate, optimize, stats
 from simcluster import analytic
 from simcluster.analytic import delays, serving
 from simcluster.analytic.delays import expected_maximum
-from simcluster.scenario import interval_rules
+from simcluster.scenario.derived import interval_rules
 from simcluster.scenario.model import Delay
 
 HOUR = 3600

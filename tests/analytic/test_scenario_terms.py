@@ -11,8 +11,8 @@ import pytest
 from simcluster import analytic
 from simcluster.errors import InputError
 from simcluster.logs import FaultLog
-from simcluster.scenario import load
 from simcluster.scenario.model import Failure, Replay
+from simcluster.scenario.parsing.loading import load
 from tests.analytic.helpers import ASYNC, BREAKING, LOCAL, SLOW, TWO_JOBS, plain
 
 HOUR, DAY = 3600, 86400

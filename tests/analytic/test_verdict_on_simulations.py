@@ -7,7 +7,7 @@ import pytest
 from simcluster import analytic
 from simcluster.errors import InputError
 from simcluster.ledger import NS
-from simcluster.scenario import loads
+from simcluster.scenario.parsing.loading import loads
 from simcluster.stats.estimates import ratio
 from simcluster.study.replicate import replicate
 from tests.analytic.helpers import BREAKING, PLAIN

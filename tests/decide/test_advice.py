@@ -7,10 +7,10 @@ import pytest
 from scipy.stats import binom
 
 import simcluster
-from simcluster.scenario import loads
-from simcluster.scenario.declaration import walk
-from simcluster.scenario.local_loss import fallback_rate
+from simcluster.scenario.derived.local_loss import fallback_rate
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.model.declaration import walk
+from simcluster.scenario.parsing.loading import loads
 from simcluster.validation.results_check import check_results
 from tests.decide.helpers import KERNEL
 from tests.engines.helpers import ledgers_of, mean_and_error

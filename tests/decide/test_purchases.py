@@ -5,7 +5,8 @@ import pytest
 import simcluster
 from simcluster.report.answer import sentences
 from simcluster.report.view import ResultView
-from simcluster.scenario import dump, loads, override
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import loads, override
 from tests.scenario.helpers import DAY, HOUR, refusal
 
 ONE_FAULT = loads("""

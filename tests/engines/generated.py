@@ -4,8 +4,8 @@ import math
 
 import simcluster
 from simcluster.scenario import model as m
-from simcluster.scenario.limits import LONGEST_TIME
-from simcluster.scenario.plugins import with_code
+from simcluster.scenario.derived.plugins import with_code
+from simcluster.scenario.model.limits import LONGEST_TIME
 from tests.timeline.helpers import log_of
 
 NS = 1e-9

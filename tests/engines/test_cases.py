@@ -5,7 +5,7 @@ import pytest
 
 from simcluster import analytic
 from simcluster.ledger import BUCKETS, NS
-from simcluster.scenario import load, loads
+from simcluster.scenario.parsing.loading import load, loads
 from tests.engines.helpers import CASES, as_lists, expected, ledgers_of, mean_and_error
 
 BOTH_ENGINES = pytest.mark.parametrize("engine", ["simpy", "kernel"])

@@ -8,7 +8,8 @@ import pytest
 import simcluster
 from simcluster import analytic
 from simcluster.ledger import NS
-from simcluster.scenario import dump, loads, override
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import loads, override
 from simcluster.timeline import Sampler
 from simcluster.timeline.records import expected_at, is_false
 from tests.engines.helpers import as_lists, goodput_and_error, ledgers_of, mean_and_error

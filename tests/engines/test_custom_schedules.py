@@ -15,8 +15,9 @@ import pytest
 import simcluster
 from simcluster.decide.compare import with_foresight
 from simcluster.errors import Remark
-from simcluster.scenario import dump, loads, override
-from simcluster.scenario.plugins import load_plugin
+from simcluster.scenario.derived.plugins import load_plugin
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import loads, override
 from simcluster.study.provenance import key_of
 from tests.engines.helpers import as_lists, ledgers_of
 from tests.scenario.helpers import refusal

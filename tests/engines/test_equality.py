@@ -12,7 +12,8 @@ from simcluster.engines import kernel, reference
 from simcluster.engines.kernel.fast_path import fast_path_cycle
 from simcluster.engines.plan import make_plan
 from simcluster.ledger import BUCKETS, COUNTS, FIELDS
-from simcluster.scenario import intervals, loads
+from simcluster.scenario.derived import intervals
+from simcluster.scenario.parsing.loading import loads
 from simcluster.study.replicate import trace
 from simcluster.timeline import Sampler
 from simcluster.timeline.draws import nanoseconds

@@ -8,8 +8,8 @@ import pytest
 import simcluster
 from simcluster.errors import InputError, RunError
 from simcluster.ledger import FIELDS, NS
-from simcluster.scenario import load, loads, override
 from simcluster.scenario.model import Schedule
+from simcluster.scenario.parsing.loading import load, loads, override
 from simcluster.study import replicate
 from tests.engines.helpers import CASES, as_lists, goodput_and_error, ledgers_of, mean_and_error
 

@@ -7,9 +7,10 @@ import pytest
 import simcluster
 from simcluster.errors import InputError
 from simcluster.ledger import NS
-from simcluster.scenario import dump, loads, override
-from simcluster.scenario.key_info import describe_key
 from simcluster.scenario.model import Delay
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.key_info import describe_key
+from simcluster.scenario.parsing.loading import loads, override
 from tests.engines.helpers import goodput_and_error, ledgers_of, mean_and_error
 
 STOPS = loads("""

@@ -7,7 +7,8 @@ from scipy.stats import binom
 
 import simcluster
 from simcluster.ledger import NS
-from simcluster.scenario import dump, loads, override
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import loads, override
 from tests.engines.helpers import as_lists, goodput_and_error, ledgers_of
 from tests.scenario.helpers import refusal
 

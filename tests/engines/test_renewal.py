@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from simcluster.scenario import loads
+from simcluster.scenario.parsing.loading import loads
 from tests.engines.helpers import goodput_and_error, ledgers_of
 
 HOUR, HORIZON = 3600, 2 * 365 * 86_400

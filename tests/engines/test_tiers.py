@@ -9,7 +9,9 @@ from simcluster import analytic
 from simcluster.analytic.features import stages
 from simcluster.decide.sensitivity import improvements
 from simcluster.decide.stock_policies import stock_policies
-from simcluster.scenario import describe_key, dump, loads, override
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.key_info import describe_key
+from simcluster.scenario.parsing.loading import loads, override
 from tests.engines.helpers import as_lists, goodput_and_error, ledgers_of
 from tests.scenario.helpers import DAY, HOUR, example, refusal
 

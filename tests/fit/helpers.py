@@ -3,7 +3,7 @@ import numpy as np
 from simcluster.fit.fleet import Fleet
 from simcluster.ledger import NS
 from simcluster.logs import Details, FaultLog
-from simcluster.scenario import from_mapping
+from simcluster.scenario.parsing.loading import from_mapping
 from simcluster.timeline import Sampler
 
 DAY = 86_400.0

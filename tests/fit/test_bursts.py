@@ -12,7 +12,7 @@ from simcluster.fit.model_choice import choose
 from simcluster.fit.nodes_down import _figures
 from simcluster.report.console import show
 from simcluster.report.fit import fit_blocks
-from simcluster.scenario import loads
+from simcluster.scenario.parsing.loading import loads
 from simcluster.study.replicate import replicate
 from tests.fit.helpers import DAY, covers, drawn_fleets, make_log
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import simcluster
 from simcluster.cli.main import main
-from simcluster.scenario import loads, variants
+from simcluster.scenario.parsing.loading import loads, variants
 from simcluster.study.replicate import replicate
 from tests.fit.helpers import DAY, drawn_fleets, write_csv
 from tests.logs.helpers import CLEAN

@@ -2,7 +2,7 @@ import pytest
 
 from simcluster.errors import InputError
 from simcluster.logs import read_node_map
-from simcluster.scenario import loads
+from simcluster.scenario.parsing.loading import loads
 from tests.logs.helpers import CLEAN, read
 
 MAP = 'Host;Rack;Switch\nGPU03.example.org;r10;s1\n"gpu[02,04]";r2;s1\ngpu05;r10;s1\ngpu01;r1;s2'

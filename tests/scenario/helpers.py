@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from simcluster.errors import InputError
-from simcluster.scenario import load
+from simcluster.scenario.parsing.loading import load
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent

@@ -13,11 +13,11 @@ from ruamel.yaml import YAML
 
 import simcluster
 from simcluster.errors import InputError
-from simcluster.scenario import from_mapping
-from simcluster.scenario.declaration import NAME, Listed, Many, Named, walk
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.tree import dotted
-from simcluster.scenario.values import Value
+from simcluster.scenario.model.declaration import NAME, Listed, Many, Named, walk
+from simcluster.scenario.model.tree import dotted
+from simcluster.scenario.model.values import Value
+from simcluster.scenario.parsing.loading import from_mapping
 from tests.engines.helpers import as_lists, ledgers_of
 from tests.scenario.helpers import HERE
 

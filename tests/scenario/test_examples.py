@@ -7,7 +7,6 @@ import pytest
 
 from simcluster.analytic.features import is_random
 from simcluster.errors import InputError
-from simcluster.scenario import dump, load, loads, variants
 from simcluster.scenario.model import (
     Burst,
     Delay,
@@ -24,6 +23,8 @@ from simcluster.scenario.model import (
     Serving,
     Window,
 )
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import load, loads, variants
 from tests.scenario.helpers import DAY, HERE, HOUR, MINUTE, VALID, YEAR, example, refusal
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from simcluster.scenario import from_mapping, limits, load, loads, variants
+from simcluster.scenario.model import limits
+from simcluster.scenario.parsing.loading import from_mapping, load, loads, variants
 from tests.scenario.helpers import HERE, example, refusal
 
 TEXT = (HERE / "valid/core.yaml").read_text(encoding="utf-8")

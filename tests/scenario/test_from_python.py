@@ -9,7 +9,8 @@ from click.testing import CliRunner
 
 import simcluster
 from simcluster.cli.main import main
-from simcluster.scenario import as_scenario, dump, load, loads, variants
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import as_scenario, load, loads, variants
 from tests.scenario.helpers import HERE, example, refusal
 
 

@@ -10,7 +10,10 @@ from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 from simcluster.cli.main import main
-from simcluster.scenario import builtin, dump, json_schema, load
+from simcluster.scenario.parsing import builtin
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.editor_schema import json_schema
+from simcluster.scenario.parsing.loading import load
 from tests.scenario.helpers import HERE, ROOT, VALID, example, refusal
 
 VALIDATOR = Draft7Validator(json_schema())

@@ -4,7 +4,7 @@ import re
 
 from simcluster.engines import limits as engine_limits
 from simcluster.ledger import TIERS
-from simcluster.scenario import limits
+from simcluster.scenario.model import limits
 from simcluster.study import disk_space, traces
 from simcluster.timeline import sampler
 from tests.scenario.helpers import ROOT, YEAR

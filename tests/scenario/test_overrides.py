@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 
 from simcluster.errors import InputError
-from simcluster.scenario import describe_key, dump, loads, override, parse_setting, variants
 from simcluster.scenario.model import Cluster, Delay, Job, Renewal, Run, Scenario, Schedule, Script
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.key_info import describe_key
+from simcluster.scenario.parsing.loading import loads, override, parse_setting, variants
 from tests.scenario.helpers import DAY, HERE, HOUR, YEAR, example, refusal
 
 

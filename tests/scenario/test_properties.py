@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from simcluster.analytic.features import is_random
 from simcluster.errors import InputError
-from simcluster.scenario import dump, loads, override, variants
-from simcluster.scenario.declaration import Listed, Many, bare_value
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.model.declaration import Listed, Many, bare_value
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import loads, override, variants
 from tests.scenario.helpers import HERE, example
 
 NAMES = ("core", "operations", "jobs", "serving", "elastic")

@@ -1,6 +1,8 @@
 import pytest
 
-from simcluster.scenario import build_sources, dump, loads, variants
+from simcluster.scenario.parsing import build_sources
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import loads, variants
 from tests.scenario.helpers import DAY, HERE, HOUR, example, refusal
 
 

@@ -9,10 +9,11 @@ import pytest
 
 import simcluster
 from simcluster.errors import InputError
-from simcluster.scenario import dump, variants
-from simcluster.scenario.drawing import drawn_names, drawn_scenarios
-from simcluster.scenario.intervals import intervals
-from simcluster.scenario.sets import SETS, strata
+from simcluster.scenario.derived.intervals import intervals
+from simcluster.scenario.model.sets import SETS, strata
+from simcluster.scenario.parsing.drawing import drawn_names, drawn_scenarios
+from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.loading import variants
 from simcluster.units import DAY, HOUR
 
 BASE = """\

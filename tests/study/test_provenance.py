@@ -9,7 +9,8 @@ import pytest
 
 import simcluster
 from simcluster.engines.plan import make_plan
-from simcluster.scenario import builtin_names, variants
+from simcluster.scenario.parsing.builtin import builtin_names
+from simcluster.scenario.parsing.loading import variants
 from simcluster.store.folder import NamedFolder
 from simcluster.study import provenance, runner, workers
 from simcluster.study.provenance import SIMULATING_CODE, code_digest, key_of

@@ -7,7 +7,7 @@ import pytest
 
 import simcluster
 from simcluster.cli import progress
-from simcluster.scenario.builtin import builtin_text
+from simcluster.scenario.parsing.builtin import builtin_text
 from simcluster.study import chunks
 from tests.study.helpers import POLICIES, ROOT, SMALL, cli
 

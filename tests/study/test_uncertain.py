@@ -12,7 +12,7 @@ from simcluster.decide.sensitivity import improvements
 from simcluster.decide.trials import simulated
 from simcluster.report.answer import sentences
 from simcluster.report.view import ResultView
-from simcluster.scenario import drawing
+from simcluster.scenario.parsing import drawing
 from simcluster.study.execution import DEFAULT_EXECUTION
 from simcluster.units import HOUR
 from tests.study.helpers import cli

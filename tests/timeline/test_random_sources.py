@@ -8,7 +8,6 @@ from scipy import stats
 
 from simcluster.errors import InputError
 from simcluster.ledger import NS
-from simcluster.scenario import load
 from simcluster.scenario.model import (
     Burst,
     Cluster,
@@ -20,6 +19,7 @@ from simcluster.scenario.model import (
     Straggler,
     Window,
 )
+from simcluster.scenario.parsing.loading import load
 from simcluster.timeline import Sampler
 from simcluster.timeline.draws import NEVER
 from simcluster.units import DAY, YEAR

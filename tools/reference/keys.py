@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from simcluster.scenario import model
-from simcluster.scenario.declaration import REQUIRED, Key, Listed, Many, Model, Shape
-from simcluster.scenario.values import Value
+from simcluster.scenario.model.declaration import REQUIRED, Key, Listed, Many, Model, Shape
+from simcluster.scenario.model.values import Value
 from simcluster.units import either
 
 _TITLES: dict[type[Model], str] = {

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from simcluster.decide.contests import contests
-from simcluster.scenario.stored_sweep import StoredSweep
+from simcluster.scenario.parsing.stored_sweep import StoredSweep
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import swept_column
 from simcluster.store.summary import Row

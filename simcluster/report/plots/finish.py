@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from simcluster.report import odds, style
 from simcluster.report.view import ResultView
-from simcluster.scenario.dates import day_by, instant
+from simcluster.scenario.model.dates import day_by, instant
 from simcluster.store.columns import to_floats
 from simcluster.store.summary import TrainingRow
 from simcluster.units import DAY

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import TIERS
 from simcluster.logs import ROW_KINDS, FaultLog
-from simcluster.scenario import limits
-from simcluster.scenario.declaration import REQUIRED, Listed, Model, Named, key
-from simcluster.scenario.values import (
+from simcluster.scenario.model import limits
+from simcluster.scenario.model.declaration import REQUIRED, Listed, Model, Named, key
+from simcluster.scenario.model.values import (
     AMOUNT,
     BANDWIDTH,
     CHOICE,
@@ -43,8 +43,8 @@ from simcluster.scenario.values import (
 from simcluster.units import format_duration
 
 if TYPE_CHECKING:
-    from simcluster.scenario.drawing import Uncertainty
-    from simcluster.scenario.frozen_code import Code
+    from simcluster.scenario.model.frozen_code import Code
+    from simcluster.scenario.parsing.drawing import Uncertainty
 
 Kind = Literal["hardware", "network", "software", "application", "false_alarm", "planned"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

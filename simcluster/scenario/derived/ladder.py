@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from simcluster.scenario.limits import LAST_SUCCESS
 from simcluster.scenario.model import Delay, Failure, Job, Kind, Recovery, Rung
+from simcluster.scenario.model.limits import LAST_SUCCESS
 
 _PLAIN = (Rung("recovery"),)
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from simcluster.errors import InputError
-from simcluster.scenario.declaration import Listed, bare_value, shape_at
-from simcluster.scenario.key_info import KeyInfo, describe_paths
-from simcluster.scenario.merging import apply, conflict, job_sections
 from simcluster.scenario.model import UNCERTAIN, Scenario
-from simcluster.scenario.ranges import Range, read_range
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.sweep import axis_path
-from simcluster.scenario.tree import Items, KeyPath, Place, Section, find, nested
-from simcluster.scenario.values import POSITIVE, Value, write
+from simcluster.scenario.model.declaration import Listed, bare_value, shape_at
+from simcluster.scenario.model.ranges import Range, read_range
+from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, find, nested
+from simcluster.scenario.model.values import POSITIVE, Value, write
+from simcluster.scenario.parsing.key_info import KeyInfo, describe_paths
+from simcluster.scenario.parsing.merging import apply, conflict, job_sections
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.units import refusal
 
 _INSIDE = 1e-9

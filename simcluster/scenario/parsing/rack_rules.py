@@ -1,8 +1,8 @@
 """What must hold for jobs that are bound to racks."""
 
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.tree import find
+from simcluster.scenario.model.tree import find
+from simcluster.scenario.parsing.reading import Reader
 
 
 def check_racks(scenario: Scenario, reader: Reader) -> None:

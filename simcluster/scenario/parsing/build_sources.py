@@ -7,7 +7,6 @@ from typing import Any
 
 from simcluster.errors import InputError, argument
 from simcluster.logs import LogOptions, read_log, read_node_map
-from simcluster.scenario import rules
 from simcluster.scenario.model import (
     SCOPES,
     Arrivals,
@@ -21,9 +20,10 @@ from simcluster.scenario.model import (
     Source,
     Straggler,
 )
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.spelling import file_exists
-from simcluster.scenario.tree import KeyPath, Section, dotted
+from simcluster.scenario.model.tree import KeyPath, Section, dotted
+from simcluster.scenario.parsing import rules
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.spelling import file_exists
 from simcluster.units import either, format_duration, nearest, quoted
 
 Logs = dict[Hashable, Any]

@@ -8,17 +8,16 @@ from dataclasses import replace
 from itertools import combinations, product
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario import limits
-from simcluster.scenario.build import build
-from simcluster.scenario.document import Document, Variant
-from simcluster.scenario.drawing import drawn_names, uncertainty_of
-from simcluster.scenario.merging import conflict
-from simcluster.scenario.model import HEADING_KEYS, STUDY_KEYS, UNCERTAIN, Scenario
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.spelling import POLICIES
-from simcluster.scenario.sweep import AxisValue, read_axes
-from simcluster.scenario.tree import Section, dotted, size
-from simcluster.scenario.uncertain import (
+from simcluster.scenario.model import HEADING_KEYS, STUDY_KEYS, UNCERTAIN, Scenario, limits
+from simcluster.scenario.model.tree import Section, dotted, size
+from simcluster.scenario.parsing.build import build
+from simcluster.scenario.parsing.document import Document, Variant
+from simcluster.scenario.parsing.drawing import drawn_names, uncertainty_of
+from simcluster.scenario.parsing.merging import conflict
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.spelling import POLICIES
+from simcluster.scenario.parsing.sweep import AxisValue, read_axes
+from simcluster.scenario.parsing.uncertain import (
     names_in,
     overridden,
     read_entries,

@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from simcluster import units
 from simcluster.errors import InputError
-from simcluster.scenario import limits
-from simcluster.scenario.dates import looks_like_a_date, parse_date
+from simcluster.scenario.model import limits
+from simcluster.scenario.model.dates import looks_like_a_date, parse_date
 from simcluster.units import either, nearest, quoted, refusal
 
 Quantity = Literal["duration", "size", "bandwidth", "share", "count", "number", "rate", "other"]

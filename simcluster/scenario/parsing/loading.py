@@ -7,16 +7,8 @@ from pathlib import Path
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.files import decode
-from simcluster.scenario import limits
-from simcluster.scenario.builtin import builtin_name, builtin_names, builtin_text
-from simcluster.scenario.document import Document, Variant
-from simcluster.scenario.dumping import document_of
-from simcluster.scenario.merging import conflict, merge
-from simcluster.scenario.model import STUDY_KEYS, Scenario
-from simcluster.scenario.spelling import POLICIES, TOGETHER, Speller, file_exists
-from simcluster.scenario.studies import build_study
-from simcluster.scenario.sweep import axis_path
-from simcluster.scenario.tree import (
+from simcluster.scenario.model import STUDY_KEYS, Scenario, limits
+from simcluster.scenario.model.tree import (
     InBaseUnits,
     Place,
     Section,
@@ -26,8 +18,15 @@ from simcluster.scenario.tree import (
     from_python,
     nested,
 )
-from simcluster.scenario.uncertain import overridden
-from simcluster.scenario.yaml_text import read_yaml
+from simcluster.scenario.parsing.builtin import builtin_name, builtin_names, builtin_text
+from simcluster.scenario.parsing.document import Document, Variant
+from simcluster.scenario.parsing.dumping import document_of
+from simcluster.scenario.parsing.merging import conflict, merge
+from simcluster.scenario.parsing.spelling import POLICIES, TOGETHER, Speller, file_exists
+from simcluster.scenario.parsing.studies import build_study
+from simcluster.scenario.parsing.sweep import axis_path
+from simcluster.scenario.parsing.uncertain import overridden
+from simcluster.scenario.parsing.yaml_text import read_yaml
 from simcluster.units import format_size, nearest, printable, quoted
 
 Settings = Mapping[str, object]

@@ -14,8 +14,16 @@ from ruamel.yaml import YAML, YAMLError, events
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario import limits
-from simcluster.scenario.tree import Items, KeyPath, Place, Section, Tree, dotted, number_or_text
+from simcluster.scenario.model import limits
+from simcluster.scenario.model.tree import (
+    Items,
+    KeyPath,
+    Place,
+    Section,
+    Tree,
+    dotted,
+    number_or_text,
+)
 from simcluster.units import printable, quoted
 
 _NULLS = ("null", "Null", "NULL", "~")

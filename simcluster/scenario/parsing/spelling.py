@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario import limits
-from simcluster.scenario.declaration import (
+from simcluster.scenario.model import SHARED_SECTIONS, STUDY_KEYS, UNCERTAIN, Scenario, limits
+from simcluster.scenario.model.declaration import (
     Listed,
     Many,
     Model,
@@ -23,9 +23,8 @@ from simcluster.scenario.declaration import (
     shape_for,
     walk,
 )
-from simcluster.scenario.model import SHARED_SECTIONS, STUDY_KEYS, UNCERTAIN, Scenario
-from simcluster.scenario.ranges import FORM_KEYS
-from simcluster.scenario.tree import (
+from simcluster.scenario.model.ranges import FORM_KEYS
+from simcluster.scenario.model.tree import (
     InBaseUnits,
     Items,
     KeyPath,
@@ -35,7 +34,7 @@ from simcluster.scenario.tree import (
     dotted,
     nested,
 )
-from simcluster.scenario.values import FILE, TEXT
+from simcluster.scenario.model.values import FILE, TEXT
 from simcluster.units import nearest, printable, quoted
 
 POLICIES = Named(Scenario, "policy", limits.VARIANTS)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from simcluster.errors import InputError
-from simcluster.scenario import limits
-from simcluster.scenario.costs import pause_time, read_time, write_time
-from simcluster.scenario.intervals import intervals
-from simcluster.scenario.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
+from simcluster.scenario.derived.costs import pause_time, read_time, write_time
+from simcluster.scenario.derived.intervals import intervals
+from simcluster.scenario.derived.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
+from simcluster.scenario.derived.rates import nominal_mtbf, unplanned_rate
 from simcluster.scenario.model import (
     SCOPES,
     Checkpoint,
@@ -20,10 +20,10 @@ from simcluster.scenario.model import (
     Scenario,
     Script,
     Source,
+    limits,
 )
-from simcluster.scenario.rates import nominal_mtbf, unplanned_rate
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.tree import KeyPath, find
+from simcluster.scenario.model.tree import KeyPath, find
+from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
 _SHORTEST_MTBF = 1.0

@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario.declaration import Listed, Many, Model, Shape, bare_value, child, list_of
 from simcluster.scenario.model import SHARED_SECTIONS, Scenario
-from simcluster.scenario.tree import Items, KeyPath, Place, Section, Tree, dotted, find
-from simcluster.scenario.values import Value
+from simcluster.scenario.model.declaration import (
+    Listed,
+    Many,
+    Model,
+    Shape,
+    bare_value,
+    child,
+    list_of,
+)
+from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, Tree, dotted, find
+from simcluster.scenario.model.values import Value
 from simcluster.units import either, nearest, quoted
 
 

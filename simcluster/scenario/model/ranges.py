@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from statistics import NormalDist, median
 from typing import Any, Literal
 
-from simcluster.scenario import limits
-from simcluster.scenario.tree import Items, Section, Tree
-from simcluster.scenario.values import Value, write
+from simcluster.scenario.model import limits
+from simcluster.scenario.model.tree import Items, Section, Tree
+from simcluster.scenario.model.values import Value, write
 from simcluster.units import quoted, refusal
 from simcluster.units.numbers import NUMERAL
 

@@ -13,7 +13,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario import limits
+from simcluster.scenario.model import limits
 
 KeyPath = tuple[str | int, ...]
 

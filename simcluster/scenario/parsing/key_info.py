@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from simcluster.errors import InputError
-from simcluster.scenario import values
-from simcluster.scenario.declaration import bare_value, shape_at
-from simcluster.scenario.dumping import filled_settings, settings_of
-from simcluster.scenario.merging import job_sections
-from simcluster.scenario.model import SHARED_SECTIONS, Delay, Scenario
-from simcluster.scenario.spelling import Speller
-from simcluster.scenario.sweep import count_step, nearest_count
-from simcluster.scenario.tree import KeyPath, Place, Section, dotted
-from simcluster.scenario.values import Quantity, Value
+from simcluster.scenario.model import SHARED_SECTIONS, Delay, Scenario, values
+from simcluster.scenario.model.declaration import bare_value, shape_at
+from simcluster.scenario.model.tree import KeyPath, Place, Section, dotted
+from simcluster.scenario.model.values import Quantity, Value
+from simcluster.scenario.parsing.dumping import filled_settings, settings_of
+from simcluster.scenario.parsing.merging import job_sections
+from simcluster.scenario.parsing.spelling import Speller
+from simcluster.scenario.parsing.sweep import count_step, nearest_count
 
 _OTHER = Value("other", None)
 

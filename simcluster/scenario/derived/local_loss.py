@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product, takewhile
 
-from simcluster.scenario.ladder import attempts
+from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.derived.rates import copy_stride, source_rate, tier_survives, unsaved_rate
+from simcluster.scenario.derived.shortage import rack_changes, shortage
 from simcluster.scenario.model import (
     Burst,
     Failure,
@@ -24,8 +26,6 @@ from simcluster.scenario.model import (
     Script,
     as_delay,
 )
-from simcluster.scenario.rates import copy_stride, source_rate, tier_survives, unsaved_rate
-from simcluster.scenario.shortage import rack_changes, shortage
 
 
 def fallback_rate(scenario: Scenario, job: Job, count: int | None = None) -> float:

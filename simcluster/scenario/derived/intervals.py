@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import NS
-from simcluster.scenario import interval_rules
-from simcluster.scenario.costs import checkpoint_cost, write_time
-from simcluster.scenario.limits import SHORTEST_INTERVAL
-from simcluster.scenario.local_loss import chance_lost, fallback_rate
+from simcluster.scenario.derived import interval_rules
+from simcluster.scenario.derived.costs import checkpoint_cost, write_time
+from simcluster.scenario.derived.local_loss import chance_lost, fallback_rate
+from simcluster.scenario.derived.rates import unplanned_rate
 from simcluster.scenario.model import Interval, Job, Scenario
-from simcluster.scenario.rates import unplanned_rate
+from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 
 NAMED_INTERVALS = {
     "young": interval_rules.young_interval,

@@ -11,7 +11,8 @@ from typing import Any, cast
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario.declaration import (
+from simcluster.scenario.model import SHARED_SECTIONS, Scenario
+from simcluster.scenario.model.declaration import (
     REQUIRED,
     Key,
     Listed,
@@ -22,9 +23,17 @@ from simcluster.scenario.declaration import (
     shape_at,
     shape_for,
 )
-from simcluster.scenario.model import SHARED_SECTIONS, Scenario
-from simcluster.scenario.tree import Items, KeyPath, Place, Section, Tree, dotted, find, place_of
-from simcluster.scenario.values import Value
+from simcluster.scenario.model.tree import (
+    Items,
+    KeyPath,
+    Place,
+    Section,
+    Tree,
+    dotted,
+    find,
+    place_of,
+)
+from simcluster.scenario.model.values import Value
 from simcluster.units import either, printable, quoted
 
 

@@ -9,11 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 from simcluster.errors import InputError
-from simcluster.scenario import limits, rules
-from simcluster.scenario.build_sources import Logs, build_sources
-from simcluster.scenario.dates import seconds_until
-from simcluster.scenario.declaration import Model
-from simcluster.scenario.merging import job_sections, merge
 from simcluster.scenario.model import (
     HEADING_KEYS,
     PHASES,
@@ -31,11 +26,17 @@ from simcluster.scenario.model import (
     Scenario,
     Serving,
     Storage,
+    limits,
 )
-from simcluster.scenario.rack_rules import check_racks
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.tree import KeyPath, Section, Tree, find
-from simcluster.scenario.values import Portion, Steps
+from simcluster.scenario.model.dates import seconds_until
+from simcluster.scenario.model.declaration import Model
+from simcluster.scenario.model.tree import KeyPath, Section, Tree, find
+from simcluster.scenario.model.values import Portion, Steps
+from simcluster.scenario.parsing import rules
+from simcluster.scenario.parsing.build_sources import Logs, build_sources
+from simcluster.scenario.parsing.merging import job_sections, merge
+from simcluster.scenario.parsing.rack_rules import check_racks
+from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
 _HORIZON_OVER_WORK = 100

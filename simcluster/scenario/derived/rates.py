@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from simcluster.ledger import NS
 from simcluster.logs import FaultLog
-from simcluster.scenario.costs import pause_time, write_time
-from simcluster.scenario.interval_rules import young_interval
+from simcluster.scenario.derived.costs import pause_time, write_time
+from simcluster.scenario.derived.interval_rules import young_interval
 from simcluster.scenario.model import (
     Delay,
     Failure,

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_args
 
-from simcluster.scenario.tree import KeyPath
-from simcluster.scenario.values import CHOICE, Value, one_of
+from simcluster.scenario.model.tree import KeyPath
+from simcluster.scenario.model.values import CHOICE, Value, one_of
 
 Better = Literal["lower", "higher"] | None
 REQUIRED: Any = ...

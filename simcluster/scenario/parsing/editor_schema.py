@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from simcluster.scenario.declaration import NAME, Listed, Many, Model, Shape, bare_value
 from simcluster.scenario.model import STUDY_KEYS, Scenario
-from simcluster.scenario.spelling import ANCHORS, TOGETHER
-from simcluster.scenario.tree import number_or_text
-from simcluster.scenario.values import AMOUNT, RANGE, YES_OR_NO, Value
+from simcluster.scenario.model.declaration import NAME, Listed, Many, Model, Shape, bare_value
+from simcluster.scenario.model.tree import number_or_text
+from simcluster.scenario.model.values import AMOUNT, RANGE, YES_OR_NO, Value
+from simcluster.scenario.parsing.spelling import ANCHORS, TOGETHER
 
 Schema = dict[str, Any]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from simcluster.scenario.build_sources import Logs
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.tree import Place, Section
+from simcluster.scenario.model.tree import Place, Section
+from simcluster.scenario.parsing.build_sources import Logs
 
 
 @dataclass(frozen=True)

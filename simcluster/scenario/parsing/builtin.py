@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario.tree import find
-from simcluster.scenario.yaml_text import read_yaml
+from simcluster.scenario.model.tree import find
+from simcluster.scenario.parsing.yaml_text import read_yaml
 from simcluster.units import nearest, quoted
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 _IN_WHEEL = _PACKAGE / "builtin_scenarios"
 FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "scenarios"
 

@@ -13,17 +13,17 @@ from itertools import combinations
 from typing import Any
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario.build import build
-from simcluster.scenario.declaration import bare_value, shape_at
-from simcluster.scenario.document import Document
-from simcluster.scenario.intervals import with_intervals_fixed
-from simcluster.scenario.key_info import KeyInfo
-from simcluster.scenario.merging import apply, conflict
+from simcluster.scenario.derived.intervals import with_intervals_fixed
 from simcluster.scenario.model import STUDY_KEYS, UNCERTAIN, Run, Scenario
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.sets import SETS, strata
-from simcluster.scenario.tree import KeyPath, Place, dotted, from_python, nested
-from simcluster.scenario.uncertain import Entry, covered_keys, within
+from simcluster.scenario.model.declaration import bare_value, shape_at
+from simcluster.scenario.model.sets import SETS, strata
+from simcluster.scenario.model.tree import KeyPath, Place, dotted, from_python, nested
+from simcluster.scenario.parsing.build import build
+from simcluster.scenario.parsing.document import Document
+from simcluster.scenario.parsing.key_info import KeyInfo
+from simcluster.scenario.parsing.merging import apply, conflict
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.uncertain import Entry, covered_keys, within
 
 _FAR_OUT = 0.5 / SETS
 """The middle of the outermost stratum."""

@@ -10,14 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from simcluster.errors import InputError
-from simcluster.scenario.declaration import bare_value, shape_at
-from simcluster.scenario.merging import leaves
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.spelling import TOGETHER, Speller
-from simcluster.scenario.sweep import axis_path, in_base_units, read_axes
-from simcluster.scenario.tree import KeyPath, Place, Section, Tree, dotted, find
-from simcluster.scenario.yaml_text import read_yaml
+from simcluster.scenario.model.declaration import bare_value, shape_at
+from simcluster.scenario.model.tree import KeyPath, Place, Section, Tree, dotted, find
+from simcluster.scenario.parsing.merging import leaves
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.spelling import TOGETHER, Speller
+from simcluster.scenario.parsing.sweep import axis_path, in_base_units, read_axes
+from simcluster.scenario.parsing.yaml_text import read_yaml
 
 _ONE_UNIT = re.compile(r"[\d.,_ ]+(?:[eE][-+]?\d+)? ?(?:k )?([A-Za-z][A-Za-z/]*)")
 

@@ -7,13 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from simcluster.errors import InputError
-from simcluster.scenario import limits
-from simcluster.scenario.declaration import Shape, bare_value, shape_at
-from simcluster.scenario.merging import job_sections, leaves
-from simcluster.scenario.model import Cluster, Scenario
-from simcluster.scenario.reading import Reader
-from simcluster.scenario.spelling import RANGE_KEYS, TOGETHER, Speller, first_value
-from simcluster.scenario.tree import (
+from simcluster.scenario.model import Cluster, Scenario, limits
+from simcluster.scenario.model.declaration import Shape, bare_value, shape_at
+from simcluster.scenario.model.tree import (
     Items,
     KeyPath,
     Place,
@@ -25,7 +21,10 @@ from simcluster.scenario.tree import (
     number_or_text,
     one_line,
 )
-from simcluster.scenario.values import FILE, Portion, Steps, Value, count, one_of, write
+from simcluster.scenario.model.values import FILE, Portion, Steps, Value, count, one_of, write
+from simcluster.scenario.parsing.merging import job_sections, leaves
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.spelling import RANGE_KEYS, TOGETHER, Speller, first_value
 from simcluster.units import parse_count, quoted, refusal
 
 _DIGITS = 6

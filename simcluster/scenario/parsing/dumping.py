@@ -9,17 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.errors import InputError, Problem
-from simcluster.scenario.declaration import (
-    REQUIRED,
-    Listed,
-    Model,
-    Shape,
-    bare_value,
-    child,
-    shape_for,
-)
-from simcluster.scenario.document import Document
-from simcluster.scenario.merging import apply, job_sections, leaves
 from simcluster.scenario.model import (
     PHASES,
     SHARED_SECTIONS,
@@ -31,8 +20,28 @@ from simcluster.scenario.model import (
     Source,
     Straggler,
 )
-from simcluster.scenario.tree import Items, KeyPath, Place, Section, Tree, dotted, find, from_python
-from simcluster.scenario.yaml_text import write_yaml
+from simcluster.scenario.model.declaration import (
+    REQUIRED,
+    Listed,
+    Model,
+    Shape,
+    bare_value,
+    child,
+    shape_for,
+)
+from simcluster.scenario.model.tree import (
+    Items,
+    KeyPath,
+    Place,
+    Section,
+    Tree,
+    dotted,
+    find,
+    from_python,
+)
+from simcluster.scenario.parsing.document import Document
+from simcluster.scenario.parsing.merging import apply, job_sections, leaves
+from simcluster.scenario.parsing.yaml_text import write_yaml
 from simcluster.units import format_duration
 
 _NOWHERE = Place()

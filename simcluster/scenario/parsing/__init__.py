@@ -1,0 +1,1 @@
+"""Parse, override and validate scenario files, and write them back."""
