@@ -8,14 +8,12 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from simcluster.analytic.calculator import PRESETS, calc
-from simcluster.validation.calculator.charts import chart
-from simcluster.validation.calculator.simulation import check_claim, simulate
 
 import simcluster
+from simcluster import calc
 from simcluster.analytic import calculator
 from simcluster.calculator.answers import calculate
-from simcluster.calculator.parameters import TABS
+from simcluster.calculator.parameters import PRESETS, TABS
 from simcluster.cli.main import main
 from simcluster.errors import InputError
 from simcluster.report.calculator import answer_blocks
@@ -266,16 +264,6 @@ def test_the_scenarios_hint_can_be_followed(tmp_path):
     command("interval", "--scenario", path)
     path.write_text(re.sub(r"\}  # lumpy: add (.*)", r", \1}", path.read_text()))
     assert simcluster.load(path).failures[0].arrivals.shape == 0.6
-
-
-def test_python_and_the_old_import_paths_give_what_the_command_prints(tmp_path):
-    printed = answer("interval", "--tau", 20, "--claimed", "90%")
-    assert simcluster.calc("interval", tau=20, claimed="90%", plot=tmp_path / "a.png") == printed
-    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
-    old = calculator.interval(tau=20)
-    assert simulate(old, 0, workers=1) == printed["simulated"]
-    assert check_claim(old, "90%", printed["simulated"]) == printed["claimed"]
-    assert chart(old).axes[0].get_xlabel() == "checkpoint interval"
 
 
 def test_python_refuses_an_unknown_keyword_and_takes_another_case():
