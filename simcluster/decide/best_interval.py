@@ -21,15 +21,15 @@ from simcluster.decide.candidates import (
     with_policies,
 )
 from simcluster.decide.contests import stored_samples
-from simcluster.decide.findings import (
+from simcluster.decide.findings import Settings
+from simcluster.decide.savings import savings, training_rows
+from simcluster.decide.search_findings import (
     BestInterval,
     IntervalPoint,
     JobIntervalCurve,
     OtherInterval,
-    Settings,
     TierInterval,
 )
-from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem, argument
 from simcluster.scenario.model import Scenario

@@ -10,9 +10,9 @@ from simcluster import analytic
 from simcluster.decide import tuning
 from simcluster.decide.candidates import AS_WRITTEN, BEST, Request, how_to_set, with_policies
 from simcluster.decide.contests import stored_samples
-from simcluster.decide.findings import BestSpares, SparesAsWritten, SparesPoint
 from simcluster.decide.peak_search import Curve, flat_range, peak
 from simcluster.decide.savings import savings
+from simcluster.decide.search_findings import BestSpares, SparesAsWritten, SparesPoint
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import Replay, Scenario

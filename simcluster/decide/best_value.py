@@ -14,10 +14,10 @@ from functools import partial
 from simcluster import analytic
 from simcluster.decide.candidates import AS_WRITTEN, BEST, Request, with_policies
 from simcluster.decide.choice import scores, stored_choice
-from simcluster.decide.findings import BestValue, ValuePoint
 from simcluster.decide.goal import Goal
 from simcluster.decide.key_curve import EVENTS, KeyCurve, Point
 from simcluster.decide.outcomes import Outcomes, cost_basis
+from simcluster.decide.search_findings import BestValue, ValuePoint
 from simcluster.decide.trials import Trials, effort
 from simcluster.decide.tuning import FLAT
 from simcluster.scenario.model import Scenario

@@ -15,10 +15,10 @@ from simcluster.decide.findings import (
     PolicyRanking,
     RankedPolicy,
     StockPolicy,
-    store_findings,
 )
 from simcluster.decide.goal import Goal
 from simcluster.decide.savings import savings
+from simcluster.decide.search_findings import store_findings
 from simcluster.decide.stock_policies import stock_policies
 from simcluster.decide.trials import simulated
 from simcluster.decide.vary import Vary, varied

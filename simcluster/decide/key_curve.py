@@ -8,7 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from simcluster import analytic
 from simcluster.decide.candidates import in_words
-from simcluster.decide.findings import KeyValue, Settings
+from simcluster.decide.findings import Settings
+from simcluster.decide.search_findings import KeyValue
 from simcluster.decide.trials import effort
 from simcluster.errors import InputError, Problem, argument
 from simcluster.scenario.model import Scenario

@@ -7,9 +7,9 @@ from simcluster.decide.best_spares import SPARES, best_spares, require_useful_sp
 from simcluster.decide.best_value import best_value
 from simcluster.decide.candidates import Request, errors_naming, how_to_set, one_variant
 from simcluster.decide.choice import stored_choice
-from simcluster.decide.findings import Findings, store_findings
 from simcluster.decide.goal import Goal
 from simcluster.decide.key_curve import require_a_number
+from simcluster.decide.search_findings import Findings, store_findings
 from simcluster.decide.target_value import target_value
 from simcluster.errors import InputError, Problem, about, argument
 from simcluster.scenario.model import Scenario

@@ -21,8 +21,9 @@ from simcluster.decide.candidates import (
     with_policies,
 )
 from simcluster.decide.contests import stored_samples
-from simcluster.decide.findings import Gain, ImprovementGain, Sensitivity, Settings, store_findings
+from simcluster.decide.findings import Settings
 from simcluster.decide.savings import savings, training_rows
+from simcluster.decide.search_findings import Gain, ImprovementGain, Sensitivity, store_findings
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import UNCERTAIN, Failure, Renewal, Scenario, Straggler, limits

@@ -13,8 +13,8 @@ from typing import Literal
 
 from simcluster.decide.candidates import AS_WRITTEN, Request, measured, with_policies
 from simcluster.decide.contests import stored_samples
-from simcluster.decide.findings import KeyValue, TargetAsWritten, TargetPoint, TargetValue
 from simcluster.decide.key_curve import EVENTS, KeyCurve, Point
+from simcluster.decide.search_findings import KeyValue, TargetAsWritten, TargetPoint, TargetValue
 from simcluster.decide.trials import Trials, effort
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.key_info import KeyInfo

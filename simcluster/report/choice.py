@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from simcluster.decide.findings import LOWEST_IS_BEST, BestValue, Check, Choice, Objective, Standing
+from simcluster.decide.findings import LOWEST_IS_BEST, Check, Choice, Objective, Standing
+from simcluster.decide.search_findings import BestValue
 from simcluster.report.blocks import Block, Cell, Table, Text, quiet
 from simcluster.report.gains import amount
 from simcluster.report.text import MISSING, counted, label, listed, percent, quoted

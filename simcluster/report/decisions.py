@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from simcluster.decide import findings
+from simcluster.decide import search_findings as findings
+from simcluster.decide.findings import Comparison
 from simcluster.report import choice, compare, optimize, sensitivity
 from simcluster.report.blocks import Section
 from simcluster.report.view import ResultView
@@ -29,7 +30,7 @@ def sections(view: ResultView) -> list[Section]:
     match found := view.findings:
         case None:
             return []
-        case findings.Comparison():
+        case Comparison():
             return compare.sections(view, found)
         case findings.Sensitivity():
             return [sensitivity.section(view, found)]

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from simcluster.decide.findings import (
+from simcluster.decide.search_findings import (
     BestInterval,
     BestSpares,
     BestValue,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from simcluster.decide.findings import Gain, Sensitivity
+from simcluster.decide.search_findings import Gain, Sensitivity
 from simcluster.report.blocks import Cell, NamedPlot, Section, Table, Text, quiet
 from simcluster.report.gains import (
     gap_cells,

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from simcluster.decide.choice import plain_choice
-from simcluster.decide.findings import Choice, Comparison, findings_of
+from simcluster.decide.findings import Choice, Comparison
+from simcluster.decide.search_findings import findings_of
 from simcluster.decide.sweep.findings import SweepFindings, sweep_findings
 from simcluster.decide.sweep.grid import Axis, Grid, Held, position, rows_at
 from simcluster.decide.sweep.grid import R as R

@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
-from simcluster.decide.findings import BestValue, Objective
+from simcluster.decide.findings import Objective
+from simcluster.decide.search_findings import BestValue
 from simcluster.report import choice, style
 from simcluster.report.gains import amount
 from simcluster.report.plots.sweep_axes import tick_values

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from simcluster.decide.findings import (
+from simcluster.decide.search_findings import (
     BestInterval,
     BestSpares,
     BestValue,
