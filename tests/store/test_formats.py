@@ -1,4 +1,4 @@
-"""Folders that each format version wrote. They are kept as they are: a new format adds its own."""
+"""Folders that releases wrote, by format and release. They are never edited or made again."""
 
 import json
 import shutil
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import simcluster
+from simcluster.report import write_index
 from simcluster.store.summary import FORMAT
 from tests.study.helpers import cli
 
@@ -21,27 +22,53 @@ FINDINGS = {
     "target": "optimize",
     "sensitivity": "sensitivity",
 }
+ANSWERS = {
+    "1-42453cc/compare": ["interval 20min", "89.2"],
+    "1-42453cc/compare-cost": ["reserved", "111k"],
+    "1-42453cc/compare-serving": ["seven", "99.03"],
+    "1-42453cc/compare-sweep": ["large"],
+    "1-42453cc/no-recovery": ["92.30%", "71.3k"],
+    "1-42453cc/observed": ["74.46%"],
+    "1-42453cc/optimize": ["23.5 min", "89.06%"],
+    "1-42453cc/optimize-cost": ["spare_nodes", "73.6k"],
+    "1-42453cc/optimize-spares": ["5 spare nodes", "89.53%"],
+    "1-42453cc/optimize-target": ["2.463 y"],
+    "1-42453cc/racks": ["95.73%", "185"],
+    "1-42453cc/sensitivity": ["failures.gpu.mtbf", "40,000 h"],
+    "1-42453cc/uncertain": ["85.64%", "15 January"],
+}
+"""What the release itself gave as its answer, at the top of each page."""
 
 
 def copy_of(name, tmp_path):
     return shutil.copytree(FORMATS / name, tmp_path / "results")
 
 
+def leaves(value, path=()):
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, (*path, key))
+    else:
+        yield path, value
+
+
 def test_every_format_has_a_folder_of_every_kind():
     kinds = ("plain", "work", "study", "serving", *FINDINGS)
     assert set(KEPT) >= {f"{version}/{kind}" for version in range(1, FORMAT + 1) for kind in kinds}
+    assert set(KEPT) >= ANSWERS.keys()
 
 
 @pytest.mark.parametrize("name", KEPT)
-def test_a_kept_folder_opens_and_checks(name):
-    version, kind = name.split("/")
+def test_a_kept_folder_opens_whole_and_checks(name):
+    version, kind = (part.partition("-")[0] for part in name.split("/"))
     result = simcluster.read(FORMATS / name)
     assert result.data["provenance"]["format"] == int(version)
     assert result.data.keys() & set(FINDINGS.values()) == {FINDINGS.get(kind)} - {None}
-    sums = result.replications.groupby("variant").sum(numeric_only=True)
-    top, share = (
-        ("available_s", "availability") if kind == "serving" else ("productive_s", "goodput")
-    )
+    stored = json.loads((FORMATS / name / "summary.json").read_bytes())
+    assert set(leaves(stored)) - set(leaves(result.data)) == set()
+    serving = result.data["kind"] == "serving"
+    top, share = ("available_s", "availability") if serving else ("productive_s", "goodput")
+    sums = result.replications.groupby(["variant", "job"], sort=False).sum(numeric_only=True)
     assert list(result.summary[share]) == pytest.approx(list(sums[top] / sums.wall_s), rel=1e-12)
     assert result.trace.empty == result.events.empty == (not result.data["traces"])
     assert simcluster.loads(result.scenario_text).name == result.data["name"]
@@ -51,12 +78,19 @@ def test_a_kept_folder_opens_and_checks(name):
 @pytest.mark.parametrize("name", KEPT)
 def test_a_kept_folder_reports(name, tmp_path):
     folder = copy_of(name, tmp_path)
-    outcome = cli("report", folder)
+    outcome = cli("report", folder, "--verbose")
     assert outcome.exit_code == 0, outcome.stderr
     assert list(folder.glob("*.png"))
     table, page = simcluster.read(folder).summary, (folder / "report.html").read_text("utf-8")
     best = table["availability" if "availability" in table else "goodput"].max()
     assert any(f"{best:.{decimals}%}" in page for decimals in range(1, 5))
+    answer = page.partition('<div id="answer">')[2].partition("</div>")[0]
+    assert [words for words in ANSWERS.get(name, ()) if words not in answer] == []
+
+
+def test_the_kept_folders_have_an_index(tmp_path):
+    page = write_index([simcluster.read(FORMATS / name) for name in KEPT], tmp_path)
+    assert page.read_text("utf-8").count("<article>") == len(KEPT)
 
 
 @pytest.mark.parametrize("name", ["scenario.yaml", "summary.csv"])
@@ -68,12 +102,13 @@ def test_a_kept_folder_with_a_file_cut_short_fails_its_check(name, kept, tmp_pat
     assert name in problem
 
 
-def test_a_kept_folder_of_validate_checks_and_reports(tmp_path):
-    folder = copy_of("1/validate", tmp_path)
+@pytest.mark.parametrize("release", ["1", "1-42453cc"])
+def test_a_kept_folder_of_validate_checks_and_reports(release, tmp_path):
+    folder = copy_of(f"{release}/validate", tmp_path)
     kept = (folder / "validation.json").read_text()
     for place in (folder, tmp_path):
         assert [cli(command, place).exit_code for command in ("check", "report")] == [0, 0]
-    assert {"waterfall.png", "report.html"} < {path.name for path in folder.iterdir()}
+    assert (folder / "report.html").exists() and list(folder.glob("waterfall*.png"))
     assert (folder / "validation.json").read_text() == kept
     data = json.loads(kept)
     data["results"][0]["waterfall"][0]["change"] += 0.01
