@@ -4,7 +4,7 @@ import numpy as np
 
 from simcluster.logs import columns
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.fault_rows import FaultRows
+from simcluster.logs.fault_rows import FaultRows, span_of
 from simcluster.logs.refusals import option, refusal
 from simcluster.logs.table import (
     Codes,
@@ -40,6 +40,9 @@ def pair_events(table: Table, rows: FaultRows, options: LogOptions) -> bool:
     doubtful = not options.rows and strays.sum() > used.sum()
     if doubtful and _are_tickets(table, rows.columns["time"], column, strays, used):
         return False
+    is_repair = is_end & ~strays
+    _, covered = span_of(rows.times[~is_repair], rows.times[is_repair])
+    rows.span = rows.span[0], min(rows.span[1], covered)
     table.skip(~either, "neither the start nor the end of a fault", column)
     table.skip(repeated & is_end, "duplicate")
     table.skip(strays, "the end of a fault that does not start in the log")

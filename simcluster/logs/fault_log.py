@@ -15,6 +15,8 @@ STAND_IN = "unnamed node"
 """With a number, the name of a node that is not in the log and stands in for an unknown one."""
 ROW_KINDS = ("faults", "events", "messages")
 """Each row is a fault; the start or the end of one; or a line of a kernel log."""
+_COARSE_STEPS, _FEW_TIMES = (3600, 86_400), 10
+"""With fewer distinct times than this, all may be whole hours or days by chance or by hand."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Details:
     located: NDArray[np.bool_]
     """False where the log does not say which node failed, and one picked at random stands in."""
     usage: Usage | None = None
+    start: float = 0.0
+    """The start of the window in seconds on the log's own clock."""
 
 
 @dataclass(frozen=True)
@@ -108,14 +112,34 @@ class FaultLog:
             part.details,
             origin=part.details.origin and part.details.origin + timedelta(seconds=start),
             usage=None,
+            start=part.details.start + start,
         )
         return replace(part, length=end - start, times=part.times - start, details=details).sealed()
+
+    def for_replay(self, nodes: int) -> FaultLog:
+        """Return the log as a fleet of `nodes` that is always busy would meet it.
+
+        A log of jobs loses its idle node-time. Where a clock of whole hours or days gives faults
+        the same time, each moves to a random time within that step.
+        """
+        import numpy as np
+
+        if usage := self.details and self.details.usage:
+            times = np.interp(self.times, usage.times, usage.node_seconds) / nodes
+            return replace(self, length=float(usage.node_seconds[-1]) / nodes, times=times).sealed()
+        gaps = np.diff(np.round(self.times).astype(np.int64))
+        step = float(np.gcd.reduce(gaps, initial=0))
+        if step not in _COARSE_STEPS or gaps.all() or np.count_nonzero(gaps) < _FEW_TIMES:
+            return self
+        times = self.times + step * (np.random.PCG64(0).random_raw(len(self.times)) / 2.0**64)
+        spread = replace(self, times=times, length=max(self.length, self.times[-1] + step))
+        return spread._subset(np.argsort(times)).sealed()
 
     def only(self, kept: NDArray[np.bool_]) -> FaultLog:
         """Some of the faults, in the same window, as a new log."""
         return self._subset(kept).sealed()
 
-    def _subset(self, kept: NDArray[np.bool_]) -> FaultLog:
+    def _subset(self, kept: NDArray[np.bool_ | np.intp]) -> FaultLog:
         details = self.details and replace(
             self.details,
             causes=self.details.causes[kept],

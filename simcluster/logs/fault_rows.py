@@ -33,6 +33,8 @@ class Jobs:
     """How many more nodes are busy after each."""
     next_starts: Floats
     """For each row of the table: when the same job ran again."""
+    all_failed: bool = False
+    """No job is running or ended normally, as in an export with `sacct -s NODE_FAIL`."""
     uncounted: dict[str, Floats] = field(default_factory=dict)
     """The ends of the runs that may hide a fault and are not counted, by their state."""
 
@@ -98,7 +100,11 @@ def skip_unreadable(table: Table, times: Floats, column: str) -> None:
     table.skip(unreadable, "no readable time", column)
 
 
-def span_of(*instants: Floats) -> tuple[float, float]:
-    """The earliest instant of the first column, and the latest of any."""
-    first = np.fmin.reduce(instants[0], initial=np.inf)
-    return float(first), float(np.fmax.reduce(np.concatenate(instants), initial=-np.inf))
+def span_of(times: Floats, repairs: Floats) -> tuple[float, float]:
+    """Return the first and last instant covered by rows at `times`, whose repairs end as given.
+
+    A repair may end long after the period exported, so it extends that by one mean gap at most.
+    """
+    first, last = np.fmin.reduce(times, initial=np.inf), np.fmax.reduce(times, initial=-np.inf)
+    reach = last + (last - first) / (np.isfinite(times).sum() - 1) if last > first else np.inf
+    return float(first), float(repairs[repairs <= reach].max(initial=last))

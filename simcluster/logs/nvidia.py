@@ -40,6 +40,8 @@ ONE_FAULT_WITHIN = 60
 """Seconds from one Xid of a node to its next, of any number, that make them one fault."""
 REPEATS_WITHIN = 600
 """The same for Xids of one number, which a broken GPU logs again and again."""
+_SLOWEST_SAMPLES = DAY / 4
+"""A column `xid` whose rows recur at a longer step may be a list of faults with rounded times."""
 
 _GAP = r"[\s\xa0]*"
 _XID = rf"NVRM:{_GAP}Xid{_GAP}(?:\([^)]*\))?{_GAP}:?{_GAP}(?P<xid>\d{{1,4}})\b"
@@ -153,10 +155,24 @@ def _gauge(table: Table) -> list[str]:
                 return [_GAUGE]
     if columns.find(table, f"{_FAULT_COLUMNS} xid"):
         return []
+    # A query's result may lack the metric's name. dcgm-exporter gives these labels to no other.
+    labelled = columns.find(table, "errmsg") or columns.find(table, _GPU_COLUMNS)
+    if labelled and (found := columns.find(table, "errcode") or _xid_values(table)):
+        table.columns[_GAUGE] = table.columns[found[0]]
+        return [_GAUGE]
     if wide := [name for name in table.columns if re.match(r"(?i)DCGM_\w*XID", name)]:
         hint = f"export the columns timestamp, Hostname, gpu and {_GAUGE}"
         raise refusal(f"column {quoted(wide[0])} is not DCGM's gauge with a row for each GPU", hint)
     return columns.find(table, "xiderrors")
+
+
+def _xid_values(table: Table) -> list[str]:
+    """Return the column `value`, in a list, if all that it holds could be Xids."""
+    return [
+        column
+        for column in columns.find(table, "value")
+        if all(is_blank(name) or 0 <= _number(name) < 200 for name in table.labels(column).names)
+    ]
 
 
 def keep_faults(
@@ -166,11 +182,15 @@ def keep_faults(
     codes = table.labels(column)
     numbers = np.array([_number(name) for name in codes.names])[codes.codes]
     is_dcgm = column in columns.find(table, f"{columns.normalize(_GAUGE)} xiderrors")
-    if not columns.find(table, _FAULT_COLUMNS) and (is_dcgm or (numbers == 0).any()):
-        _skip_held_values(table, numbers, times, nodes)
+    if table.format != "xid" and not columns.find(table, _FAULT_COLUMNS):
+        for value in columns.find(table, "value")[:1]:
+            is_zero = table.labels(value).where(lambda name: _number(name) == 0)
+            table.skip(is_zero & (numbers > 0), "a count of 0 for the Xid")
+        _skip_held_values(table, numbers, times, nodes, DAY if is_dcgm else _SLOWEST_SAMPLES)
+        if is_dcgm or (numbers == 0).any():
+            table.skip((numbers == 0) | codes.where(is_blank), "no Xid")
+    if table.format == "xid" or options.rows == "messages":
         table.skip((numbers == 0) | codes.where(is_blank), "no Xid")
-    elif table.format == "xid" or options.rows == "messages":
-        table.skip(codes.where(is_blank), "no Xid")
     if any(
         columns.normalize(name) == columns.normalize(column) and "!" not in name
         for name, _ in options.where
@@ -193,8 +213,13 @@ def _number(name: str) -> int:
     return int(number) if number.is_integer() else -1
 
 
-def _skip_held_values(table: Table, numbers: Codes, times: Floats, nodes: Codes) -> None:
-    """A gauge holds a GPU's last Xid at every sample, so only a change is a new error."""
+def _skip_held_values(
+    table: Table, numbers: Codes, times: Floats, nodes: Codes, slowest: float
+) -> None:
+    """Skip the samples of a gauge that only repeat a GPU's last Xid.
+
+    Without zeros, rows are samples if they come at a steady step of at most `slowest`.
+    """
     gpus = [nodes, *(table.labels(name).codes for name in columns.find(table, _GPU_COLUMNS))]
     order = sorted_rows(table.kept & np.isfinite(times) & (numbers >= 0), *gpus, times)
     follows = same_as_previous(order, *gpus)
@@ -203,9 +228,11 @@ def _skip_held_values(table: Table, numbers: Codes, times: Floats, nodes: Codes)
     if (numbers == 0).any():
         # What shows in the export's first sample, and again in the next, came before it.
         held |= (times[order] == times[order].min(initial=np.inf)) & np.roll(held, -1)
-    elif (steps := gaps[follows & (gaps > 0)]).size:
-        # Where the zeros were left out, a gap in the samples hides a reset.
-        held &= gaps <= min(2 * np.median(steps), DAY)
+    elif (steps := gaps[held & (gaps > 0)]).size:
+        step = np.quantile(steps, 0.5, method="lower")
+        steady = step <= slowest and 2 * (np.abs(steps - step) <= step / 10).sum() > len(steps) > 1
+        # Where the zeros were left out, a gap of more than one missed sample hides a reset.
+        held &= steady & (gaps <= max(2.5 * step, REPEATS_WITHIN * SECOND))
     table.skip(table.at(order[held]) & (numbers > 0), "the gauge still holds an earlier Xid")
 
 

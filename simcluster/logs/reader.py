@@ -25,8 +25,8 @@ from simcluster.logs.table import (
 )
 from simcluster.units import format_duration, quoted
 
-_LATE_SHARE, _LATE_GAPS = 0.02, 3
-"""A quiet end is suspect past this share of the window and this many mean gaps."""
+_BACK_TO_BACK = 0.8
+"""Runs that keep this share of their peak of nodes busy leave no room for jobs left out."""
 
 
 def read(path: Path, options: LogOptions, fleet: int) -> FaultLog:
@@ -60,8 +60,6 @@ def _log(table: Table, rows: FaultRows, options: LogOptions, fleet: int) -> Faul
         faults, nodes = faults[leaders], nodes[leaders]
     _check_some_left(table)
 
-    if not options.until:
-        _warn_of_late_repair(table, rows, start, end)
     unrepaired = _unrepaired(table, rows, faults, nodes)
     nodes, names = _with_stand_ins(nodes, names, fleet)
     if rows.jobs:
@@ -79,6 +77,7 @@ def _log(table: Table, rows: FaultRows, options: LogOptions, fleet: int) -> Faul
         unrepaired=unrepaired,
         located=rows.located[faults],
         usage=usage,
+        start=start / SECOND,
     )
     return FaultLog(
         digest="",
@@ -113,18 +112,6 @@ def _window(rows: FaultRows, options: LogOptions) -> tuple[float, float]:
             f"say what it covers with {option('since', 'TIME')} and {option('until', 'TIME')}",
         )
     return start, end
-
-
-def _warn_of_late_repair(table: Table, rows: FaultRows, start: float, end: float) -> None:
-    """Warn if a repair that ended long after the last fault sets the window's end."""
-    last, late = rows.times[table.kept].max(), rows.ends == end
-    suspect = max(_LATE_SHARE, _LATE_GAPS / table.kept.sum()) * (last - start)
-    if late.any() and end - last > suspect:
-        table.warnings.append(
-            f"the window runs to the end of a repair ({table.place(late)}),"
-            f" {format_duration((end - last) / SECOND)} after the last fault; if the log covers"
-            f" less, the rate is too low: give its end with {option('until', 'TIME')}"
-        )
 
 
 def _one_fault_per_node(table: Table, rows: FaultRows) -> tuple[Codes, Codes, list[str]]:
@@ -217,18 +204,24 @@ def _unrepaired(table: Table, rows: FaultRows, faults: Codes, nodes: Codes) -> M
     return is_open & is_last
 
 
-def _usage(table: Table, jobs: Jobs, times: Floats, start: float, end: float) -> Usage:
-    """Add up the jobs' running time within the window."""
+def _usage(table: Table, jobs: Jobs, times: Floats, start: float, end: float) -> Usage | None:
+    """Return the jobs' running time in the window, or None if the export leaves jobs out."""
     edges = (np.clip(np.concatenate([[start], jobs.times, [end]]), start, end) - start) / SECOND
     last = np.append(np.diff(edges) > 0, True)
     moments, running = edges[last], np.cumsum(np.concatenate([[0], jobs.changes, [0]]))[last]
     node_seconds = np.concatenate([[0], np.cumsum(running[:-1] * np.diff(moments))])
     if not node_seconds[-1]:
         raise refusal("no job ran in the window", "export a period in which some did")
+    mean_busy = node_seconds[-1] / moments[-1]
+    if jobs.all_failed and mean_busy < _BACK_TO_BACK * running[:-1].max():
+        table.warnings.append(
+            "the export holds only jobs that failed, so the running time is not known and every"
+            f" node is taken as always busy; export all jobs with `{slurm_jobs.COMMAND}`"
+        )
+        return None
     table.notes.append(
-        f"jobs ran for {node_seconds[-1] / 3600:,.0f} node-hours, on"
-        f" {node_seconds[-1] / moments[-1]:,.1f} nodes on average; the faults of idle nodes are"
-        " not in the log, so a scenario that replays it as it stands meets too few"
+        f"jobs ran for {node_seconds[-1] / 3600:,.0f} node-hours, on {mean_busy:,.1f} nodes on"
+        " average; idle time does not count, since the log cannot show the faults of idle nodes"
     )
     gaps = (jobs.next_starts - times)[table.kept] / SECOND
     return Usage(moments, node_seconds, gaps[gaps >= 0])

@@ -32,6 +32,9 @@ _PLANNED_MARKS = {"$", "@", "^"}
 _PLANNED_REASONS = r"(?i)^(cold-start|powered down.*|reboot asap|reboot requested)$|reboot issued$"
 """The marks are those of `node_state_string_compact` in Slurm's source, and these are the reasons
 that slurmctld writes: https://github.com/SchedMD/slurm."""
+_PLANNED_WORK = r"(?i)\b(maint(enance)?|planned|scheduled|up(grad|dat)(e|es|ing)|reimag(e|ing))\b"
+_TROUBLE = r"(?i)fail|err|fault|\bbad\b|broken|xid|ecc|not respond|\bnhc\b|needs|after|rma\b"
+"""An administrator's reason is planned work if it has a word of the first and none of these."""
 _FEW_FAULTS = 5
 _NEEDED = {"nodename": "NodeName", "timestart": "TimeStart"}
 
@@ -120,7 +123,9 @@ def _keep_failures(table: Table, options: LogOptions) -> Mask:
         return events
     planned = np.zeros_like(events)
     for reason in columns.find(table, "reason")[:1]:
-        planned = matching(table.columns[reason], _PLANNED_REASONS)
+        text = table.columns[reason]
+        planned = matching(text, _PLANNED_WORK) & ~matching(text, _TROUBLE)
+        planned |= matching(text, _PLANNED_REASONS)
     column = next(iter(columns.find(table, "state")), None)
     if not column:
         table.skip(planned, "a planned reboot, a cold start or power saving")

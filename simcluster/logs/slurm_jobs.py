@@ -8,14 +8,15 @@ import pyarrow.compute as pc
 
 from simcluster.logs import columns
 from simcluster.logs.busy_nodes import busy_changes, node_sets
-from simcluster.logs.dead_nodes import Run, dead_nodes
+from simcluster.logs.dates import SECOND
+from simcluster.logs.dead_nodes import DeadNode, Run, dead_nodes
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.fault_rows import (
+    SUSPECT_GAPS,
     FaultRows,
     Jobs,
     apply_where,
     skip_unreadable,
-    span_of,
     split_where,
 )
 from simcluster.logs.refusals import option, refusal
@@ -59,6 +60,8 @@ _MAY_HIDE_FAULTS = {
     "REQUEUED": "a health check that finds a fault may requeue a job",
     "RESIZING": "a job that outlives one of its nodes ends that way",
 }
+_HOUR = 3600 * SECOND
+_FEW_JOBS = 5
 _NEEDED = ("JobID", "State", "Start", "End", "NodeList")
 _STATES = {
     "BF": "BOOT_FAIL",
@@ -132,7 +135,7 @@ def read_jobs(table: Table, options: LogOptions) -> FaultRows:
     table.skip(is_step, "a step of a job", found["JobID"])
     clock = TimeReader(table, options)
     starts, ends = clock.read(found["Start"], found["End"])
-    span = span_of(starts[table.kept], ends[table.kept])
+    exported = table.kept & np.isfinite(starts)
     # A condition on the state chooses among the faults: the other jobs still ran.
     on_faults, on_jobs = split_where(table, options, [found["State"]])
     apply_where(table, on_jobs)
@@ -144,14 +147,14 @@ def read_jobs(table: Table, options: LogOptions) -> FaultRows:
     jobs = _jobs(table, found, starts, np.nan_to_num(ends, nan=np.inf))
 
     counted = _counted(states, options)
-    if counted[table.kept].all():
-        table.warnings.append(
-            "every job ended in a fault; if the export left out the others, their running time is"
-            f" missing and the rate is far too high: export them all with `{COMMAND}`"
-        )
+    failed = (counted | plain_states.where(_MAY_HIDE_FAULTS.get))[table.kept]
+    jobs.all_failed = bool(counted[table.kept].all() or (failed.all() and len(failed) > _FEW_JOBS))
+    span = _period(table, starts, ends, exported)
+    cut = _cut_short(table, found, starts, ends, exported, counted)
+    table.skip(cut & counted, "still running at the end of the export, where -T cuts End short")
+    table.kept &= ~cut
     for state in _MAY_HIDE_FAULTS:
-        in_state = np.array([name == state for name in plain_states.names])[plain_states.codes]
-        jobs.uncounted[state] = ends[table.kept & ~counted & in_state]
+        jobs.uncounted[state] = ends[table.kept & ~counted & plain_states.where(state.__eq__)]
     table.kept &= counted
     apply_where(table, on_faults)
     table.skip(np.isnan(ends), "a job that has not ended", found["State"])
@@ -161,6 +164,59 @@ def read_jobs(table: Table, options: LogOptions) -> FaultRows:
     causes = table.labels(chosen["cause"]) if options.cause else plain_states
     no_ends, never = np.full(len(ends), np.nan), np.zeros(len(ends), dtype=bool)
     return FaultRows(clock, chosen, span, ends, no_ends, never, nodes, causes, located, jobs)
+
+
+def _period(table: Table, starts: Floats, ends: Floats, exported: Mask) -> tuple[float, float]:
+    """Return the first and last instant of the period for which the export holds every job.
+
+    Without `-T`, it also holds the earlier part of the jobs that survived into that period. That
+    shows as a long time at the start in which no job ends.
+    """
+    starts, ends = starts[exported], ends[exported]
+    first, last = starts.min(initial=np.inf), np.fmax(starts, ends).max(initial=-np.inf)
+    ended, ends = ends >= starts, np.nan_to_num(ends, nan=last)
+    first_end = ends[ended].min(initial=last)
+    early = starts < first_end
+    if first_end == last or early.sum() <= max(2 * (starts == first).sum(), _FEW_JOBS):
+        return first, last
+    before = (first_end - starts[early]).sum()
+    after = (ends - np.maximum(starts, first_end)).clip(0).sum()
+    if before * (ended & (ends < last)).sum() <= SUSPECT_GAPS * after:
+        return first, last
+    table.notes.append(
+        "the window starts when the first job ends, since the export lacks the jobs that ended"
+        f" before; {option('since', 'TIME')} takes the date of sacct's -S instead"
+    )
+    return first_end, last
+
+
+def _cut_short(
+    table: Table, found: dict[str, str], starts: Floats, ends: Floats, exported: Mask, faults: Mask
+) -> Mask:
+    """Return the runs whose End is only the end of the period exported.
+
+    With `-T`, Slurm cuts End to the time of `-E` and keeps the state that the job ended in later:
+    see `_cluster_get_jobs` in its as_mysql_jobacct_process.c.
+    """
+    cut = np.zeros_like(exported)
+    # Exports of consecutive periods, put end to end: the run goes on at once, on the same nodes.
+    faults = faults & table.kept
+    rows = np.flatnonzero(faults | (exported & np.isin(starts, ends[faults])))
+    cells = (table.columns[found[name]].take(rows).to_pylist() for name in ("JobID", "NodeList"))
+    runs = list(zip(*cells, strict=True))
+    begun = set(zip(runs, starts[rows].tolist(), strict=True))
+    cut[rows] = [each in begun for each in zip(runs, ends[rows].tolist(), strict=True)]
+    cut &= ends > starts
+    if np.isnan(ends[exported]).any():  # With -T, even a running job has an End.
+        return cut
+    last = ends[exported].max(initial=-np.inf)
+    at_last = exported & (ends == last)
+    # People type a round time after -E, and a fault seldom comes at one.
+    round_ends = ends[exported & ~at_last] % _HOUR == 0
+    typed = last % _HOUR == 0 and 2 * round_ends.sum() < len(round_ends)
+    if typed or (len(round_ends) and len(_dead_nodes(table, found, starts, ends, at_last)) > 1):
+        cut |= at_last
+    return cut
 
 
 def _relabelled(codes: Codes, names: list[str]) -> Labels:
@@ -210,16 +266,23 @@ def _counted(states: Labels, options: LogOptions) -> Mask:
     return counted
 
 
-def _failed_nodes(
-    table: Table, found: dict[str, str], starts: Floats, ends: Floats
-) -> tuple[Labels, Mask]:
-    """Keep one row for each dead node. Returns the nodes, and where the log leaves no doubt."""
-    rows = np.flatnonzero(table.kept)
+def _dead_nodes(
+    table: Table, found: dict[str, str], starts: Floats, ends: Floats, runs: Mask
+) -> list[DeadNode]:
+    """Return the fewest dead nodes that would explain the ends of these runs."""
+    rows = np.flatnonzero(runs)
     cells = [
         table.columns[found[name]].take(rows).to_pylist() if name in found else [""] * len(rows)
         for name in ("JobID", "NodeList", "FailedNode")
     ]
-    dead = dead_nodes(map(Run, rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), *cells))
+    return dead_nodes(map(Run, rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), *cells))
+
+
+def _failed_nodes(
+    table: Table, found: dict[str, str], starts: Floats, ends: Floats
+) -> tuple[Labels, Mask]:
+    """Keep one row for each dead node. Returns the nodes, and where the log leaves no doubt."""
+    dead = _dead_nodes(table, found, starts, ends, table.kept)
     firsts = np.array([each.first.row for each in dead], dtype=np.int64)
     codes = np.zeros(len(ends), dtype=np.int64)
     codes[firsts] = 1 + np.arange(len(dead))

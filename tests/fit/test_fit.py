@@ -167,6 +167,6 @@ def test_bad_flags(bursty, arguments, words):
 
 
 def test_the_readers_warnings_are_the_fits_too(tmp_path):
-    (tmp_path / "log").write_text(CLEAN + "2024-03-22 10:00:00,gpu04,2099-12-31 00:00:00,GPU\n")
+    (tmp_path / "log").write_text(CLEAN.replace("node", "victim"))
     warnings = simcluster.fit_log(tmp_path / "log", 16, goodput=False).data["warnings"]
-    assert any("the end of a repair (line 6)" in warning for warning in warnings)
+    assert any("no column is taken for the node" in warning for warning in warnings)

@@ -131,9 +131,3 @@ def test_choosing_faults_by_state_keeps_the_running_time_of_other_jobs(tmp_path,
     log = read(tmp_path, JOBS, where=(where,), states=("NODE_FAIL", "FAILED"))
     assert (len(log.times), log.details.usage.node_seconds[-1]) == (2, NODE_HOURS * HOUR)
     assert not log.warnings
-
-
-def test_an_export_of_failed_jobs_alone_brings_a_warning(tmp_path):
-    header, *rows = JOBS.splitlines()
-    (warning,) = read(tmp_path, "\n".join([header, *(r for r in rows if "NODE_F" in r)])).warnings
-    assert "the rate is far too high" in warning

@@ -90,7 +90,8 @@ LISTS = [
     st.lists(st.tuples(st.integers(0, 9), st.integers(1, 5), st.sampled_from(LISTS)), min_size=1)
 )
 def test_running_time_agrees_with_counting_every_node_and_second(tmp_path_factory, runs):
-    text = jobs(*((n, "NODE_FAIL", at, at + time, on) for n, (at, time, on) in enumerate(runs)))
+    rows = [(n, "NODE_FAIL", at, at + time, on) for n, (at, time, on) in enumerate(runs)]
+    text = jobs(*rows, (99, "COMPLETED", 19, 20, "other"))
     busy = {
         (node, at + second)
         for at, time, on in runs
@@ -99,7 +100,8 @@ def test_running_time_agrees_with_counting_every_node_and_second(tmp_path_factor
     }
     for at_once in (3, 1000):
         with mock.patch("simcluster.logs.busy_nodes._PAIRS_AT_ONCE", at_once):
-            assert node_seconds(read(tmp_path_factory.mktemp("jobs"), text)) == len(busy)
+            log = read(tmp_path_factory.mktemp("jobs"), text, since="2025-03-01")
+        assert node_seconds(log) == len(busy) + 1
 
 
 def test_jobs_that_may_hide_faults_are_counted_in_a_note(tmp_path):
@@ -122,9 +124,10 @@ JobID|JobName|State|Start|End|Comment|NodeList
 1|a|NODE_FAIL|2025-03-01T00:00:00|2025-03-02T00:00:00|x|n1
 2|b|c|d|NODE_FAIL|2025-03-01T00:00:00|2025-03-03T00:00:00|x|n2
 3|e|NODE_FAIL|2025-03-01T00:00:00|2025-03-04T00:00:00|x|y|n3
+4|f|COMPLETED|2025-03-01T00:00:00|2025-03-02T00:00:00|x|n4
 """
     log = read(tmp_path, text)
-    assert (log.node_names, node_seconds(log)) == (("n1", "n2", "n3"), 6 * DAY)
+    assert (log.node_names, node_seconds(log)) == (("n1", "n2", "n3"), 7 * DAY)
 
 
 @pytest.mark.parametrize("delimiter", ["@", "::", "~|~", "||", "§§"])

@@ -156,12 +156,3 @@ def test_a_time_of_day_is_joined_with_its_date(tmp_path, names):
 def test_a_whole_time_is_not_joined_with_another(tmp_path):
     log = read(tmp_path, "start,time,node\n2024-03-01 10:00,0:15,a\n2024-03-01 11:00,2:30,a")
     assert log.times.tolist() == [0, HOUR]
-
-
-def test_a_repair_that_stretches_the_window_brings_a_warning(tmp_path):
-    rows = [f"{day},a,{day + 0.5}" for day in range(100)]
-    assert not read(tmp_path, "\n".join(["time_d,node,end", *rows])).warnings
-    text = "\n".join(["time_d,node,end", "90,b,110", *rows])
-    (warning,) = read(tmp_path, text).warnings
-    assert "(line 2), 11 d after the last fault" in warning
-    assert not read(tmp_path, text, until="100 d").warnings
