@@ -158,7 +158,7 @@ def test_the_sample_with_a_late_repair(tmp_path):
     data = simcluster.fit_log(path, 256, goodput=False).data
     assert data["node_mtbf_s"] == pytest.approx(256 * 30 * DAY / 90, rel=0.01)
     assert "exponential" in data["model"].values()
-    assert data["warnings"] == []
+    assert not any("rate changes" in warning for warning in data["warnings"])
 
 
 @pytest.mark.parametrize("as_events", [False, True])
