@@ -17,7 +17,7 @@ from simcluster.store.result import StoredResult
 if TYPE_CHECKING:  # Fitting needs SciPy's optimizers, which a run does not wait for.
     from simcluster.fit.analysis import LogAnalysis
     from simcluster.fit.summary import FitSummary
-    from simcluster.measuring.findings import Measured
+    from simcluster.measuring.findings import MeasuredRun
     from simcluster.measuring.training_log import TrainingLog
 
 
@@ -82,7 +82,7 @@ class Fit:
 class Measurement:
     """What `measure` returns: a real run's figures, and a scenario made from them."""
 
-    record: "Measured"
+    record: "MeasuredRun"
     """The figures of `data`, as typed records."""
     scenario_text: str
     """The scenario as commented YAML."""
@@ -109,7 +109,7 @@ class Measurement:
         self, *, scenario: str | Path | None = None, out: str | Path | None = None
     ) -> list[Path]:
         """Save the scenario as a file and the report in the folder `out`, and return the files."""
-        from simcluster.report.measure import report_files
+        from simcluster.report.measure_page import report_files
 
         contents = report_files(self.record, self.plot(), Path(out)) if out else {}
         return _write_all(({Path(scenario): self.scenario_text} if scenario else {}) | contents)

@@ -11,7 +11,7 @@ _Path = str | os.PathLike[str]
 
 
 def paths(given: Iterable[_Path | Iterable[_Path]]) -> list[Path]:
-    """Paths and lists of them, as one list of one or more."""
+    """Flatten paths and lists of paths into one list. Raise `InputError` if it is empty."""
     lists = ([each] if isinstance(each, str | os.PathLike) else each for each in given)
     if found := [Path(path).expanduser() for each in lists for path in each]:
         return found
@@ -19,20 +19,20 @@ def paths(given: Iterable[_Path | Iterable[_Path]]) -> list[Path]:
 
 
 def steps(value: int | str | None, name: str) -> int | None:
-    """A count of steps, of one or more."""
+    """Parse the argument called `name` as a positive number of steps. None stays None."""
     if value is None:
         return None
     with about(name):
         if (count := int(parse_count(value))) < 1:
-            raise InputError(Problem("it is no count of steps", "give 1 or more"))
+            raise InputError(Problem("it is not a positive number of steps", "give 1 or more"))
         return count
 
 
 def min_stop(value: float | str | None) -> float | None:
-    """A duration above 0, in seconds."""
+    """Parse the `min_stop` argument as a positive duration in seconds. None stays None."""
     if value is None:
         return None
     with about("min_stop"):
         if not (seconds := parse_duration(value if isinstance(value, str) else f"{value} s")):
-            raise InputError(Problem("it is no time", "give one such as 2 min"))
+            raise InputError(Problem("it is not a positive duration", "give one such as 2 min"))
         return seconds

@@ -31,7 +31,7 @@ class Pause(Record):
     mean_s: float
 
 
-class Checkpoints(Record):
+class Saves(Record):
     """What the log shows of its saves."""
 
     every_steps: float | None
@@ -40,7 +40,7 @@ class Checkpoints(Record):
     mean_pause_s: float | None
 
 
-class Backtest(Record):
+class HalfTest(Record):
     """The goodput of the second half, beside what the first half alone predicts."""
 
     first_half: float
@@ -70,7 +70,7 @@ class Change(Record):
     goodput: float
 
 
-class Forecast(Record):
+class RestOfRun(Record):
     """The rest of the run."""
 
     total_steps: int
@@ -81,7 +81,7 @@ class Forecast(Record):
     """The three that gain most."""
 
 
-class Measured(Record):
+class MeasuredRun(Record):
     """A run, as its log shows it."""
 
     logs: list[str]
@@ -103,10 +103,10 @@ class Measured(Record):
     ledger_s: dict[str, float]
     before_first_step_s: float
     after_last_step_s: float
-    checkpoints: Checkpoints
+    checkpoints: Saves
     pauses: list[Pause]
     stops: list[Stop]
-    backtest: Backtest | None
-    forecast: Forecast | None
+    backtest: HalfTest | None
+    forecast: RestOfRun | None
     notes: list[str]
     warnings: list[str]

@@ -9,9 +9,9 @@ import numpy as np
 from simcluster.ledger import NS, Ledgers
 from simcluster.measuring.accounting import Account, account
 from simcluster.measuring.calibration import Calibration, calibrate
-from simcluster.measuring.findings import Backtest, Change, Finish, Forecast
+from simcluster.measuring.findings import Change, Finish, HalfTest, RestOfRun
 from simcluster.measuring.progress import has_pace, within
-from simcluster.measuring.scenario_file import Stretch, scenario_text
+from simcluster.measuring.scenario_file import Extent, scenario_text
 from simcluster.measuring.training_log import MeasureOptions
 from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.parsing.loading import loads
@@ -26,7 +26,7 @@ _NOTABLE = 1e-4
 """The least share of the time left that a change must save."""
 
 
-def backtest(run: Account, options: MeasureOptions) -> Backtest | None:
+def backtest(run: Account, options: MeasureOptions) -> HalfTest | None:
     """Measure each half apart, and predict the second. None if either has too few steps.
 
     The job's first start and its last exit are left out, since no forecast has them.
@@ -38,13 +38,13 @@ def backtest(run: Account, options: MeasureOptions) -> Backtest | None:
     if not all(len(log.steps.time) >= _FEWEST_RECORDS and has_pace(log.steps) for log in logs):
         return None
     first, second = (account(log, options) for log in logs)
-    ledgers = _simulated(calibrate(first), Stretch(second.wall))
+    ledgers = _simulated(calibrate(first), Extent(second.wall))
     low, median, high = np.quantile(ledgers["productive"] / ledgers["wall"], [0.05, 0.5, 0.95])
     # By its own pace alone, a half that is slow throughout would look healthy.
     of_run = run.pace[np.searchsorted(run.gaps.start, second.gaps.start, "right") - 1]
     slowed = float(second.kept @ np.maximum(second.pace - of_run, 0))
     reached = second.goodput - slowed / second.wall
-    return Backtest(
+    return HalfTest(
         first_half=first.goodput,
         stops_seen=len(first.stops),
         predicted=median,
@@ -56,13 +56,13 @@ def backtest(run: Account, options: MeasureOptions) -> Backtest | None:
 
 
 def forecast(
-    model: Calibration, rest: Stretch, total_steps: int, date: Callable[[float], str | None]
-) -> Forecast:
+    model: Calibration, rest: Extent, total_steps: int, date: Callable[[float], str | None]
+) -> RestOfRun:
     """When the rest is done. `date` gives the date so many seconds after the log's end."""
     ledgers = _simulated(model, rest)
     times = np.where(ledgers["finished"], ledgers["wall"] / NS, np.inf)
     ends = np.quantile(times, CHANCES, method="inverted_cdf").tolist()
-    return Forecast(
+    return RestOfRun(
         total_steps=total_steps,
         steps_left=rest.steps or 0,
         goodput=float(np.median(ledgers["productive"] / ledgers["wall"])),
@@ -76,13 +76,13 @@ def forecast(
     )
 
 
-def _simulated(model: Calibration, stretch: Stretch) -> Ledgers:
+def _simulated(model: Calibration, stretch: Extent) -> Ledgers:
     rounds = int(_STOPS_IN_ALL / (stretch.seconds / model.mtbf + 1)) // SETS
     runs = min(max(rounds, 1) * SETS, _MOST_RUNS)
     return replicate([loads(scenario_text(model, stretch), name="measured")], range(runs))[0]
 
 
-def _best_changes(model: Calibration, rest: Stretch) -> list[Change]:
+def _best_changes(model: Calibration, rest: Extent) -> list[Change]:
     """Each improvement meets the same faults as the run as it is, at the measured rate."""
 
     def mean_time(case: Calibration) -> float:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.logs.dates import SECOND
-from simcluster.measuring import remarks
+from simcluster.measuring import forecast, remarks
 from simcluster.measuring.abandoned import last_run
 from simcluster.measuring.accounting import Account, account
 from simcluster.measuring.calibration import calibrate
-from simcluster.measuring.findings import Measured
+from simcluster.measuring.findings import MeasuredRun
 from simcluster.measuring.progress import in_order
 from simcluster.measuring.readers.files import read_logs
-from simcluster.measuring.scenario_file import Stretch, scenario_text
+from simcluster.measuring.scenario_file import Extent, scenario_text
 from simcluster.measuring.summary import date, summarize
 from simcluster.measuring.training_log import MeasureOptions, TrainingLog
 from simcluster.units import YEAR, format_duration
@@ -26,18 +26,16 @@ _LONGEST_REST = 30 * YEAR
 
 def measure_logs(
     paths: Iterable[Path], options: MeasureOptions, total_steps: int | None, backtest: bool
-) -> tuple[Measured, str, TrainingLog]:
+) -> tuple[MeasuredRun, str, TrainingLog]:
     """Return the findings, the scenario as text, and the log as it was measured."""
     with _without_scenario_keys():
         run = account(in_order(read_logs(paths, options), options.log), options)
     if not options.log.since and (log := last_run(run)):
         run = account(log, options)
     found, model = summarize(run, options), calibrate(run)
-    stretch = Stretch(run.wall) if total_steps is None else _rest(run, total_steps)
+    stretch = Extent(run.wall) if total_steps is None else _rest(run, total_steps)
     doubts = list(remarks.of_the_model(run))
     if backtest or total_steps:
-        from simcluster.measuring import forecast
-
         ahead = total_steps and forecast.forecast(
             model, stretch, total_steps, lambda after: date(run.log, run.log.span[1] + after)
         )
@@ -57,7 +55,7 @@ def measure_logs(
     return found, scenario_text(model, stretch, heading, remarks.interval_source(run)), run.log
 
 
-def _rest(run: Account, total_steps: int) -> Stretch:
+def _rest(run: Account, total_steps: int) -> Extent:
     """What is left after the last step that stands."""
     last = max([*run.stops, *run.ends], key=lambda each: each.gap)
     left = total_steps - math.floor(last.resumed)
@@ -72,7 +70,7 @@ def _rest(run: Account, total_steps: int) -> Stretch:
         raise InputError(
             Problem(cause, "give steps, and not samples or tokens", argument("total_steps"))
         )
-    return Stretch(work, left, run.log.clock.date(run.log.span[1] * SECOND))
+    return Extent(work, left, run.log.clock.date(run.log.span[1] * SECOND))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from simcluster.logs import LogOptions
 from simcluster.logs.dates import SECOND
 from simcluster.logs.refusals import errors_in, refusal
 from simcluster.logs.table import Mask
-from simcluster.measuring.training_log import Steps, TrainingLog, joined, resolution
+from simcluster.measuring.training_log import StepRecords, TrainingLog, joined, resolution
 from simcluster.units import HOUR
 from simcluster.units.text import counted
 
@@ -48,7 +48,7 @@ def in_order(log: TrainingLog, options: LogOptions) -> TrainingLog:
     return log
 
 
-def has_pace(steps: Steps) -> bool:
+def has_pace(steps: StepRecords) -> bool:
     """Whether the step ever rises while time passes."""
     return bool(((np.diff(steps.step) > 0) & (np.diff(steps.time) > 0)).any())
 
@@ -64,12 +64,12 @@ def within(log: TrainingLog, since: float, until: float) -> TrainingLog:
             usual = np.ptp(step[pair]) * rough_pace(log.steps) * _LATE + resolution(time)
             if step[after] > step[after - 1] and np.ptp(time[pair]) <= usual:
                 between = np.interp(edge, time[pair], step[pair])
-                parts.insert(place, Steps(*np.array([[edge], [between], [batch[after]]])))
+                parts.insert(place, StepRecords(*np.array([[edge], [between], [batch[after]]])))
     marks = log.marks.take((log.marks.time >= since) & (log.marks.time <= until))
-    return replace(log, steps=Steps(*joined(parts)), marks=marks, span=(since, until))
+    return replace(log, steps=StepRecords(*joined(parts)), marks=marks, span=(since, until))
 
 
-def rough_pace(steps: Steps) -> float:
+def rough_pace(steps: StepRecords) -> float:
     """The usual seconds for a step, near enough to tell what is far from it."""
     gaps, moves = np.diff(steps.time), np.diff(steps.step)
     gaps, moves = gaps[moves > 0], moves[moves > 0]
@@ -79,13 +79,13 @@ def rough_pace(steps: Steps) -> float:
     return float(gaps[usual].sum() / moves[usual].sum())
 
 
-def stride(steps: Steps) -> float:
+def stride(steps: StepRecords) -> float:
     """The usual number of steps from one record to the next."""
     moves = np.diff(steps.step[:100_000])
     return float(np.ceil(np.median(moves[moves > 0]))) if (moves > 0).any() else 1.0
 
 
-def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> Steps:
+def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
     """The steps, with those of the second pass through an hour that clocks repeat an hour later."""
     time, step, _ = log.steps
     gaps, moves = np.diff(time), np.diff(step)
@@ -134,7 +134,7 @@ def _without_strays(log: TrainingLog) -> TrainingLog:
     return replace(log, steps=steps.take(~strays), notes=(*log.notes, note))
 
 
-def _strays(steps: Steps) -> tuple[Mask, int]:
+def _strays(steps: StepRecords) -> tuple[Mask, int]:
     """The records that fall behind the furthest step, and are overtaken with no time to catch up.
 
     Returns them, and how many stretches they make.

@@ -7,13 +7,13 @@ import numpy as np
 from simcluster.logs.dates import SECOND
 from simcluster.measuring import remarks
 from simcluster.measuring.accounting import Account
-from simcluster.measuring.findings import Checkpoints, Measured, Pause, Stop
+from simcluster.measuring.findings import MeasuredRun, Pause, Saves, Stop
 from simcluster.measuring.readers.formats import GOOGLE
 from simcluster.measuring.stops import Split
 from simcluster.measuring.training_log import MeasureOptions, TrainingLog
 
 
-def summarize(run: Account, options: MeasureOptions) -> Measured:
+def summarize(run: Account, options: MeasureOptions) -> MeasuredRun:
     """The figures of a run, with no forecast."""
     log, steps = run.log, run.log.steps
     stops = [_stop(run, each) for each in run.stops]
@@ -22,7 +22,7 @@ def summarize(run: Account, options: MeasureOptions) -> Measured:
     by_batch = dict(zip(sizes.astype(int).tolist(), run.pace[first].tolist(), strict=True))
     # Google's log has no record of a step but its saves and loads.
     first_step = run.ends[0].resumed if log.format == GOOGLE.name else steps.step[0]
-    return Measured(
+    return MeasuredRun(
         logs=list(log.files),
         format=log.format,
         since=date(log, log.span[0]),
@@ -42,7 +42,7 @@ def summarize(run: Account, options: MeasureOptions) -> Measured:
         ledger_s=run.ledger,
         before_first_step_s=run.gaps.length[0],
         after_last_step_s=run.gaps.length[-1],
-        checkpoints=Checkpoints(
+        checkpoints=Saves(
             every_steps=run.interval.steps if run.interval else None,
             known_from=run.interval.known_from if run.interval else None,
             pauses=int(paused.sum()),

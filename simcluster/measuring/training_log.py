@@ -40,7 +40,7 @@ class Mark(IntEnum):
     EVALUATED = 8
 
 
-class Steps(NamedTuple):
+class StepRecords(NamedTuple):
     """The records of completed steps. Times are in seconds."""
 
     time: Floats
@@ -64,11 +64,11 @@ class Marks(NamedTuple):
         return type(self)(*(column[rows] for column in self))
 
 
-NO_STEPS, NO_MARKS = Steps(*np.empty((3, 0))), Marks(*np.empty((3, 0)))
+NO_STEPS, NO_MARKS = StepRecords(*np.empty((3, 0))), Marks(*np.empty((3, 0)))
 
 
-def joined(parts: list[Steps] | list[Marks]) -> list[Floats]:
-    """The columns of several lots of records, end to end."""
+def joined(parts: list[StepRecords] | list[Marks]) -> list[Floats]:
+    """Concatenate several sets of records, and return the columns."""
     return [np.concatenate(columns) for columns in zip(*parts, strict=True)]
 
 
@@ -78,7 +78,7 @@ class TrainingLog:
 
     format: str
     files: tuple[str, ...]
-    steps: Steps
+    steps: StepRecords
     marks: Marks
     span: tuple[float, float]
     """The first time and the last, on any line."""
@@ -87,13 +87,13 @@ class TrainingLog:
     warnings: tuple[str, ...] = ()
 
     def written(self, time: float) -> str:
-        """A time as `--from` takes it: a date to the second, or a duration if there are none."""
+        """Format a time as `--from` takes it: a date, or a duration if the log has no dates."""
         date = self.clock.date(np.floor(time) * SECOND)
         return f"{date:%Y-%m-%dT%H:%M:%S}" if date else format_duration(time, 7).replace(" ", "")
 
 
 def resolution(times: Floats) -> float:
-    """The smallest difference that these times can show, in seconds."""
+    """Return the resolution of these timestamps in seconds: a minute, a second or 1 ms."""
     for unit in (60.0, 1.0):
         if len(times) > 3 and not (np.any(times[:16] % unit) or np.any(times % unit)):
             return unit

@@ -1,43 +1,35 @@
-"""What `simcluster measure` prints, and its page."""
+"""The headline and tables that `simcluster measure` prints."""
 
-import base64
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-from simcluster.errors import InputError, Problem, argument
 from simcluster.ledger import BUCKETS, LOSSES
-from simcluster.measuring.findings import Backtest, Finish, Forecast, Measured, Pause
-from simcluster.report.blocks import (
-    Bar,
-    Block,
-    Cell,
-    Heading,
-    NamedPlot,
-    Section,
-    Table,
-    Text,
-    quiet,
-)
+from simcluster.measuring.findings import Finish, HalfTest, MeasuredRun, Pause, RestOfRun
+from simcluster.report.blocks import Bar, Block, Cell, Heading, NamedPlot, Section, Table, Text
 from simcluster.report.text import counted, label, percent, shorten
-from simcluster.units import format_duration, printable
+from simcluster.units import format_duration
 
 _STOPS_PRINTED, _STOPS_ON_THE_PAGE = 5, 20
-_RHYTHMS = 2
+_PAUSES_PRINTED = 2
 _STOPPED_LOOKS = "waiting_for_nodes"
-"""The bucket whose grey `stopped` borrows."""
-_EVIDENCE = {"rollback": "the step went back", "start": "a new start", "gap": "only a gap"}
+"""The simulation's bucket whose colour is used for `stopped`."""
+_EVIDENCE = {
+    "rollback": "the step went back",
+    "start": "the job restarted",
+    "gap": "a gap in the log",
+}
 
 
-def measure_blocks(run: Measured, *, page: bool = False) -> Iterator[Block]:
-    """The answer and the tables. A `page` has a plot, more stops, and its own heading."""
+def measure_blocks(run: MeasuredRun, *, page: bool = False) -> Iterator[Block]:
+    """Yield the headline and tables of a measured run. For a `page`, list more of its stops."""
     if not page:
         yield Heading(title(run), f"read as {run.format}")
     yield Text(_headline(run), "strong")
     if run.forecast:
         yield Text(_finishing(run.forecast), "strong")
     yield NamedPlot("steps")
-    unsplit = "stopped is what the log cannot split" if run.ledger_s["stopped"] else ""
+    unsplit = (
+        "stopped is downtime whose cause the log does not show" if run.ledger_s["stopped"] else ""
+    )
     yield Section("Where the time went", [_ledger(run)], unsplit)
     yield Section("The run", [_facts(run)])
     most = _STOPS_ON_THE_PAGE if page else _STOPS_PRINTED
@@ -51,45 +43,24 @@ def measure_blocks(run: Measured, *, page: bool = False) -> Iterator[Block]:
         yield Section(
             "What would gain most",
             [_changes(ahead)] if ahead.changes else [],
-            "each alone, on average",
+            "one change at a time, on average",
         )
 
 
-def title(run: Measured) -> str:
-    """The log's name, or the count of its files."""
+def title(run: MeasuredRun) -> str:
+    """Return the log's file name, or the count of files if there are several."""
     name = run.logs[0].replace("\\", "/").rpartition("/")[2]
     return counted(len(run.logs), "file") if run.logs[1:] else shorten(name, 48)
 
 
-def report_files(run: Measured, plot: Any, folder: Path) -> dict[Path, str | bytes]:
-    """The contents of the page and of its plot, under names that no run's results have."""
-    from simcluster.report.html import is_users, render
-    from simcluster.report.style import png
-
-    if is_users(page := folder / "measured.html"):
-        cause = f"{printable(str(page))} exists, and simcluster did not write it"
-        raise InputError(Problem(cause, "choose another folder", argument("out")))
-    remarks = [*(Text(f"Warning: {w}", "bad") for w in run.warnings), *map(quiet, run.notes)]
-    read = Section("How the log was read", remarks, f"as {run.format}")
-    drawn = png(plot)
-    text = render(
-        "findings.html",
-        title=title(run),
-        heading=f"{title(run)}, as measured",
-        blocks=[*measure_blocks(run, page=True), read],
-        images={"steps": ("Steps against time", base64.b64encode(drawn).decode())},
-    )
-    return {folder / "steps.png": drawn, page: text}
-
-
-def _headline(run: Measured) -> str:
+def _headline(run: MeasuredRun) -> str:
     return (
         f"Goodput was {percent(run.goodput, 1)} over {format_duration(run.wall_s)}, with"
         f" {counted(run.interruptions, 'interruption')}."
     )
 
 
-def _finishing(ahead: Forecast) -> str:
+def _finishing(ahead: RestOfRun) -> str:
     odds = [
         f"{each.chance:.0%} {f'by {_date(each.date)}' if each.date else f'within {_after(each)}'}"
         for each in ahead.finish
@@ -106,7 +77,7 @@ def _after(finish: Finish) -> str:
     return "over 100 times the work" if finish.after_s is None else format_duration(finish.after_s)
 
 
-def _ledger(run: Measured) -> Table:
+def _ledger(run: MeasuredRun) -> Table:
     losses = [name for name in (*LOSSES, "stopped") if run.ledger_s.get(name, 0) > run.wall_s / 1e6]
     longest = max((run.ledger_s[name] for name in losses), default=1)
     rows: list[list[Cell]] = []
@@ -124,7 +95,7 @@ def _ledger(run: Measured) -> Table:
     return Table(("", "share", "time", ""), rows, right=[1, 2])
 
 
-def _facts(run: Measured) -> Table:
+def _facts(run: MeasuredRun) -> Table:
     pace, saves = format_duration(run.step_time_s, 4), run.checkpoints
     if run.step_time_by_batch_s:
         pace += f", at the last of {len(run.step_time_by_batch_s)} batch sizes"
@@ -141,7 +112,7 @@ def _facts(run: Measured) -> Table:
             "steps",
             f"{run.first_step:,} to {run.last_step:,}, with {run.repeated_steps:,} done again",
         ),
-        ("healthy step", pace),
+        ("step time", pace),
         ("saves", ", ".join(saving)),
         *(("other pauses" * (not n), words) for n, words in enumerate(_pauses(run.pauses))),
         ("ends", ", ".join(f"{format_duration(s)} {where}" for where, s in ends.items() if s >= 1)),
@@ -152,15 +123,15 @@ def _facts(run: Measured) -> Table:
 
 
 def _pauses(pauses: list[Pause]) -> Iterator[str]:
-    """The rhythms that cost most, and a count of the others."""
-    for each in sorted(pauses, key=lambda each: -each.count * each.mean_s)[:_RHYTHMS]:
+    """Yield a line for each of the costliest periodic pauses, then a count of the rest."""
+    for each in sorted(pauses, key=lambda each: -each.count * each.mean_s)[:_PAUSES_PRINTED]:
         length = format_duration(each.mean_s)
         yield f"every {each.every_steps:,.0f} steps, {each.count:,} of {length}"
-    if others := len(pauses[_RHYTHMS:]):
-        yield f"and {counted(others, 'smaller rhythm')}"
+    if others := len(pauses[_PAUSES_PRINTED:]):
+        yield f"and {counted(others, 'smaller periodic pause')}"
 
 
-def _stops(run: Measured, most: int) -> Table:
+def _stops(run: MeasuredRun, most: int) -> Table:
     rows = [
         [
             _date(each.at) or f"{format_duration(each.at_s)} in",
@@ -171,10 +142,10 @@ def _stops(run: Measured, most: int) -> Table:
         ]
         for each in sorted(run.stops, key=lambda each: -each.length_s)[:most]
     ]
-    return Table(("from", "for", "at step", "done again", "the sign of it"), rows, right=[1, 2, 3])
+    return Table(("from", "for", "at step", "done again", "evidence"), rows, right=[1, 2, 3])
 
 
-def _backtest(test: Backtest) -> Iterator[Block]:
+def _backtest(test: HalfTest) -> Iterator[Block]:
     verdict = Text("in the range", "good") if test.holds else Text("outside the range", "bad")
     rows: list[list[Cell]] = [
         ["first half", percent(test.first_half, 1), counted(test.stops_seen, "stop")],
@@ -187,14 +158,14 @@ def _backtest(test: Backtest) -> Iterator[Block]:
     ]
     yield Table(("", "", ""), rows, right=[1])
     if not test.holds:
-        yield "One run in ten is, by chance. If this one has changed, measure only its later part."
+        yield "A 90% range misses one run in ten by chance. Otherwise the run has changed."
 
 
-def _finish(ahead: Forecast) -> Table:
+def _finish(ahead: RestOfRun) -> Table:
     rows = [[f"{each.chance:.0%}", _after(each), _date(each.date)] for each in ahead.finish]
     return Table(("chance", "done within", "by"), rows, right=[0, 1]).trimmed()
 
 
-def _changes(ahead: Forecast) -> Table:
+def _changes(ahead: RestOfRun) -> Table:
     rows = [[c.change, format_duration(c.saves_s), percent(c.goodput, 1)] for c in ahead.changes]
     return Table(("change", "saves", "goodput"), rows, right=[1, 2])

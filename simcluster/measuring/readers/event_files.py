@@ -19,7 +19,7 @@ from simcluster.logs.times import TimeReader
 from simcluster.measuring.readers.series import BATCH_SIZE, training_series
 from simcluster.measuring.readers.text import BLOCK
 from simcluster.measuring.readers.thinning import Thinner
-from simcluster.measuring.training_log import Mark, Marks, Steps, TrainingLog
+from simcluster.measuring.training_log import Mark, Marks, StepRecords, TrainingLog
 from simcluster.units import quoted
 
 _HEADER, _CHECKSUM = struct.Struct("<QI"), 4
@@ -65,7 +65,7 @@ def read_event_files(paths: list[Path], options: LogOptions, thin: Thinner) -> l
             time, step, _ = file.rows(tag)
             _, changes, size = file.rows(sizes)
             place = np.maximum(np.searchsorted(changes, step, "right") - 1, 0)
-            steps = thin(Steps(time, step, size[place] if len(size) else step * 0))
+            steps = thin(StepRecords(time, step, size[place] if len(size) else step * 0))
             marks = Marks(*np.array([[file.opened], [Mark.OPENED], [np.nan]]))
             span = time.min(initial=file.opened), time.max(initial=file.opened)
             names = (str(file.path),)

@@ -19,7 +19,13 @@ from simcluster.measuring.readers.event_files import is_event_file, read_event_f
 from simcluster.measuring.readers.series import is_training_loss
 from simcluster.measuring.readers.text import read_text, recognise, text_blocks
 from simcluster.measuring.readers.thinning import Thinner
-from simcluster.measuring.training_log import Marks, MeasureOptions, Steps, TrainingLog, joined
+from simcluster.measuring.training_log import (
+    Marks,
+    MeasureOptions,
+    StepRecords,
+    TrainingLog,
+    joined,
+)
 from simcluster.units import HOUR, printable
 from simcluster.units.text import counted
 
@@ -137,7 +143,7 @@ def _merged(logs: list[TrainingLog]) -> TrainingLog:
     return TrainingLog(
         first.format,
         tuple(name for log in logs for name in log.files),
-        Steps(*joined([log.steps for log in logs])),
+        StepRecords(*joined([log.steps for log in logs])),
         Marks(*joined([log.marks for log in logs])),
         (min(log.span[0] for log in logs), max(log.span[1] for log in logs)),
         first.clock,

@@ -25,7 +25,7 @@ from simcluster.measuring.training_log import (
     NO_MARKS,
     NO_STEPS,
     MeasureOptions,
-    Steps,
+    StepRecords,
     TrainingLog,
     joined,
 )
@@ -85,7 +85,7 @@ def read_step_table(path: Path, options: MeasureOptions, thin: Thinner) -> Train
     del head
     reader = _Reader(options, whole)
     tables = [read_table(path, score)] if whole else _parts(path, score)
-    found = Steps(*joined([NO_STEPS, *(thin(reader.steps(table)) for table in tables)]))
+    found = StepRecords(*joined([NO_STEPS, *(thin(reader.steps(table)) for table in tables)]))
     if not len(found.time):
         cause = f"has no steps: {argument('where')} leaves no row with one"
         raise refusal(cause, "correct it, or leave it out")
@@ -120,7 +120,7 @@ class _Reader:
         self.notes: list[str] = []
         self.warnings: list[str] = []
 
-    def steps(self, table: Table) -> Steps:
+    def steps(self, table: Table) -> StepRecords:
         options = self.options
         step, time = _column(table, "step", options.step), _column(table, "time", options.log.time)
         if self.whole and not table.kept.any():
@@ -153,7 +153,7 @@ class _Reader:
         batch = steps * 0
         if sizes := next(filter(BATCH_SIZE.search, table.columns), None):
             batch = np.nan_to_num(read_numbers(None, {sizes: table.columns[sizes]})[0])
-        return Steps(times, steps, batch).take(table.kept)
+        return StepRecords(times, steps, batch).take(table.kept)
 
     def _keep_training_rows(self, table: Table) -> None:
         """Skip the rows of other metrics, which may come at other times or count other steps."""

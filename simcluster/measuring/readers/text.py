@@ -23,7 +23,7 @@ from simcluster.measuring.training_log import (
     NO_STEPS,
     Mark,
     Marks,
-    Steps,
+    StepRecords,
     TrainingLog,
     joined,
 )
@@ -72,7 +72,7 @@ def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> T
         marks.append(_marks(text, [rule for rule in form.rules if rule.words in others], stamps))
         if columns["step"]:
             steps.append(thin(_steps(columns, stamps)))
-    found, marked = Steps(*joined(steps)), Marks(*joined(marks))
+    found, marked = StepRecords(*joined(steps)), Marks(*joined(marks))
     dated, last = stamps.clock.dated, first_time(reversed("".join(ending).split("\n")))
     edges = stamps.read_mixed([first, last]) if dated else np.empty(0)
     times = np.concatenate([found.time, marked.time])
@@ -124,14 +124,14 @@ def _batches(
     return [found and found[1] for found in map(batch.search, filter(form.step.search, lines))]
 
 
-def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> Steps:
+def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRecords:
     time, step = stamps.read(columns["time"]), _numbers(columns["step"])
     for name, values, kind in (("time", time, "date and time"), ("step", step, "number")):
         if len(values) > 1 and np.isnan(values).all():
             cause = f"{quoted(columns[name][0] or '')} is taken for the {name}, and is no {kind}"
             raise refusal(cause, f"correct that group of {argument('pattern')}")
     batch = np.nan_to_num(_numbers(columns["batch"])) if "batch" in columns else 0.0
-    return Steps(time, step, np.zeros_like(step) + batch)
+    return StepRecords(time, step, np.zeros_like(step) + batch)
 
 
 def _numbers(written: Sequence[str | None]) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from simcluster.measuring.training_log import Steps, resolution
+from simcluster.measuring.training_log import StepRecords, resolution
 
 _IN_FULL = 200_000
 """So many records are kept whole. Of the next so many every second is, then every third."""
@@ -16,7 +16,7 @@ class Thinner:
     def __init__(self) -> None:
         self._seen = 0
 
-    def __call__(self, steps: Steps) -> Steps:
+    def __call__(self, steps: StepRecords) -> StepRecords:
         """The records to keep. Those around a long gap, a step back or a new batch size all are."""
         steps = steps.take(np.isfinite(steps.time) & (steps.step >= 0))
         count = len(steps.time)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import StrMethodFormatter
 
-from simcluster.measuring.findings import Measured
+from simcluster.measuring.findings import MeasuredRun
 from simcluster.report import style
 from simcluster.report.text import counted, percent
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
@@ -13,8 +13,8 @@ from simcluster.units import DAY, HOUR, MINUTE, format_duration
 _MOST_POINTS = 20_000
 
 
-def steps_plot(run: Measured, seconds: Any, steps: Any) -> style.Plot:
-    """The logged steps, at so many seconds into the window."""
+def steps_plot(run: MeasuredRun, seconds: Any, steps: Any) -> style.Plot:
+    """Plot the logged `steps` against the `seconds` since the log began, and shade each stop."""
     subtitle = (
         f"Goodput {percent(run.goodput, 1)} over {format_duration(run.wall_s)}, with"
         f" {counted(run.interruptions, 'stop')} and {run.repeated_steps:,} steps done again"
@@ -45,7 +45,7 @@ def steps_plot(run: Measured, seconds: Any, steps: Any) -> style.Plot:
             "--",
             color=style.MUTED,
             linewidth=0.9,
-            label="at the healthy pace",
+            label="with no time lost",
         )
     if run.stops:
         across: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": style.BAD}
