@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simcluster import InputError
-from simcluster.api import fit_log
+from simcluster import InputError, fit_log
 
 ROWS = 1_000_000
 NODES = 20_000

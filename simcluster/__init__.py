@@ -1,12 +1,54 @@
-"""A Monte Carlo simulator of goodput on large GPU training clusters. `api` has the functions."""
+"""A Monte Carlo simulator of goodput on large GPU training clusters.
+
+Each public name is imported when it is first used, so that `--help` does not wait for NumPy.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from simcluster.errors import InputError, Problem, RunError
 from simcluster.version import VERSION as __version__
 
-# ruff: noqa: F405
+if TYPE_CHECKING:
+    from simcluster.api.calc import calc
+    from simcluster.api.decisions import compare, optimize, sensitivity
+    from simcluster.api.fit import fit_log
+    from simcluster.api.folders import check, read
+    from simcluster.api.measure import measure
+    from simcluster.api.run import run
+    from simcluster.api.validate import validate
+    from simcluster.calculator.parameters import Value
+    from simcluster.decide.contests import Contest
+    from simcluster.errors import InputError, Problem, RunError
+    from simcluster.fit.analysis import LogAnalysis
+    from simcluster.fit.summary import FitSummary
+    from simcluster.results import Fit, Measurement, Result
+    from simcluster.scenario.derived.plugins import Seen, schedule
+    from simcluster.scenario.model import Scenario
+    from simcluster.scenario.parsing.loading import ScenarioLike, Settings, load, loads, override
+    from simcluster.study.execution import Engine, Progress
+
+_PUBLIC = {
+    "api.calc": "calc",
+    "api.decisions": "compare optimize sensitivity",
+    "api.fit": "fit_log",
+    "api.folders": "check read",
+    "api.measure": "measure",
+    "api.run": "run",
+    "api.validate": "validate",
+    "calculator.parameters": "Value",
+    "decide.contests": "Contest",
+    "errors": "InputError Problem RunError",
+    "fit.analysis": "LogAnalysis",
+    "fit.summary": "FitSummary",
+    "results": "Fit Measurement Result",
+    "scenario.derived.plugins": "Seen schedule",
+    "scenario.model": "Scenario",
+    "scenario.parsing.loading": "ScenarioLike Settings load loads override",
+    "study.execution": "Engine Progress",
+}
+"""The public names, by the module that defines them. The manual's Python page is made from this."""
+
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 __all__ = [
     "Contest",
     "Engine",
@@ -41,20 +83,13 @@ __all__ = [
     "validate",
 ]
 
-if TYPE_CHECKING:
-    from simcluster.api import *  # noqa: F403
-    from simcluster.fit.analysis import LogAnalysis
-    from simcluster.fit.summary import FitSummary
-else:
-    # These need SciPy's optimizers, which `api` does not wait for.
-    _APART = {"FitSummary": "fit.summary", "LogAnalysis": "fit.analysis"}
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
     def __getattr__(name: str) -> object:
-        """`api` is imported when first used, so that `--help` does not wait for NumPy."""
-        if name not in __all__:
+        if name not in _HOMES:
             raise AttributeError(f"module 'simcluster' has no attribute {name!r}")
-        return getattr(import_module(f"simcluster.{_APART.get(name, 'api')}"), name)
+        return getattr(import_module(f"simcluster.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return __all__

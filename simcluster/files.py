@@ -1,8 +1,8 @@
 """Reading a file's bytes as text, and writing files that appear whole or not at all."""
 
 import math
-import os
-import threading
+import re
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +12,16 @@ import charset_normalizer
 from simcluster.errors import RunError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_FOLDERS = re.compile(
+    r"""
+    (?<![^\s'"“`=,(\[])                            # where a word or a value begins
+    (?: [A-Za-z]: | ~ | \.\.? | \\ )? [/\\]+?      # a root, or the way up from here
+    (?<!//) (?! [\s/] )
+    (?: (?: (?! \.[a-z]\w*[\s,] | \s-- | [;:]\s ) [^/\\\n"] )* [^\s/\\"] [/\\]+ )+
+    """,
+    re.VERBOSE,
+)
+"""The folders of a path. Their names may have spaces, but do not run on past a file's name."""
 
 
 def decode(data: bytes) -> str:
@@ -36,7 +46,7 @@ def decode(data: bytes) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds."""
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.draft")
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         try:
             yield draft
@@ -48,9 +58,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
-    """Write a file so that a reader sees the old contents or the new, and never a part."""
+    """Replace a cache or generated file in one step. A command's output goes by `write_files`."""
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def without_folders(text: str) -> str:
+    """Return the text with each absolute path in it cut down to the file's name."""
+    return _FOLDERS.sub("", text)
 
 
 def holds_other_than(path: Path, text: str) -> bool:

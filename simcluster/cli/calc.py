@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from simcluster.calculator.answers import Answer, calculate
+from simcluster.calculator.answers import calculate
 from simcluster.calculator.equivalent_scenario import scenario_text
 from simcluster.calculator.inputs import option_problems
 from simcluster.calculator.parameters import PARAMETERS, PRESETS, TABS, Parameter, format_value
-from simcluster.cli.options import Options, echo_json
+from simcluster.cli.options import Options, echo_json, force_option
 from simcluster.errors import InputError, Problem
-from simcluster.files import holds_other_than, write_whole
+from simcluster.store.outputs import require_replaceable, write_files
 from simcluster.units import printable
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -48,6 +48,7 @@ def _parameter_flags(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--plot", type=_FILE, help="Draw the mtbf or interval chart: PNG, SVG or PDF.")
 @click.option("--simulate", is_flag=True, help="Also simulate these inputs, and show both answers.")
 @click.option("--scenario", type=_FILE, help="Write these inputs as a scenario to edit.")
+@force_option
 @click.option("--claimed", metavar="SHARE", help="Check another calculator's goodput, as in 90%.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 @_parameter_flags
@@ -71,21 +72,21 @@ def command(
 
     answer, simulation, claim = calculate(tab, example, inputs), None, None
     problems = option_problems(answer.inputs.tab, plot, claimed)
-    if problems := [*problems, *_file_problems(answer, plot, scenario)]:
+    if problems := [*problems, *_missing_folders(plot, scenario)]:
         raise InputError(*problems)
+    require_replaceable([plot] if plot else [], "calc")
     if simulate or claimed is not None:
         from simcluster.calculator import simulation as simulator
 
         with Options(None, (), None, None, "kernel", None, None, False).execution() as execution:
             simulation = simulator.simulate(answer, execution)
         claim = None if claimed is None else simulator.check_claim(answer, claimed, simulation)
-    if scenario:
-        write_whole(scenario, scenario_text(answer))
+    files: dict[Path, str | bytes] = {scenario: scenario_text(answer)} if scenario else {}
     if plot:
-        from simcluster.report.plots.calculator import save_chart
+        from simcluster.api.calc import chart_file
 
-        save_chart(answer, plot)
-    for path in filter(None, (scenario, plot)):
+        files[plot] = chart_file(answer, plot.suffix)
+    for path in write_files(files, "calc", editable=[scenario]):
         click.echo(f"Wrote {printable(str(path))}", err=True)
     for warning in answer_warnings(answer, simulation):
         warn(warning)
@@ -97,11 +98,8 @@ def command(
         raise SystemExit(1)
 
 
-def _file_problems(answer: Answer, plot: Path | None, scenario: Path | None) -> Iterator[Problem]:
+def _missing_folders(plot: Path | None, scenario: Path | None) -> Iterator[Problem]:
     for flag, path in (("--plot", plot), ("--scenario", scenario)):
         if path and not path.parent.is_dir():
             cause = f"there is no folder {printable(str(path.parent))}"
             yield Problem(cause, "make it first", flag)
-    if scenario and holds_other_than(scenario, scenario_text(answer)):
-        cause = f"{printable(str(scenario))} exists and holds something else"
-        yield Problem(cause, "remove it, or give another name", "--scenario")

@@ -34,6 +34,6 @@ def command(file: str, vary: tuple[str, ...], options: Options, verbose: bool, *
     from simcluster.decide.vary import parse_vary
 
     values, scenario = parse_vary(vary), options.load(file)
-    from simcluster.api import compare
+    from simcluster.api.decisions import compare
 
     options.decide(compare, scenario, verbose=verbose, vary=values, **goal)

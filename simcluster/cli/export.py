@@ -5,11 +5,8 @@ from pathlib import Path
 
 import click
 
+from simcluster.cli.options import force_option
 from simcluster.cli.report import folder_errors
-from simcluster.errors import InputError, Problem
-from simcluster.files import write_whole
-
-_OPENING = '{"traceEvents":'
 
 
 @click.command("export")
@@ -34,6 +31,7 @@ _OPENING = '{"traceEvents":'
     type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
     help="Where it goes; - is standard output.  [default: DIR/trace.perfetto.json]",
 )
+@force_option
 def command(
     folder: Path, replication: int | None, policy: str | None, variant: int | None, out: Path | None
 ) -> None:
@@ -44,6 +42,7 @@ def command(
     from simcluster.report import perfetto_trace
     from simcluster.report.console import warn
     from simcluster.report.text import clean
+    from simcluster.store.outputs import write_files
     from simcluster.store.result import read
     from simcluster.units import format_duration
 
@@ -58,17 +57,5 @@ def command(
         click.echo(text)
         return
     out = out or folder / "trace.perfetto.json"
-    _check_replaceable(out)
-    write_whole(out, text + "\n")
+    write_files({out: text + "\n"}, "export")
     click.echo(f"Open {clean(out)} at https://ui.perfetto.dev")
-
-
-def _check_replaceable(path: Path) -> None:
-    if not path.exists():
-        return
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(_OPENING)) in (b"", _OPENING.encode()):
-                return
-    hint = "give --out another name, or - for standard output"
-    raise InputError(Problem("it exists, and is not an exported trace", hint, file=str(path)))

@@ -82,7 +82,7 @@ def command(
         refuse_training_log(log)
         cause = "it is required, since nodes that never failed are not in a log"
         raise InputError(Problem(cause, "give the size of the fleet", "--nodes"))
-    from simcluster.api import fit_log
+    from simcluster.api.fit import fit_log
     from simcluster.cli.options import echo_json
     from simcluster.cli.progress import compile_display
     from simcluster.report.console import note, show, warn

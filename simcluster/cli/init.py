@@ -1,16 +1,15 @@
 """`simcluster init`: list the built-in scenarios, or copy one."""
 
-import os
 from pathlib import Path
 
 import click
 
-from simcluster.errors import InputError, Problem
-from simcluster.files import write_whole
+from simcluster.cli.options import force_option
 
 
 @click.command("init")
 @click.argument("name", required=False)
+@force_option
 def command(name: str | None) -> None:
     """List the built-in scenarios, or write one out to edit.
 
@@ -23,14 +22,12 @@ def command(name: str | None) -> None:
         builtin_names,
         builtin_text,
     )
+    from simcluster.store.outputs import write_files
 
     if name is None:
         print_builtins({each: builtin_description(each) for each in builtin_names()})
         return
     text = builtin_text(name)
     path = Path(f"{builtin_name(name)}.yaml")
-    if os.path.lexists(path):
-        cause = "this file is already there, and was left as it is"
-        raise InputError(Problem(cause, "move it away for a fresh copy", file=str(path)))
-    write_whole(path, text)
+    write_files({path: text}, "init", editable=[path])
     click.echo(f"Wrote {path}. Edit it, then: simcluster run {path}")

@@ -68,7 +68,7 @@ def command(
     a step and a time, the output of Megatron-LM, torchtitan or MaxText, Google's event log, or
     any other text with --pattern.
     """
-    from simcluster.api import measure
+    from simcluster.api.measure import measure
     from simcluster.cli.options import echo_json
     from simcluster.cli.progress import compile_display
     from simcluster.report.console import note, show, warn

@@ -27,6 +27,6 @@ def command(file: str, options: Options, **question: Any) -> None:
     FILE is a scenario file, or the name of a built-in scenario.
     """
     scenario = options.load(file)
-    from simcluster.api import optimize
+    from simcluster.api.decisions import optimize
 
     options.decide(optimize, scenario, **question)

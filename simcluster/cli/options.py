@@ -44,6 +44,20 @@ class _Count(click.ParamType):
         return count
 
 
+def _force(ctx: click.Context, param: click.Parameter, force: bool) -> None:
+    if force:
+        from simcluster.store.outputs import forcing
+
+        ctx.with_resource(forcing())
+
+
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    expose_value=False,
+    callback=_force,
+    help="Replace files that simcluster did not write, or that you have edited.",
+)
 _FLAGS = (
     click.option(
         "--out",
@@ -51,6 +65,7 @@ _FLAGS = (
         type=click.Path(path_type=Path),
         help="Where the results go.  [default: results/NAME]",
     ),
+    force_option,
     click.option(
         "--set",
         "settings",
@@ -98,7 +113,7 @@ require_option = click.option(
 verbose_option = click.option(
     "--verbose", "-v", is_flag=True, help="Print every table, and not just one screen."
 )
-_NO_PART_OF_RESULTS = ("out", "workers", "dask", "as_json", "verbose")
+_NO_PART_OF_RESULTS = ("out", "force", "workers", "dask", "as_json", "verbose")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from simcluster.cli.options import verbose_option
+from simcluster.cli.options import force_option, verbose_option
 from simcluster.errors import InputError, Problem, RunError
 from simcluster.units import quoted
 
@@ -40,6 +40,7 @@ from simcluster.units import quoted
     metavar="VALUE",
     help="Show where the figure is this good.  [default: 90% for deadline_met]",
 )
+@force_option
 @verbose_option
 def command(
     folders: tuple[Path, ...], out: Path | None, at: tuple[str, ...], verbose: bool, **asked: Any

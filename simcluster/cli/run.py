@@ -142,12 +142,13 @@ def _run_several(
 ) -> None:
     """Run each study and write the index page. Those that fail are added to `failures`."""
     from simcluster.report import write_index, write_report
-    from simcluster.report.index_page import print_index
+    from simcluster.report.index_page import index_path, print_index
     from simcluster.report.terminal import print_caveats, print_link, print_summary
     from simcluster.store.folder import NamedFolder
     from simcluster.units import printable
 
     parent, results = options.out or Path("results"), []
+    index_path(parent)  # If the index cannot be written, say so before the runs.
     for number, (path, study) in enumerate(studies.items(), 1):
         click.echo(f"[{number}/{len(studies)}] {printable(path)}", err=True)
         try:

@@ -16,6 +16,6 @@ def command(file: str, policy: str | None, options: Options) -> None:
     tuned again. FILE is a scenario file, or the name of a built-in scenario.
     """
     scenario = options.load(file)
-    from simcluster.api import sensitivity
+    from simcluster.api.decisions import sensitivity
 
     options.decide(sensitivity, scenario, policy=policy)

@@ -25,7 +25,7 @@ def command(file: str | None, policy: str | None, options: Options) -> None:
     if file is None:
         _check_flags_without_file(policy, options)
     scenario = None if file is None else options.load(file)
-    from simcluster.api import run_validation
+    from simcluster.api.validate import run_validation
     from simcluster.report.console import show
     from simcluster.report.validation_page import validation_blocks
 

@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simcluster.store.outputs import forcing
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -76,14 +78,17 @@ def write_report(
     y: str | None = None,
     at: Mapping[str, object] | None = None,
     target: float | str | None = None,
+    force: bool = False,
 ) -> Path:
     """Write report.html and its plots as PNG files, and return the page's path.
 
-    The keywords are those of `plot`. They choose a sweep's findings, plots and opening view.
+    `force` replaces files that simcluster did not write. The other keywords are those of `plot`:
+    they choose a sweep's findings, plots and opening view.
     """
     from simcluster.report.page import write_page
 
-    return write_page(result, Path(folder), metric=metric, x=x, y=y, at=at, target=target)
+    with forcing(force):
+        return write_page(result, Path(folder), metric=metric, x=x, y=y, at=at, target=target)
 
 
 def write_index(

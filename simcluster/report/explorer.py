@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from simcluster.decide.sweep.grid import Axis, is_logarithmic
 from simcluster.decide.sweep.metrics import BEST_POLICY, Metric, Reading, metrics_of
 from simcluster.decide.sweep.slices import USUAL_ODDS
+from simcluster.files import without_folders
 from simcluster.ledger import BUCKETS, BY_FAMILY
 from simcluster.report import style
 from simcluster.report.readings import figure, unit_of, with_unit
@@ -82,7 +83,7 @@ def _axis(view: ResultView, axis: Axis) -> dict[str, Any]:
         "name": axis.name,
         "title": clean(" / ".join(axis.keys) or axis.name),
         "short": clean(axis.short),
-        "labels": list(map(clean, axis.labels)),
+        "labels": [without_folders(clean(label)) for label in axis.labels],
         "numbers": axis.numbers,
         "log": is_logarithmic(axis.numbers),
         "start": view.sweep.held[axis],
@@ -96,7 +97,7 @@ def _settings(view: ResultView, row: Row, keys: Iterable[str]) -> list[str]:
 
 
 def _flags(settings: Iterable[str]) -> str:
-    return " ".join(f"--set {shlex.quote(setting)}" for setting in settings)
+    return " ".join(f"--set {shlex.quote(without_folders(setting))}" for setting in settings)
 
 
 def _metric(view: ResultView, metric: Metric) -> dict[str, Any]:

@@ -6,19 +6,19 @@ from typing import Any
 
 import jinja2
 
+from simcluster.files import without_folders
 from simcluster.ledger import BUCKETS
 from simcluster.report import answer, metrics, sweep, tables
 from simcluster.report.blocks import Block
 from simcluster.report.text import clean
 from simcluster.report.view import ResultView
 from simcluster.store.result import StoredResult
-
-_SIGNATURE = b'<meta name="generator" content="simcluster">'
+from simcluster.version import VERSION
 
 
 def is_users(page: Path) -> bool:
     """Whether something is at this path that simcluster did not write."""
-    return page.exists() and (page.is_dir() or _SIGNATURE not in page.read_bytes())
+    return page.exists() and (page.is_dir() or b'content="simcluster' not in page.read_bytes())
 
 
 def render(template: str, **values: Any) -> str:
@@ -52,6 +52,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals["buckets"] = BUCKETS
-    environment.filters["clean"] = clean
+    environment.globals["version"] = VERSION
+    environment.filters["clean"] = lambda text: without_folders(clean(text))
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment

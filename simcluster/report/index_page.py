@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from simcluster.files import write_whole
 from simcluster.report import answer, closed_forms
 from simcluster.report.blocks import Cell, Listing, Section, Table, Text, quiet
 from simcluster.report.console import show
-from simcluster.report.html import is_users, render
+from simcluster.report.html import render
 from simcluster.report.text import clean, counted, margin, percent, shorten
 from simcluster.report.view import ResultView, mean
+from simcluster.store.outputs import require_replaceable, why_not_ours, write_files
 from simcluster.store.result import StoredResult
 
 
@@ -28,17 +28,26 @@ class Line(NamedTuple):
     warnings: str
 
 
+def index_path(folder: Path) -> Path:
+    """Return index.html, or simcluster-index.html if the user has an index of their own there.
+
+    Raises:
+        InputError: Both names are taken.
+    """
+    taken = why_not_ours(folder / "index.html", "report")
+    path = folder / ("simcluster-index.html" if taken else "index.html")
+    require_replaceable([path], "report")
+    return path
+
+
 def write_page(results: Sequence[StoredResult], folder: Path, failures: Mapping[str, str]) -> Path:
-    """Write index.html, or simcluster-index.html if the user has an index of their own there."""
+    """Write the index page into the folder, and return its path."""
     entries = [
         (name, view, _link(view.result.folder, folder), answer.sentences(view), line(view))
         for name, view in _named_views(results)
     ]
-    path = folder / "index.html"
-    if is_users(path):
-        path = folder / "simcluster-index.html"
-    folder.mkdir(parents=True, exist_ok=True)
-    write_whole(path, render("index.html", entries=entries, failures=failures))
+    path = index_path(folder)
+    write_files({path: render("index.html", entries=entries, failures=failures)}, "report")
     return path
 
 
@@ -115,5 +124,5 @@ def _link(results_folder: Path | None, index_folder: Path) -> str | None:
     try:
         relative = Path(os.path.relpath(report, index_folder.resolve()))
     except ValueError:  # On Windows, no relative path leads to another drive.
-        return report.as_uri()
+        return None
     return quote(os.fsencode(relative.as_posix()))

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.decide.sweep.metrics import BEST_POLICY
-from simcluster.files import write_whole
 from simcluster.report import (
     answer,
     choice,
@@ -25,6 +24,7 @@ from simcluster.report.plots.kinds import KINDS, available, draw
 from simcluster.report.text import counted
 from simcluster.report.view import ResultView, mean
 from simcluster.scenario.model.sets import SETS
+from simcluster.store.outputs import remove_own, write_files
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import Stopping
 from simcluster.units import format_duration
@@ -48,13 +48,11 @@ def write_page(result: StoredResult, folder: Path, **asked: Any) -> Path:
     page = render(
         "report.html", view=view, opening=opening, sections=sections, images=images, **parts
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    for kind, png in pngs.items():
-        write_whole(folder / f"{kind}.png", png)
-    write_whole(folder / "report.html", page)
+    files = {folder / f"{kind}.png": png for kind, png in pngs.items()}
+    # The page holds every plot too, so nothing is lost if a PNG's name is taken.
+    write_files({**files, folder / "report.html": page}, "report", optional=files)
     # A plot of an earlier run into this folder would pass for one of these results.
-    for kind in KINDS.keys() - pngs.keys():
-        (folder / f"{kind}.png").unlink(missing_ok=True)
+    remove_own((folder / f"{kind}.png" for kind in KINDS.keys() - pngs.keys()), "report")
     return folder / "report.html"
 
 

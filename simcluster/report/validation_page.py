@@ -3,11 +3,11 @@
 import base64
 from pathlib import Path
 
-from simcluster.files import write_whole
 from simcluster.report.blocks import Block, NamedPlot
 from simcluster.report.evidence import evidence_blocks, evidence_plots
-from simcluster.report.html import is_users, render
+from simcluster.report.html import render
 from simcluster.report.waterfall import waterfall_blocks, waterfall_plots
+from simcluster.store.outputs import why_not_ours, write_files
 from simcluster.validation.evidence import Evidence
 from simcluster.validation.folder import holds_results
 from simcluster.validation.waterfall import Waterfalls
@@ -25,9 +25,8 @@ def write_page(found: Evidence | Waterfalls, folder: Path) -> Path:
     blocks = [*validation_blocks(found), *map(NamedPlot, images)]
     titles = {"title": "Validation", "heading": "How far Young and Daly can be trusted"}
     page = render("findings.html", blocks=blocks, images=images, **titles)
-    taken = holds_results(folder) or is_users(folder / "report.html")
+    taken = holds_results(folder) or why_not_ours(folder / "report.html", "validate")
     path = folder / ("validation.html" if taken else "report.html")
-    for name, png in pngs.items():
-        write_whole(folder / name, png)
-    write_whole(path, page)
+    plots = {folder / name: png for name, png in pngs.items()}
+    write_files({**plots, path: page}, "validate", optional=plots)
     return path

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 import re
-import shutil
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -17,7 +16,7 @@ from typing import Any
 from filelock import Timeout
 
 from simcluster.errors import InputError, Problem, Remark, argument
-from simcluster.files import write_whole
+from simcluster.store import outputs
 from simcluster.store.journal import keys_in
 from simcluster.store.lock import lock
 from simcluster.store.result import NOT_RESULTS, UNFINISHED, read_summary
@@ -43,8 +42,7 @@ _PLOTS = (
     "racks",
     "sensitivity",
 )
-_REPORT = ("report.html", *(f"{plot}.png" for plot in _PLOTS))
-"""What the report goes on to write."""
+"""The plots that the report may go on to write, each as KIND.png."""
 
 _LONGEST_NAME = 60
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
@@ -85,16 +83,25 @@ def numbered(first: Path) -> Iterator[Path]:
     yield from (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
 
 
+def require_usable(out: str | Path | NamedFolder | None) -> None:
+    """Raise `InputError` if a file of the user's is in the way of results in this folder.
+
+    A search calls it before it starts, since it knows its `Claim` only when it has ended.
+    """
+    if isinstance(out, str | Path) and (reason := _users_file(Path(out).expanduser())):
+        raise folder_taken(Path(out), reason)
+
+
 def choose(out: Path | NamedFolder, name: str, claim: Claim) -> Path:
-    """The folder to run in: `out` itself, or the first numbered one that would lose nothing."""
+    """Return the folder to run in: `out`, or the first numbered one that would lose nothing."""
     if isinstance(out, Path):
-        _refuse_if_taken(out, claim)
+        _require_free(out, claim)
         return out
     first = out.parent / folder_name(name)
     # A run that can carry on in NAME-3 should do so even if NAME-2 has since been deleted.
     earlier = sorted(path for path in out.parent.glob(f"{first.name}-*") if _is_copy(path, first))
     for folder in itertools.chain([first] * os.path.lexists(first), earlier, numbered(first)):
-        if not _objection(folder, claim):
+        if not (_other_results(folder, claim) or _users_file(folder)):
             if damage := _damage(first):
                 warnings.warn(f"{first}: {damage}; using {folder}", Remark, stacklevel=1)
             return folder
@@ -119,7 +126,10 @@ def holding(folder: Path, claim: Claim) -> Iterator[Path]:
         raise InputError(Problem(cause, hint, file=str(folder))) from None
     work = folder / UNFINISHED
     try:
-        _refuse_if_taken(folder, claim)
+        _require_free(folder, claim)
+        if _other_results(folder, claim):  # The user forces this run to take their place.
+            for path in (folder / "summary.json", work / "journal"):
+                path.unlink(missing_ok=True)
         work.mkdir(exist_ok=True)
         yield work
     finally:
@@ -127,7 +137,7 @@ def holding(folder: Path, claim: Claim) -> Iterator[Path]:
             for name in FILES:
                 (work / name).unlink(missing_ok=True)
             if not (work / "journal").stat().st_size:
-                shutil.rmtree(work)
+                _remove(work)
         release()
 
 
@@ -140,14 +150,23 @@ def publish(work: Path, data: dict[str, Any], scenario_text: str, keep_journal: 
         # Without this, a power cut could leave empty files and no journal to make them from.
         with (work / name).open("rb+") as file:
             os.fsync(file.fileno())
-    (work.parent / "report.html").unlink(missing_ok=True)
+    folder = work.parent
+    outputs.require_replaceable((folder / name for name in FILES), "run")
+    outputs.remove_own([folder / "report.html"], "report")
     for name in FILES:
-        (work / name).replace(work.parent / name)
-    for name, text in data["provenance"]["schedules"].items():
-        (work.parent / "schedules").mkdir(exist_ok=True)
-        write_whole(work.parent / "schedules" / f"{name}.py", text)
+        outputs.record(work / name, folder / name, "run")
+        (work / name).replace(folder / name)
+    texts = data["provenance"]["schedules"]
+    schedules = {folder / "schedules" / f"{name}.py": text for name, text in texts.items()}
+    outputs.write_files(schedules, "run", optional=schedules)
     if not keep_journal:
-        shutil.rmtree(work)
+        _remove(work)
+
+
+def _remove(work: Path) -> None:
+    (work / "journal").unlink()
+    with suppress(OSError):  # Whatever else is in it is not ours.
+        work.rmdir()
 
 
 def earlier_summary(folder: Path) -> Summary | None:
@@ -168,18 +187,39 @@ def _is_copy(path: Path, first: Path) -> bool:
     return ours and path.name.removeprefix(f"{first.name}-").isdecimal()
 
 
-def _refuse_if_taken(folder: Path, claim: Claim) -> None:
-    if objection := _objection(folder, claim):
-        hint = f"{_elsewhere()}, or move this one away"
-        raise InputError(Problem(objection, hint, file=str(folder)))
+def _require_free(folder: Path, claim: Claim) -> None:
+    other = None if outputs.is_forced() else _other_results(folder, claim)
+    if reason := other or _users_file(folder):
+        raise folder_taken(folder, reason)
 
 
-def _objection(folder: Path, claim: Claim) -> str | None:
-    """Why a run may not use this folder, or None if it may."""
-    if not os.path.lexists(folder):
-        return None
-    if not folder.is_dir():
+def folder_taken(folder: Path, reason: str) -> InputError:
+    """Return the error for a folder that holds something which must not be replaced."""
+    forceable = folder.is_dir() and not outputs.is_forced()
+    hint = f"{_elsewhere()}, or {outputs.force_hint() if forceable else 'move it away'}"
+    return InputError(Problem(reason, hint, file=str(folder), code="folder_taken"))
+
+
+def _users_file(folder: Path) -> str | None:
+    """Return a sentence on the first file of the user's that a run here would destroy, or None."""
+    if os.path.lexists(folder) and not folder.is_dir():
         return "this is not a folder"
+    authors = dict.fromkeys(FILES, "run") | {"report.html": "report"}
+    if not os.path.lexists(folder / "summary.json"):  # Later, the report leaves such plots out.
+        authors |= {f"{plot}.png": "report" for plot in _PLOTS}
+    with suppress(OSError):
+        if (folder / ".lock").stat().st_size:  # Locking empties it.
+            authors[".lock"] = "run"
+    for name, author in authors.items():
+        if why := outputs.why_kept(folder / name, author):
+            return f"its {name} {why}"
+    return None
+
+
+def _other_results(folder: Path, claim: Claim) -> str | None:
+    """Return a sentence on the results that a run here would lose, or None."""
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises without permission
+        return None
     try:
         with (folder / UNFINISHED / "journal").open("rb") as journal:
             keys = {key.partition("/")[0] for key in keys_in(journal)}
@@ -193,9 +233,6 @@ def _objection(folder: Path, claim: Claim) -> str | None:
         return _loss(earlier, claim)
     if damage := _damage(folder):
         return f"{damage}, so there is no telling what a run would overwrite"
-    theirs = [name for name in (*FILES, "schedules", *_REPORT) if os.path.lexists(folder / name)]
-    if theirs and not keys:
-        return f"it has no summary.json, and the run would overwrite its {theirs[0]}"
     return None
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simcluster.errors import InputError, Problem
-from simcluster.files import write_whole
+from simcluster.errors import InputError, Problem, argument
 from simcluster.ledger import BUCKETS, COUNTS
+from simcluster.store.outputs import forcing, write_files
 from simcluster.store.parquet import slices
 from simcluster.store.schemas import BUCKET_COLUMNS, TABLES, training_measures
 from simcluster.store.summary import FORMAT, Summary, strict_json
@@ -101,7 +101,8 @@ class StoredResult:
         self.data.update(fields)
         vars(self).pop("record", None)
         if self.folder is not None:
-            write_whole(self.folder / "summary.json", strict_json(self.data) + "\n")
+            with forcing():  # `data` holds all that the file did.
+                write_files({self.folder / "summary.json": strict_json(self.data) + "\n"}, "run")
 
     def __repr__(self) -> str:
         rows = len(self.data["results"])
@@ -114,7 +115,7 @@ class StoredResult:
         try:
             yield source
         except (OSError, pa.ArrowException) as error:
-            hint = "run the scenario again to restore it"
+            hint = f"run the scenario again, with {argument('force', python='True')}"
             raise InputError(Problem(f"cannot be read ({error})", hint, file=str(source))) from None
 
     def _measures(self, name: str) -> list[pa.Field]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.files import write_whole
-from simcluster.store.folder import NamedFolder, folder_name, numbered
+from simcluster.store import outputs
+from simcluster.store.folder import NamedFolder, folder_name, folder_taken, numbered
 from simcluster.store.result import UNFINISHED
 from simcluster.store.summary import strict_json
 from simcluster.validation.checks import Check
@@ -25,33 +25,28 @@ _OURS = (FINDINGS, "checks.csv", "agreement.png", "departures.png", "first_order
 def choose_folder(
     out: str | Path | NamedFolder | None, name: str, provenance: Mapping[str, Any]
 ) -> Path | None:
-    """`out` or, under it, the first of NAME, NAME-2 and so on in which nothing would be lost."""
+    """Return `out` or, under it, the first of NAME, NAME-2 and so on that would lose nothing."""
     if out is None:
         return None
     if isinstance(out, NamedFolder):
         folders = numbered(out.parent / folder_name(name))
-        out = next(folder for folder in folders if not _objection(folder, provenance))
-    out = Path(out).expanduser()
-    if objection := _objection(out, provenance):
-        raise InputError(Problem(objection, f"{_hint()}, or move this one away", file=str(out)))
+        out = next(f for f in folders if not (_other_findings(f, provenance) or _users_file(f)))
+    out, hint = Path(out).expanduser(), f"choose another folder with {argument('out')}"
+    other = None if outputs.is_forced() else _other_findings(out, provenance)
+    if reason := other or _users_file(out):
+        raise folder_taken(out, reason)
     nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(Problem("results cannot be written here", _hint(), file=str(out)))
+        raise InputError(Problem("results cannot be written here", hint, file=str(out)))
     return out
 
 
 def write_folder(folder: Path, findings: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-    """Write validation.json and then the other files, which its provenance lets a rerun replace."""
-    if objection := _objection(folder, findings["provenance"]):
-        raise InputError(Problem(objection, _hint(), file=str(folder)))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        cause = f"results cannot be written here ({error.strerror})"
-        raise InputError(Problem(cause, _hint(), file=str(folder))) from None
-    write_whole(folder / FINDINGS, strict_json(findings) + "\n")
-    for name, content in files.items():
-        write_whole(folder / name, content)
+    """Write validation.json and the other files, and delete the plots of earlier findings."""
+    choose_folder(folder, "", findings["provenance"])  # Another command may have got there first.
+    contents: dict[Path, str | bytes] = {folder / name: file for name, file in files.items()}
+    outputs.write_files(contents | {folder / FINDINGS: strict_json(findings) + "\n"}, "validate")
+    outputs.remove_own(set(_files_in(folder)) - {*contents, folder / FINDINGS}, "validate")
 
 
 def checks_csv(checks: list[Check]) -> bytes:
@@ -90,22 +85,21 @@ def written_folders(folder: Path) -> list[Path]:
     return [folder]
 
 
-def _hint() -> str:
-    return f"choose another folder with {argument('out')}"
+def _files_in(folder: Path) -> list[Path]:
+    return [*(folder / name for name in _OURS), *sorted(folder.glob("waterfall*.png"))]
 
 
-def _objection(folder: Path, provenance: Mapping[str, Any]) -> str | None:
-    """Why findings of this provenance may not be written here, or None if they may."""
+def _users_file(folder: Path) -> str | None:
+    """Return a sentence on the first file of the user's that findings would destroy, or None."""
     if os.path.lexists(folder) and not folder.is_dir():
         return "this is a file, and results need a folder"
-    present = [name for name in _OURS if os.path.lexists(folder / name)]
-    present += [plot.name for plot in folder.glob("waterfall*.png")]
-    if not present:
-        return None
-    try:
-        earlier = json.loads((folder / FINDINGS).read_bytes())["provenance"]
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        return f"its {present[0]} would be overwritten, and is not a part of readable findings"
-    if earlier != provenance:
-        return "it holds findings for another scenario, seed, size or version of simcluster"
+    reasons = ((path, outputs.why_kept(path, "validate")) for path in _files_in(folder))
+    return next((f"its {path.name} {why}" for path, why in reasons if why), None)
+
+
+def _other_findings(folder: Path, provenance: Mapping[str, Any]) -> str | None:
+    """Return a sentence if the folder holds findings that these would not make again."""
+    with suppress(InputError):
+        if read_findings(folder).provenance != provenance:
+            return "it holds findings for another scenario, seed, size or version of simcluster"
     return None

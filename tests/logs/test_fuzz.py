@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simcluster.api import fit_log
+from simcluster import fit_log
 from simcluster.errors import InputError
 from simcluster.logs import read_node_map
 from tests.logs.helpers import CLEAN, read, sample

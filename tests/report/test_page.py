@@ -78,9 +78,15 @@ def test_users_text_stays_text(pages, tmp_path):
 def test_a_plot_of_an_earlier_run_does_not_stay(tmp_path):
     (tmp_path / "differences.png").touch()
     (tmp_path / "mine.png").touch()
-    write_report(result("serving"), tmp_path)
+    with pytest.warns(UserWarning, match="left alone"):
+        write_report(result("serving"), tmp_path)
     write_report(result("sync-one-fault"), tmp_path)
-    assert {path.stem for path in tmp_path.glob("*.png")} == {"mine", "time", "timeline"}
+    assert {path.stem for path in tmp_path.glob("*.png")} == {
+        "differences",
+        "mine",
+        "time",
+        "timeline",
+    }
 
 
 def test_report_rebuilds_each_page_and_links_them_from_an_index(results):

@@ -16,6 +16,7 @@ from simcluster.errors import Remark
 from simcluster.report.plots.kinds import KINDS
 from simcluster.store.folder import FILES, NamedFolder
 from simcluster.store.journal import Journal
+from simcluster.store.outputs import RECORD, forcing
 from simcluster.study import disk_space, runner, workers
 from simcluster.study.execution import Execution
 from simcluster.study.preparation import prepare_study
@@ -83,7 +84,7 @@ def test_more_replications_compute_only_what_is_new(text, tmp_path, computed):
     more = run(scenario(text, name="renamed"), out=tmp_path, replications=70)
     assert sorted(computed) == list(range(40, 70))
     assert same_rows(more, run(scenario(text), replications=70))
-    assert {path.name for path in tmp_path.iterdir()} - {".lock"} == set(FILES)
+    assert {path.name for path in tmp_path.iterdir()} - {".lock", RECORD} == set(FILES)
 
 
 def test_one_more_policy_computes_only_that_policy(tmp_path, computed):
@@ -97,7 +98,10 @@ def test_one_more_policy_computes_only_that_policy(tmp_path, computed):
 def test_altered_rows_are_computed_again(tmp_path):
     first = run(scenario(), out=tmp_path).replications
     first.assign(faults=first.faults + 1).to_parquet(tmp_path / "replications.parquet")
-    assert run(scenario(), out=tmp_path).replications.equals(first)
+    with pytest.raises(simcluster.InputError, match="has been changed"):
+        run(scenario(), out=tmp_path)
+    with forcing():
+        assert run(scenario(), out=tmp_path).replications.equals(first)
 
 
 def test_an_interrupted_run_carries_on(tmp_path, computed):
@@ -230,7 +234,7 @@ def test_no_emptied_field_of_a_summary_ends_in_a_traceback_or_other_rows(tmp_pat
     summaries.append(first.data | {"results": first.data["results"][1:]})
     for summary in summaries:
         (tmp_path / "summary.json").write_text(json.dumps(summary))
-        with suppress(simcluster.InputError):
+        with suppress(simcluster.InputError), forcing():
             assert run(study, out=tmp_path).data["results"] == first.data["results"]
 
 

@@ -1,0 +1,1 @@
+"""The public functions. `simcluster` imports each of these modules when it is first used."""

@@ -1,0 +1,74 @@
+"""`simcluster.validate`: compare the closed forms with the simulator."""
+
+from pathlib import Path
+from typing import Any
+
+from simcluster.errors import InputError, Problem, argument
+from simcluster.report.evidence import write_evidence
+from simcluster.report.waterfall import with_advice, write_waterfalls
+from simcluster.scenario.parsing.loading import ScenarioLike, with_run
+from simcluster.store.folder import NamedFolder
+from simcluster.store.outputs import forcing
+from simcluster.study.execution import Engine, Execution, Progress
+from simcluster.validation import evidence, waterfall
+from simcluster.validation.evidence import Evidence
+from simcluster.validation.folder import choose_folder
+from simcluster.validation.waterfall import Waterfalls
+
+
+def validate(
+    scenario: ScenarioLike | None = None,
+    *,
+    policy: str | None = None,
+    replications: int | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    engine: Engine = Execution.engine,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Compare the calculator with the simulator, and return what `--json` prints.
+
+    `force`, `engine`, `workers`, `executor` and `progress` are as for `run`.
+
+    Args:
+        scenario: A name, a path, a dict or a `Scenario`, whose gap from the calculator is to be
+            explained. Without one, the simulator is checked against every closed form.
+        policy: One of its policies; by default all. A sweep is taken at its first point.
+        replications: Overrides the scenario's or, without one, 200.
+        seed: Overrides the scenario's, or 0.
+        out: A folder for the findings and their plots. Without one, nothing is written.
+    """
+    execution = Execution(engine, workers, executor, progress)
+    with forcing(force):
+        return run_validation(scenario, policy, replications, seed, out, execution)[0].model_dump()
+
+
+def run_validation(
+    scenario: ScenarioLike | None,
+    policy: str | None,
+    replications: int | None,
+    seed: int | None,
+    out: str | Path | NamedFolder | None,
+    execution: Execution,
+) -> tuple[Evidence | Waterfalls, Path | None]:
+    """`validate` for the command line: the typed findings, and the folder that they went to."""
+    if scenario is None:
+        if policy is not None:
+            cause = "it picks one of a scenario's policies, and no scenario is given"
+            raise InputError(Problem(cause, "give one, or leave this out", argument("policy")))
+        size = evidence.REPLICATIONS if replications is None else replications, seed or 0
+        folder = choose_folder(out, "validate", evidence.evidence_provenance(*size))
+        gathered = evidence.gather_evidence(*size, execution)
+        if folder:
+            write_evidence(gathered, folder)
+        return gathered, folder
+    scenario = with_run(scenario, replications, seed)
+    chosen = waterfall.first_point(scenario, policy)
+    folder = choose_folder(out, f"validate-{scenario.name}", waterfall.waterfall_provenance(chosen))
+    found = with_advice(waterfall.explain(chosen, execution))
+    if folder:
+        write_waterfalls(found, folder)
+    return found, folder
