@@ -11,9 +11,9 @@ from simcluster.version import VERSION as __version__
 if TYPE_CHECKING:
     from simcluster.api.calc import calc
     from simcluster.api.decisions import compare, optimize, sensitivity
-    from simcluster.api.fit import fit_log
+    from simcluster.api.fit import Fit, fit_log
     from simcluster.api.folders import check, read
-    from simcluster.api.measure import measure
+    from simcluster.api.measure import Measurement, measure
     from simcluster.api.run import run
     from simcluster.api.validate import validate
     from simcluster.calculator.parameters import Value
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from simcluster.errors import InputError, Problem, RunError
     from simcluster.fit.analysis import LogAnalysis
     from simcluster.fit.summary import FitSummary
-    from simcluster.results import Fit, Measurement, Result
+    from simcluster.results import Result
     from simcluster.scenario.derived.plugins import Seen, schedule
     from simcluster.scenario.model import Scenario
     from simcluster.scenario.parsing.loading import ScenarioLike, Settings, load, loads, override
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "api.calc": "calc",
     "api.decisions": "compare optimize sensitivity",
-    "api.fit": "fit_log",
+    "api.fit": "Fit fit_log",
     "api.folders": "check read",
-    "api.measure": "measure",
+    "api.measure": "Measurement measure",
     "api.run": "run",
     "api.validate": "validate",
     "calculator.parameters": "Value",
@@ -40,7 +40,7 @@ _PUBLIC = {
     "errors": "InputError Problem RunError",
     "fit.analysis": "LogAnalysis",
     "fit.summary": "FitSummary",
-    "results": "Fit Measurement Result",
+    "results": "Result",
     "scenario.derived.plugins": "Seen schedule",
     "scenario.model": "Scenario",
     "scenario.parsing.loading": "ScenarioLike Settings load loads override",

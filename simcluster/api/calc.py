@@ -1,15 +1,14 @@
 """`simcluster.calc`: the closed-form calculator."""
 
-import io
 from pathlib import Path
 from typing import Any
 
 from simcluster.calculator import simulation as simulator
-from simcluster.calculator.answers import Answer, calculate
+from simcluster.calculator.answers import calculate
 from simcluster.calculator.inputs import option_problems
 from simcluster.calculator.parameters import PARAMETERS, Value
 from simcluster.errors import InputError
-from simcluster.report.plots.calculator import chart as draw
+from simcluster.report.plots.calculator import chart_file
 from simcluster.store.outputs import forcing, require_replaceable, write_files
 
 
@@ -87,10 +86,3 @@ def calc(
         with forcing(force):
             write_files({chart: chart_file(answer, chart.suffix)}, "calc")
     return answer.as_dict(simulated=simulation, claimed=claim)
-
-
-def chart_file(answer: Answer, suffix: str) -> bytes:
-    """Return the answer's chart as a file of the format that has this suffix, such as `.svg`."""
-    file = io.BytesIO()
-    draw(answer).savefig(file, format=suffix[1:].lower())
-    return file.getvalue()

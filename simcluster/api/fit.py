@@ -2,13 +2,66 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from simcluster.api.arguments import conditions, texts
+from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.pipeline import fit_file, merge_window
+from simcluster.fit.summary import FitSummary
 from simcluster.logs import LogOptions
-from simcluster.results import Fit
+from simcluster.report.plots.fit import fit_plots
+from simcluster.report.style import png
+from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.loading import ScenarioLike
+from simcluster.store.outputs import forcing, write_files
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """What `fit_log` returns: a log's figures, and a scenario made from them."""
+
+    record: FitSummary
+    """The figures of `data`, as typed records."""
+    scenario_text: str
+    """The scenario as commented YAML."""
+    scenario: Scenario
+    findings: LogAnalysis
+    """The log as it was read, and the models that were fitted to it."""
+    _path: Path
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """What `simcluster fit --json` prints."""
+        return self.record.model_dump(by_alias=True)
+
+    def plots(self) -> dict[str, Any]:
+        """Figures of `faults` over time and, where the log allows, `gaps` and `repairs`."""
+        return fit_plots(self.findings)
+
+    def write(
+        self,
+        *,
+        scenario: str | Path | None = None,
+        plots: str | Path | None = None,
+        force: bool = True,
+    ) -> list[Path]:
+        """Save the scenario as a file and the plots in a folder, and return the files.
+
+        A file that simcluster did not write, or another scenario, is replaced only with `force`.
+        """
+        files: dict[Path, str | bytes] = {Path(scenario): self.scenario_text} if scenario else {}
+        editable = list(files)
+        if plots:
+            files |= {Path(plots, f"{name}.png"): png(p) for name, p in self.plots().items()}
+        with forcing(force):
+            return write_files(files, "fit", editable=editable, inputs=[self._path])
+
+    def __repr__(self) -> str:
+        record = self.record
+        return f"<Fit of {record.log}: {record.faults:,} faults, {record.model.kind}>"
 
 
 def fit_log(
@@ -64,4 +117,5 @@ def fit_log(
         until=None if until is None else str(until),
         merge=merge_window(merge),
     )
-    return Fit(*fit_file(Path(path), nodes, options, base, goodput=goodput, whole_log=whole_log))
+    fitted = fit_file(Path(path), nodes, options, base, goodput=goodput, whole_log=whole_log)
+    return Fit(*fitted, Path(path).absolute())

@@ -2,13 +2,70 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 from simcluster.api.arguments import conditions
 from simcluster.logs import LogOptions
 from simcluster.measuring import arguments
+from simcluster.measuring.findings import MeasuredRun
 from simcluster.measuring.pipeline import measure_logs
-from simcluster.measuring.training_log import MeasureOptions
-from simcluster.results import Measurement
+from simcluster.measuring.training_log import MeasureOptions, TrainingLog
+from simcluster.report.measure_page import report_files
+from simcluster.report.plots.steps import steps_plot
+from simcluster.scenario.model import Scenario
+from simcluster.scenario.parsing.loading import loads
+from simcluster.store.outputs import forcing, write_files
+
+
+@dataclass(frozen=True, repr=False)
+class Measurement:
+    """What `measure` returns: a real run's figures, and a scenario made from them."""
+
+    record: MeasuredRun
+    """The figures of `data`, as typed records."""
+    scenario_text: str
+    """The scenario as commented YAML."""
+    _log: TrainingLog
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """What `simcluster measure --json` prints."""
+        return self.record.model_dump()
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """The scenario, ready for `run` or `compare`."""
+        return loads(self.scenario_text, name="measured")
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of steps against time, with every stop marked."""
+        time, step, _ = self._log.steps
+        return steps_plot(self.record, time - self._log.span[0], step)
+
+    def write(
+        self,
+        *,
+        scenario: str | Path | None = None,
+        out: str | Path | None = None,
+        force: bool = False,
+    ) -> list[Path]:
+        """Save the scenario as a file and the report in the folder `out`, and return the files.
+
+        A file that simcluster did not write, or another scenario, is replaced only with `force`.
+        """
+        files: dict[Path, str | bytes] = {Path(scenario): self.scenario_text} if scenario else {}
+        editable = list(files)
+        if out:
+            files |= report_files(self.record, self.plot(), Path(out))
+        with forcing(force):
+            return write_files(files, "measure", editable=editable, inputs=self.record.logs)
+
+    def __repr__(self) -> str:
+        record = self.record
+        return f"<Measurement: goodput {record.goodput:.1%}, {record.interruptions:,} stops>"
 
 
 def measure(

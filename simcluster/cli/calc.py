@@ -83,7 +83,7 @@ def command(
         claim = None if claimed is None else simulator.check_claim(answer, claimed, simulation)
     files: dict[Path, str | bytes] = {scenario: scenario_text(answer)} if scenario else {}
     if plot:
-        from simcluster.api.calc import chart_file
+        from simcluster.report.plots.calculator import chart_file
 
         files[plot] = chart_file(answer, plot.suffix)
     for path in write_files(files, "calc", editable=[scenario]):

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from simcluster.cli.fit import PATH, check_replaceable, conditions
+from simcluster.cli.fit import PATH, conditions
+from simcluster.cli.options import echo_json, force_option
 
 
 @click.command("measure", short_help="Measure a real run from its log, and forecast the rest.")
@@ -17,7 +18,7 @@ from simcluster.cli.fit import PATH, check_replaceable, conditions
     "--scenario", metavar="OUT.yaml", type=PATH, help="Write a scenario of the run, or of its rest."
 )
 @click.option("--out", metavar="DIR", type=PATH, help="Write a report with steps against time.")
-@click.option("--force", is_flag=True, help="Replace a scenario file that holds something else.")
+@force_option
 @click.option(
     "--backtest/--no-backtest",
     default=None,
@@ -56,7 +57,6 @@ def command(
     logs: tuple[Path, ...],
     scenario: Path | None,
     out: Path | None,
-    force: bool,
     backtest: bool | None,
     as_json: bool,
     where: tuple[str, ...],
@@ -69,18 +69,16 @@ def command(
     any other text with --pattern.
     """
     from simcluster.api.measure import measure
-    from simcluster.cli.options import echo_json
     from simcluster.cli.progress import compile_display
     from simcluster.report.console import note, show, warn
     from simcluster.report.measure import measure_blocks
+    from simcluster.store.outputs import require_replaceable
 
+    require_replaceable([out / "steps.png", out / "measured.html"] if out else [], "measure")
     if backtest is None and scenario:
         backtest = True
     with compile_display():
         run = measure(*logs, where=conditions(where), backtest=backtest, **options)
-    if scenario and scenario.exists():
-        is_log = any(map(scenario.samefile, run.record.logs))
-        check_replaceable(scenario, run.scenario_text, force and not is_log)
     written = run.write(scenario=scenario, out=out)
     if as_json:
         echo_json(run.data)

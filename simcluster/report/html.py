@@ -1,7 +1,6 @@
 """Turns blocks into HTML that needs no network."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,11 +13,6 @@ from simcluster.report.text import clean
 from simcluster.report.view import ResultView
 from simcluster.store.result import StoredResult
 from simcluster.version import VERSION
-
-
-def is_users(page: Path) -> bool:
-    """Whether something is at this path that simcluster did not write."""
-    return page.exists() and (page.is_dir() or b'content="simcluster' not in page.read_bytes())
 
 
 def render(template: str, **values: Any) -> str:

@@ -43,6 +43,8 @@ WRITERS = [
     ("export old --out trace.json", "trace.json"),
     ("calc interval --plot chart.svg", "chart.svg"),
     ("calc interval --plot chart.png --scenario b.yaml", "b.yaml"),
+    ("measure steps.csv --out own", "own/steps.png"),
+    ("measure steps.csv --no-backtest --out own --scenario b.yaml", "b.yaml"),
 ]
 
 
@@ -187,6 +189,22 @@ def test_an_index_that_is_the_users_or_was_edited_is_kept():
     Path("simcluster-index.html").write_text("mine")
     assert status("run a.yaml spares --out .") == 2
     assert not Path("a").exists()
+
+
+def test_python_writers_refuse_until_forced():
+    run = simcluster.measure("steps.csv")
+    writers = {
+        "chart.png": lambda **force: simcluster.calc("mtbf", plot="chart.png", **force),
+        "measured.html": lambda **force: run.write(out=".", **force),
+        "report.html": lambda **force: write_report(simcluster.read("old"), ".", **force),
+    }
+    for name, write in writers.items():
+        Path(name).write_text("mine")
+        with pytest.raises(simcluster.InputError, match="force=True"):
+            write()
+        assert Path(name).read_text() == "mine"
+        write(force=True)
+        assert Path(name).read_bytes() != b"mine"
 
 
 def test_a_command_replaces_neither_anothers_file_nor_its_own_input():

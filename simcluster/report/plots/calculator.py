@@ -1,13 +1,12 @@
 """The calculator's two charts: MTBF against the GPUs, and goodput against the interval."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter
 
 from simcluster.analytic import daly_goodput, young_goodput
 from simcluster.calculator.answers import Answer, IntervalAnswer, MtbfAnswer
-from simcluster.files import replacing
 from simcluster.report import style
 from simcluster.report.plots.duration_ticks import duration_ticks
 from simcluster.report.text import number, percent
@@ -22,10 +21,11 @@ def chart(answer: Answer) -> style.Plot:
     return _goodput_against_interval(answer)
 
 
-def save_chart(answer: Answer, path: Path) -> None:
-    """Write the chart in the format that the name ends in."""
-    with replacing(path) as draft:
-        chart(answer).savefig(draft, format=path.suffix[1:].lower())
+def chart_file(answer: Answer, suffix: str) -> bytes:
+    """Return the answer's chart as a file of the format that has this suffix, such as `.svg`."""
+    file = io.BytesIO()
+    chart(answer).savefig(file, format=suffix[1:].lower())
+    return file.getvalue()
 
 
 def _mtbf_against_gpus(answer: MtbfAnswer) -> style.Plot:
