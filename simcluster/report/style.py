@@ -6,11 +6,11 @@ Make a figure with `figure`, pass users' text through `literal`, and encode it w
 from __future__ import annotations
 
 import io
+import math
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,12 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from matplotlib.transforms import Affine2D, Bbox, BboxTransformTo
 from numpy.typing import ArrayLike
-from PIL import Image
+from rich.cells import cell_len
 
 from simcluster.errors import Remark
 from simcluster.ledger import BUCKETS
@@ -38,10 +36,12 @@ ACCENT, GOOD, BAD = "#0072b2", "#0072b2", "#d55e00"
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2128")
 """Okabe and Ito's colours, for lines that are not buckets."""
 MARKERS = "osD^vPX"
-WIDTH, EDGE, DPI, FONT_SIZE = 9.0, 0.15, 150, 9.0
+WIDTH, DPI, FONT_SIZE = 9.0, 150, 9.0
 LABEL: dict[str, Any] = {"size": FONT_SIZE, "color": INK}
-_SUBTITLE_WIDTH, _SUBTITLE_LINE = 130, 0.18
-"""The characters in a line of a subtitle, and its height in inches."""
+DASHED: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (3, 2))}
+"""The look of a reference line, such as a deadline or a target."""
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": FONT_SIZE, "labelcolor": INK}
+_SUBTITLE_WIDTH = 130
 _NO_FONT = (
     "no installed font has all the letters of your names, so plots draw some as boxes; install one"
     " that does, such as Noto Sans CJK, and `simcluster report` draws them again"
@@ -50,9 +50,6 @@ _NO_FONT = (
 
 class Plot(Figure):
     """A figure that a notebook shows although pyplot has never seen it."""
-
-    heading = 0.0
-    """The inches that its title and subtitle take."""
 
     def draw(self, renderer: Any) -> None:
         """Draw it, taking letters that the usual font lacks from other installed fonts."""
@@ -76,34 +73,23 @@ def figure(
     subtitle: str = "",
     *,
     height: float = 3.0,
-    left: float = 0.8,
-    right: float = 0.3,
-    top: float = 0.0,
-    bottom: float = 0.6,
     columns: int = 1,
-    gap: float = 0.8,
+    rows: int = 1,
+    **grid: Any,
 ) -> tuple[Plot, list[Axes]]:
-    """A titled figure with `columns` axes side by side, each `height` inches tall.
+    """Return a titled figure and its axes, which together are about `height` inches tall.
 
-    Margins are in inches, and fixed: a layout engine would draw the figure twice.
+    `grid` has further keywords for Matplotlib's `subplots`.
     """
-    lines = textwrap.wrap(shorten(subtitle, 3 * _SUBTITLE_WIDTH), _SUBTITLE_WIDTH)
-    heading = 0.8 + _SUBTITLE_LINE * (len(lines) - 1) if lines else 0.58
-    total = height + bottom + top + heading
-    plot = Plot(figsize=(WIDTH, total), dpi=DPI, facecolor="white")
-    plot.heading = heading
+    lines = textwrap.wrap(literal(subtitle, 3 * _SUBTITLE_WIDTH), _SUBTITLE_WIDTH)
+    size = WIDTH, height + 1.1 + 0.2 * len(lines)
+    plot = Plot(figsize=size, dpi=DPI, facecolor="white", layout="constrained")
+    plot.get_layout_engine().set(w_pad=0.12, h_pad=0.06)  # type: ignore[union-attr, call-arg]
     FigureCanvasAgg(plot)
-    x = EDGE / WIDTH
-    plot.text(x, 1 - 0.32 / total, literal(title, 80), size=12, weight="bold", color=INK)
-    for number, line in enumerate(lines):
-        y = 1 - (0.55 + _SUBTITLE_LINE * number) / total
-        plot.text(x, y, literal(line, _SUBTITLE_WIDTH), size=FONT_SIZE, color=MUTED)
-    width = (WIDTH - left - right - gap * (columns - 1)) / columns
-    boxes = [
-        ((left + column * (width + gap)) / WIDTH, bottom / total, width / WIDTH, height / total)
-        for column in range(columns)
-    ]
-    return plot, [_styled(plot.add_axes(box)) for box in boxes]
+    body = plot.add_subfigure(plot.add_gridspec()[0])
+    plot.suptitle(literal(title, 80), x=0.015, ha="left", size=12, weight="bold", color=INK)
+    body.suptitle("\n".join(lines), x=0.015, ha="left", size=FONT_SIZE, color=MUTED)
+    return plot, list(map(_styled, body.subplots(rows, columns, squeeze=False, **grid).flat))
 
 
 def _styled(axes: Axes) -> Axes:
@@ -117,30 +103,14 @@ def _styled(axes: Axes) -> Axes:
     return axes
 
 
-def strip(axes: Axes, *, below_top: float, height: float) -> dict[str, Any]:
-    """The keywords that draw in a band as wide as `axes`, placed in inches, from 0 to 1 both ways.
-
-    That is far quicker than making other axes.
-    """
-    plot, box = axes.figure, axes.bbox
-    band = Bbox.from_bounds(box.x0, plot.bbox.height - below_top * DPI, box.width, height * DPI)
-    inch = Affine2D().scale(1 / DPI)
-    return {"transform": BboxTransformTo(band) + inch + plot.dpi_scale_trans, "clip_on": False}
-
-
 def width_of(axes: Axes) -> float:
-    """The width of the axes, in inches."""
+    """Return about how many inches wide the axes will be, before the layout has been worked out."""
     return axes.get_position().width * WIDTH
 
 
-@lru_cache(maxsize=1024)
 def inches(label: str) -> float:
-    """The width of a label that `literal` has prepared."""
-    font = get_font([findfont(FontProperties()), *(each.fname for each in fallbacks(label)[0])])
-    font.set_size(FONT_SIZE, DPI)
-    with _missing_glyphs_allowed():
-        font.set_text(label.replace(r"\$", "$"))
-    return font.get_width_height()[0] / 64 / DPI
+    """Return about how wide a label is drawn, in inches."""
+    return cell_len(label) * 0.6 * FONT_SIZE / 72
 
 
 def boxes(axes: Axes, *sides: ArrayLike, **paint: Any) -> None:
@@ -148,7 +118,7 @@ def boxes(axes: Axes, *sides: ArrayLike, **paint: Any) -> None:
     left, right, lower, upper = np.broadcast_arrays(*map(np.atleast_1d, sides))
     corners = np.array([(left, lower), (right, lower), (right, upper), (left, upper)], float)
     outline = Outline.make_compound_path_from_polys(corners.transpose(2, 0, 1))
-    axes.add_artist(PathPatch(outline, **paint))
+    axes.add_artist(PathPatch(outline, in_layout=False, **paint))
 
 
 def literal(text: object, width: int = 40) -> str:
@@ -176,7 +146,14 @@ def series(index: int) -> dict[str, Any]:
 
 def legend(axes: Axes, **options: Any) -> None:
     """Add a legend without a frame. `options` are Matplotlib's."""
-    axes.legend(**{"frameon": False, "fontsize": FONT_SIZE, "labelcolor": INK, **options})
+    axes.legend(**_LEGEND | options)
+
+
+def legend_below(plot: Plot, handles: Sequence[Any]) -> None:
+    """Add a legend under the axes, and make the figure taller to hold it."""
+    columns = int(WIDTH / (0.6 + max(inches(handle.get_label()) for handle in handles)))
+    plot.set_figheight(plot.get_figheight() + 0.15 + 0.2 * math.ceil(len(handles) / columns))
+    plot.legend(handles=handles, loc="outside lower center", ncols=columns, **_LEGEND)
 
 
 def time_unit(seconds: float) -> tuple[float, str]:
@@ -215,24 +192,7 @@ def _missing_glyphs_allowed() -> Iterator[None]:
 
 
 def png(plot: Figure) -> bytes:
-    """The figure as a PNG file. It has a palette, which makes it a third of the size."""
-    canvas = FigureCanvasAgg(plot)
-    canvas.draw()
+    """Return the figure as a PNG file."""
     encoded = io.BytesIO()
-    _with_palette(np.asarray(canvas.buffer_rgba())).save(encoded, "png", dpi=(DPI, DPI))
+    plot.savefig(encoded, format="png", dpi=DPI, facecolor="white")
     return encoded.getvalue()
-
-
-def _with_palette(pixels: np.ndarray) -> Image.Image:
-    """The image in its 256 commonest colours. Pillow's own quantizers would tint pale ones."""
-    packed = pixels.view(np.uint32).ravel()
-    starts = np.flatnonzero(np.append(True, packed[1:] != packed[:-1]))
-    lengths = np.diff(starts, append=len(packed))
-    colours, of_run = np.unique(packed[starts], return_inverse=True)
-    channels = colours.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.float32)
-    palette = channels[np.argsort(-np.bincount(of_run, lengths), kind="stable")[:256]]
-    nearest = ((palette**2).sum(axis=1) - 2 * channels @ palette.T).argmin(axis=1)
-    indices = np.repeat(nearest.astype(np.uint8)[of_run], lengths)
-    image = Image.fromarray(indices.reshape(pixels.shape[:2]))
-    image.putpalette(palette.astype(np.uint8).tobytes())
-    return image

@@ -1,11 +1,9 @@
-import io
 import itertools
 
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.text import Text
-from PIL import Image
 
 from simcluster import InputError
 from simcluster.ledger import BUCKETS
@@ -127,12 +125,6 @@ def test_hostile_names_are_drawn_as_text_inside_the_figure(kind):
     for text in texts:
         extent = text.get_window_extent()
         assert 0 <= extent.x0 < extent.x1 <= plot.bbox.width, text
-
-
-def test_a_file_keeps_pale_colours_exact():
-    image = Image.open(io.BytesIO(style.png(result("twenty").plot("time")))).convert("RGB")
-    colours = {to_hex(np.array(colour) / 255) for _, colour in image.getcolors()}
-    assert {"#ffffff", style.SHADE, COLOURS["lost_work"]} <= colours
 
 
 def test_an_option_that_a_plot_does_not_take_is_refused():

@@ -35,8 +35,6 @@ def _mtbf_against_gpus(answer: MtbfAnswer) -> style.Plot:
         f"A failure every {format_duration(gpu_mtbf / gpus)} on {gpus:,} GPUs",
         f"Independent failures, with an MTBF of {number(answer.gpu_mtbf_h)} h for each GPU",
         height=3.4,
-        left=1.0,
-        right=0.5,
     )
     counts = np.array([min(100, max(1, gpus / 10)), max(1e6, 10 * gpus)])
     axes.loglog(counts, gpu_mtbf / counts, color=style.ACCENT)

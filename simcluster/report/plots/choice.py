@@ -28,7 +28,7 @@ def cost_plot(view: ResultView) -> style.Plot:
     along: Objective = "finish" if found.fastest else "goodput"
     subtitle = "Means, with 95% intervals." + _HOLLOW * bool(found.require)
     title = f"Cost against {'finish time' if found.fastest else 'goodput'}"
-    plot, (axes,) = style.figure(title, subtitle, left=1.0)
+    plot, (axes,) = style.figure(title, subtitle)
     places = [own.finish_s if found.fastest and own.finish_s else own.goodput for own in shown]
     unit = _scale(axes.xaxis, along, min(each.mean for each in places))
     _scale(axes.yaxis, "cost", 0, choice.cost_unit(found))
@@ -62,7 +62,7 @@ def value_plot(found: BestValue) -> style.Plot:
         if by == "deadline"
         else choice.MEASURES[by].capitalize()
     )
-    plot, (axes,) = style.figure(f"{name} by {found.key}", subtitle, left=1.0)
+    plot, (axes,) = style.figure(f"{name} by {found.key}", subtitle)
     costs = choice.cost_unit(found.choice.model_copy(update={"cost_per": found.cost_per}))
     unit, look = _scale(axes.yaxis, by, top, costs), style.series(0)
     means = [point.objective.mean / unit for point in curve]

@@ -133,7 +133,7 @@ def _changing_part(found: TargetValue) -> list[TargetPoint]:
 
 
 def _figure(title: str, subtitle: str) -> tuple[style.Plot, Axes]:
-    plot, (axes,) = style.figure(title, subtitle, left=1.0)
+    plot, (axes,) = style.figure(title, subtitle)
     axes.grid(axis="y")
     return plot, axes
 

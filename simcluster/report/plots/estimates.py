@@ -35,9 +35,7 @@ def forest_plot(
     """Named differences of shares, as dots with their intervals on either side of 0."""
     decimals = usual_decimals([difference for _, difference in differences])
     names = [name for name, _ in differences]
-    plot, axes = row_figure(
-        title, subtitle, names, right=0.9 + 0.16 * decimals, band=int(len(names) > 3)
-    )
+    plot, axes = row_figure(title, subtitle, names, band=int(len(names) > 3))
     axes.axvline(0, color=style.INK, linewidth=0.8)
     for place, (_, difference) in enumerate(differences):
         mean, clear = difference.mean, difference.excludes_zero
@@ -57,7 +55,6 @@ def availability_plot(view: ResultView) -> style.Plot:
         "Simulated availability, beside the k-of-n formula",
         f"{subtitle} These are {note}." if note else subtitle,
         [name or "serving" for name in view.names(rows)],
-        right=0.95 + 0.16 * view.decimals,
         band=view.band(rows),
     )
     for place, row in enumerate(rows):

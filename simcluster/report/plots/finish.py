@@ -29,7 +29,7 @@ def finish_plot(view: ResultView) -> style.Plot:
     rows, note = view.featured(finishing_rows(view), len(style.SERIES))
     dated, several = all(row.begins for row in rows), len(view.rows) > 1
     subtitle = (f"These are {note}." if note else "") if several else odds.finishing(rows[0])
-    plot, (axes,) = style.figure("The chance of having finished", subtitle, height=2.2, top=0.15)
+    plot, (axes,) = style.figure("The chance of having finished", subtitle, height=2.2)
     unit, name = style.time_unit(rows[0].wall_s)
 
     def place(row: TrainingRow, seconds: Any) -> Any:
@@ -74,7 +74,7 @@ def _limits(axes: Axes, ends: list[float], deadlines: set[float]) -> None:
     near = [at for at in deadlines if low - 2 * span < at < high + 2 * span]
     axes.set_xlim(min([low, *near]) - 0.05 * span, max([high, *near]) + 0.1 * span)
     for at in near:
-        axes.axvline(at, color=style.INK, linewidth=0.8, linestyle=(0, (3, 2)))
+        axes.axvline(at, **style.DASHED)
         top = axes.get_xaxis_transform()
         axes.text(at, 1.03, "deadline", transform=top, ha="center", **style.LABEL)
 

@@ -15,7 +15,6 @@ from simcluster.decide.sweep.metrics import BEST_POLICY
 from simcluster.decide.sweep.slices import longest_first
 from simcluster.errors import InputError, Problem
 from simcluster.report import style
-from simcluster.report.plots.rows import left_margin
 from simcluster.report.plots.sweep_axes import held_rows, labels_that_fit, metric_ticks
 from simcluster.report.readings import capitalized, figure, size_of_change, target_words
 from simcluster.report.sweep import best_policy
@@ -27,8 +26,6 @@ Cells = Mapping[tuple[int, int], Row]
 """By line and column."""
 
 _MOST_LABELS_DOWN = 20
-_SHADES = 32
-"""Few enough for each to find a place in the palette of a PNG file."""
 _TIED = 0.4
 """How much of its colour a policy keeps where the data cannot separate it from another."""
 
@@ -54,14 +51,16 @@ def heat_map(view: ResultView, policy: str | None = None, job: str | None = None
         f"{capitalized(chosen.metric)} over the sweep",
         subtitle and f"{subtitle[0].upper()}{subtitle[1:]}.",
         height=min(max(0.36 * len(lines), 1.4), 5),
-        left=left_margin(lines) + 0.3,
-        right=2.0 if names_policy else 1.3,
     )
+    # A first guess at the layout, by which `width_of` tells how many labels fit.
+    left = 0.6 + max(style.inches(style.literal(line)) for line in lines)
+    axes.set_position((left / style.WIDTH, 0, 1 - (left + 1.5) / style.WIDTH, 1))
+    axes.set_in_layout(True)
+    _label(axes.yaxis, down, _MOST_LABELS_DOWN, 30)
     (_paint_policies if names_policy else _paint_figures)(view, axes, cells, len(lines), len(along))
     axes.spines["bottom"].set_visible(False)
     axes.tick_params(length=0)
     _label(axes.xaxis, along, labels_that_fit(axes, list(map(style.literal, along.labels))), 90)
-    _label(axes.yaxis, down, _MOST_LABELS_DOWN, 30)
     return plot
 
 
@@ -99,11 +98,10 @@ def _paint_figures(view: ResultView, axes: Axes, cells: Cells, *shape: int) -> N
         values[at] = reading.value if (reading := metric.read(row)) else np.nan
         met[at] = target is not None and metric.meets(row, target)
     colours = colormaps["cividis" if metric.higher_is_better else "cividis_r"]
-    mesh = _mesh(axes, values, cmap=colours.resampled(_SHADES))
+    mesh = _mesh(axes, values, cmap=colours)
     if not (known := [at for at in cells if not np.isnan(values[at])]):
         return
-    plot, box = axes.figure, axes.get_position()
-    key = plot.colorbar(mesh, plot.add_axes((box.x1 + 0.02, box.y0, 0.015, box.height))).ax
+    key = axes.figure.colorbar(mesh, fraction=0.03, pad=0.02, aspect=12).ax
     key.tick_params(colors=style.MUTED, labelsize=style.FONT_SIZE, length=0)
     key.spines["outline"].set_visible(False)
     metric_ticks(view, key.yaxis, metric, most=5)
@@ -116,7 +114,12 @@ def _paint_figures(view: ResultView, axes: Axes, cells: Cells, *shape: int) -> N
 def _outline(axes: Axes, inside: np.ndarray) -> None:
     """Draw the edges between the cells that are inside and those that are not."""
     padded = np.pad(inside, 1)
-    look: dict[str, Any] = {"color": style.BAD, "linewidth": 2, "clip_on": False}
+    look: dict[str, Any] = {
+        "color": style.BAD,
+        "linewidth": 2,
+        "clip_on": False,
+        "in_layout": False,
+    }
     lines, columns = np.nonzero(np.diff(padded, axis=0)[:, 1:-1])
     axes.hlines(lines - 0.5, columns - 0.5, columns + 0.5, capstyle="projecting", **look)
     lines, columns = np.nonzero(np.diff(padded, axis=1)[1:-1])

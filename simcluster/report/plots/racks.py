@@ -21,7 +21,7 @@ def racks_plot(view: ResultView) -> style.Plot:
     subtitle = f"For {name}. " * bool(name)
     subtitle += f"A rack is short with fewer than {racks.nodes_needed} of its {racks.nodes} nodes."
     title = "Short racks and idle GPUs"
-    plot, (left, right) = style.figure(title, subtitle, columns=2, gap=0.7, left=0.8, height=2.2)
+    plot, (left, right) = style.figure(title, subtitle, columns=2, height=2.2)
     _short(left, racks, row.wall_s)
     gpus = {
         "in use": racks.gpus_in_use,
@@ -45,6 +45,6 @@ def _short(axes: Axes, racks: Racks, wall: float) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.grid(axis="y")
     if racks.spare:
-        axes.axhline(racks.spare, color=style.INK, linewidth=0.8, linestyle=(0, (3, 2)))
+        axes.axhline(racks.spare, **style.DASHED)
         at = axes.get_yaxis_transform()
         axes.text(0.01, racks.spare, "spare racks", transform=at, va="bottom", **style.LABEL)

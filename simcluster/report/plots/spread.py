@@ -24,14 +24,14 @@ def _histogram(row: TrainingRow) -> style.Plot:
         f"Of {counted(row.replications, 'replication')}, the middle 90% have a goodput between "
         f"{percent(spread.p5)} and {percent(spread.p95)}."
     )
-    plot, (axes,) = style.figure(_TITLE, subtitle, height=1.7, top=0.15)
+    plot, (axes,) = style.figure(_TITLE, subtitle, height=1.7)
     edges, shares = np.array(spread.histogram.edges), np.array(spread.histogram.shares)
     paint = {"facecolor": BUCKETS["productive"].colour, "edgecolor": "white", "linewidth": 0.6}
     style.boxes(axes, edges[:-1], edges[1:], 0, shares, **paint)
     padding = 0.02 * (edges[-1] - edges[0])
     axes.set(xlim=(edges[0] - padding, edges[-1] + padding), ylim=(0, 1.05 * shares.max()))
     for at, name in ((spread.p5, "P5"), (spread.p50, "median"), (spread.p95, "P95")):
-        axes.axvline(at, color=style.INK, linewidth=0.8, linestyle=(0, (3, 2)))
+        axes.axvline(at, **style.DASHED)
         if name == "median" or abs(at - spread.p50) > 3 * padding:
             axes.text(
                 at, 1.03, name, transform=axes.get_xaxis_transform(), ha="center", **style.LABEL
@@ -47,7 +47,7 @@ def _boxes(view: ResultView) -> style.Plot:
     rows, note = view.thinned(view.training, MOST_ROWS)
     subtitle = "Boxes hold 50% of the replications, and lines 90%; dots are the extremes."
     subtitle += f" These are {note}." if note else ""
-    plot, axes = row_figure(_TITLE, subtitle, view.names(rows), right=0.4, band=view.band(rows))
+    plot, axes = row_figure(_TITLE, subtitle, view.names(rows), band=view.band(rows))
     places = np.arange(len(rows))
     at = {
         quantile: np.array([getattr(row.goodput_spread, quantile) for row in rows])

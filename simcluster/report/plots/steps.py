@@ -19,7 +19,7 @@ def steps_plot(run: MeasuredRun, seconds: Any, steps: Any) -> style.Plot:
         f"Goodput {percent(run.goodput, 1)} over {format_duration(run.wall_s)}, with"
         f" {counted(run.interruptions, 'stop')} and {run.repeated_steps:,} steps done again"
     )
-    plot, (axes,) = style.figure("Steps against time", subtitle, left=0.95)
+    plot, (axes,) = style.figure("Steps against time", subtitle)
     units = (("days", DAY), ("hours", HOUR), ("minutes", MINUTE))
     name, unit = next((each for each in units if run.wall_s > 2 * each[1]), ("seconds", 1))
     began = np.array([each.at_s for each in run.stops])

@@ -21,7 +21,7 @@ from simcluster.units import format_duration
 LineStyles = dict[str, dict[str, Any]]
 """The Matplotlib keywords of each line, by its name."""
 
-_MOST_PANELS, _MOST_MARKERS, _LONGEST_NAME = 3, 40, 28
+_MOST_PANELS, _MOST_MARKERS = 3, 40
 _UNNAMED = {"color": "#c9ced6", "linewidth": 0.9, "marker": ".", "markersize": 3, "zorder": 1}
 _RING: dict[str, Any] = {"markersize": 9, "markeredgewidth": 0.6, "fillstyle": "none"}
 
@@ -57,13 +57,13 @@ def sweep_plot(view: ResultView, *, differences: bool = False) -> style.Plot:
     styles = _line_styles(view, rows, name, ranked=bool(series))
     title = against_baseline(view) if differences else f"{capitalized(metric)} by {chosen.x.name}"
     notes = [*_about_readings(metric, rows, target), *notes]
-    plot, all_axes = _line_figure(view, title, notes, styles, len(panels))
+    plot, all_axes = _line_figure(title, notes, styles, len(panels))
     for axes, panel in zip(all_axes, panels, strict=True):
         x_of = set_x_axis(axes, chosen.x)
         for line, members in grouped(panel, name).items():
             _draw(axes, [(x_of(row), metric.read(row)) for row in members], styles[line])
         if target is not None:
-            axes.axhline(target, color=style.INK, linewidth=0.8, linestyle=(0, (3, 2)))
+            axes.axhline(target, **style.DASHED)
         if across and len(panels) > 1:
             axes.set_title(style.literal(view.point(panel[0], [across]), 28), **style.LABEL)
     all_axes[0].set_ylabel(with_unit(metric))
@@ -101,7 +101,7 @@ def interval_plot(view: ResultView) -> style.Plot:
         notes.append("rings are the exact formula")
     if len(rows) < len(view.rows):
         notes.append("rows that never checkpoint are left out")
-    plot, (axes,) = _line_figure(view, "Goodput by checkpoint interval", notes, styles, 1)
+    plot, (axes,) = _line_figure("Goodput by checkpoint interval", notes, styles, 1)
     for line, members in grouped(rows, name).items():
         draw_estimates(axes, [(row.interval_s or 0, row.goodput) for row in members], styles[line])
     axes.plot(*exact.T, "o", color=style.INK, **_RING)
@@ -146,31 +146,16 @@ def _line_styles(
 
 
 def _line_figure(
-    view: ResultView, title: str, notes: list[str], styles: LineStyles, panels: int
+    title: str, notes: list[str], styles: LineStyles, panels: int
 ) -> tuple[style.Plot, list[Axes]]:
-    """Panels that share their y axis, with a legend at the right if there are several lines."""
-    key = [
-        (style.literal(n, _LONGEST_NAME), look) for n, look in styles.items() if look != _UNNAMED
-    ]
-    if len(key) < len(styles):
-        key.append((f"{len(styles) - len(key)} others", _UNNAMED))
-    plot, all_axes = style.figure(
-        title,
-        "; ".join(notes) + ".",
-        left=0.75 + 0.07 * view.decimals,
-        right=max(style.inches(name) for name, _ in key) + 0.8 if len(key) > 1 else 0.4,
-        top=0.2 if panels > 1 else 0,
-        columns=panels,
-        gap=0.5,
-    )
+    """Return panels that share their y axis, with a legend if there are several lines."""
+    key = [(style.literal(name), look) for name, look in styles.items() if look != _UNNAMED]
+    if others := len(styles) - len(key):
+        key.append((f"{others} others", _UNNAMED))
+    plot, all_axes = style.figure(title, "; ".join(notes) + ".", columns=panels, sharey=True)
     for axes in all_axes:
         axes.grid(axis="y")
         axes.set_xmargin(0.04 * panels)
-    for axes in all_axes[1:]:
-        axes.sharey(all_axes[0])
-        axes.tick_params(labelleft=False)
     if len(key) > 1:
-        handles, names = [Line2D([], [], **look) for _, look in key], [name for name, _ in key]
-        place_at = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-        style.legend(all_axes[-1], handles=handles, labels=names, **place_at)
+        style.legend_below(plot, [Line2D([], [], label=name, **look) for name, look in key])
     return plot, all_axes

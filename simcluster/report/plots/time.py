@@ -4,14 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from simcluster.report import style
-from simcluster.report.plots.rows import (
-    MOST_ROWS,
-    bucket_handles,
-    legend_height,
-    legend_on_top,
-    row_figure,
-    write_right,
-)
+from simcluster.report.plots.rows import MOST_ROWS, bucket_handles, row_figure, write_right
 from simcluster.report.text import label, margin, percent, share_interval
 from simcluster.report.view import ResultView, losses_in, mean, share
 from simcluster.store.summary import TrainingRow
@@ -30,13 +23,13 @@ def _by_bucket(view: ResultView, row: TrainingRow) -> style.Plot:
         f"Goodput {percent(goodput.mean, view.decimals)}"
         + (f" (95% interval {interval})" if interval else "")
         + f" over {format_duration(row.wall_s)}"
-        + (". Below, the losses are enlarged." if losses else ".")
+        + (". The top bar is all of it, and the others enlarge the losses." if losses else ".")
     )
     title = f"{percent(share(row, *losses), 1)} of wall time is lost"
     shares = {bucket: share(row, bucket) for bucket in losses or ["productive"]}
-    plot, axes = row_figure(title, subtitle, list(map(label, shares)), right=0.3, top=0.5)
+    plot, axes = row_figure(title, subtitle, ["wall time", "", *map(label, shares)])
     longest = max(shares.values())
-    for place, (bucket, length) in enumerate(shares.items()):
+    for place, (bucket, length) in enumerate(shares.items(), 2):
         style.boxes(axes, 0, length, place - 0.34, place + 0.34, **style.fill(bucket))
         figures = f"{percent(length)}  ·  {format_duration(row.ledger_s[bucket])}"
         axes.text(length + 0.012 * longest, place, figures, va="center_baseline", **style.LABEL)
@@ -49,28 +42,25 @@ def _by_bucket(view: ResultView, row: TrainingRow) -> style.Plot:
 
 
 def _whole_bar(axes: Axes, row: TrainingRow) -> None:
-    """All of wall time in one bar, to put the losses in proportion."""
-    strip, start = style.strip(axes, below_top=1.08, height=0.3), 0.0
+    """Draw all of wall time across the top row, to put the losses in proportion."""
+    across, start = axes.get_yaxis_transform(), 0.0
     for bucket in ("productive", *losses_in([row])):
-        style.boxes(axes, start, start + share(row, bucket), 0, 1, **style.fill(bucket), **strip)
-        start += share(row, bucket)
-    words = {"va": "center_baseline", **style.LABEL, **strip}
-    axes.text(-0.012, 0.5, "wall time", ha="right", **words)
+        end = start + share(row, bucket)
+        style.boxes(axes, start, end, -0.55, 0.55, transform=across, **style.fill(bucket))
+        start = end
     if (goodput := row.goodput.mean) > 0.22:
-        axes.text(0.012, 0.5, f"productive {percent(goodput)}", **words)
+        words = f"productive {percent(goodput)}"
+        axes.text(0.012, 0, words, va="center_baseline", transform=across, **style.LABEL)
 
 
 def _by_row(view: ResultView) -> style.Plot:
     rows, note = view.thinned(view.training, MOST_ROWS)
     losses = losses_in(rows)
-    handles = bucket_handles(losses)
     subtitle = "Shorter is better. At the right: goodput and its 95% interval."
     plot, axes = row_figure(
         "Wall time lost, by bucket",
         f"{subtitle} These are {note}." if note else subtitle,
         view.names(rows),
-        right=0.95 + 0.16 * view.decimals,
-        top=legend_height(handles),
         band=view.band(rows),
     )
     places, ends = np.arange(len(rows)), np.zeros(len(rows))
@@ -86,5 +76,5 @@ def _by_row(view: ResultView) -> style.Plot:
     axes.set(xlim=(0, min(1.02 * (ends + halves).max(), 1) or 1), xlabel="share of wall time lost")
     style.share_axis(axes.xaxis, most=7)
     if losses:
-        legend_on_top(plot, handles)
+        style.legend_below(plot, bucket_handles(losses))
     return plot

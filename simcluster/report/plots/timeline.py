@@ -11,13 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import BUCKETS, BY_FAMILY
 from simcluster.report import style
-from simcluster.report.plots.rows import (
-    bucket_handles,
-    left_margin,
-    legend_height,
-    legend_on_top,
-    write_left,
-)
+from simcluster.report.plots.rows import bucket_handles, write_left
 from simcluster.report.plots.window import choose_window
 from simcluster.report.text import abridged, counted, shorten
 from simcluster.report.traces import Event, JobTrace, Replication, Stretch, Window, read_trace
@@ -61,13 +55,13 @@ def _draw(view: ResultView, replication: Replication, window: Window) -> style.P
     if any(_faults(job, window) for job in jobs):
         handles.append(Line2D([], [], label="fault", **_FAULT_MARK))
     partial = window != (replication.start_s, replication.end_s)
-    plot, (axes,) = style.figure(
+    heights = [tops[-1], 0.14] if partial else [tops[-1]]
+    plot, (axes, *overview) = style.figure(
         "One replication, close up" if partial else "One replication",
         _subtitle(view, replication, window, partial),
-        height=tops[-1],
-        left=left_margin(["slowdowns", *names.values()]),
-        top=legend_height(handles),
-        bottom=1.15 if partial else 0.6,
+        height=tops[-1] + 0.55 * partial,
+        rows=len(heights),
+        height_ratios=heights,
     )
     axes.set(xlim=window, ylim=(tops[-1], 0), yticks=[])
     for job, job_lanes, top in zip(jobs, lanes, tops + _FAULTS, strict=False):
@@ -78,9 +72,9 @@ def _draw(view: ResultView, replication: Replication, window: Window) -> style.P
             _draw_lane(axes, name, stretches, top + _STATES + _LANE * index)
     _time_axis(axes, window)
     if handles:
-        legend_on_top(plot, handles)
+        style.legend_below(plot, handles)
     if partial:
-        _overview(plot, replication, window)
+        _overview(overview[0], replication, window)
     return plot
 
 
@@ -145,7 +139,7 @@ def _paint(axes: Axes, bucket: str, used: np.ndarray, *sides: np.ndarray) -> Non
 def _draw_faults(axes: Axes, faults: list[Event], top: float) -> None:
     """A mark for each, and its source's name where there is room."""
     times = [fault.time_s for fault in faults]
-    axes.plot(times, [top - 0.06] * len(times), clip_on=False, **_FAULT_MARK)
+    axes.plot(times, [top - 0.06] * len(times), clip_on=False, in_layout=False, **_FAULT_MARK)
     start, end = axes.get_xlim()
     per_inch, free_from = (end - start) / style.width_of(axes), -np.inf
     for fault in faults:
@@ -175,16 +169,13 @@ def _time_axis(axes: Axes, window: Window) -> None:
     axes.set_xlabel(f"{name} from {origin} the run")
 
 
-def _overview(plot: style.Plot, replication: Replication, window: Window) -> None:
-    """The whole trace, with a line for each interruption and a frame for the window."""
-    axes, first, whole = plot.axes[0], replication.start_s, replication.end_s - replication.start_s
-    strip = style.strip(axes, below_top=plot.get_figheight() - 0.34, height=0.14)
-    style.boxes(axes, 0, 1, 0, 1, facecolor=style.SHADE, linewidth=0, **strip)
+def _overview(axes: Axes, replication: Replication, window: Window) -> None:
+    """Draw the whole trace, with a line for each interruption and a frame around the window."""
+    first, last = replication.start_s, replication.end_s
     times = np.concatenate([job.times("interruption") for job in replication.jobs])
-    lines = np.unique(np.round((times - first) / whole, 4))
-    style.boxes(axes, lines, lines + 5e-4, 0, 1, facecolor=style.MUTED, lw=0, snap=False, **strip)
-    start, end = ((time - first) / whole for time in window)
-    style.boxes(axes, start, end, -0.2, 1.2, fill=False, edgecolor=style.ACCENT, lw=1.4, **strip)
+    axes.vlines(times, 0, 1, color=style.MUTED, linewidth=0.3)
+    style.boxes(axes, *window, -0.2, 1.2, fill=False, ec=style.ACCENT, lw=1.4, clip_on=False)
+    axes.set(xlim=(first, last), ylim=(0, 1), xticks=[], yticks=[], facecolor=style.SHADE)
     marks = f", with its {counted(len(times), 'interruption')} as lines" if len(times) else ""
-    note = f"All {format_duration(whole)}{marks}."
-    axes.text(0, -0.55, f"{note} The stretch above is framed.", va="top", **_SMALL, **strip)
+    note = f"All {format_duration(last - first)}{marks}. The frame is the part shown above."
+    axes.set_xlabel(note, loc="left", labelpad=7, **_SMALL)

@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
-from matplotlib.transforms import Bbox
 
 from simcluster.report import style
 from simcluster.report.text import percent, points
@@ -26,7 +25,6 @@ def waterfall(job: JobWaterfall, subtitle: str) -> style.Plot:
         f"From the calculator's {percent(start, 1)} to a simulated {percent(end, 1)}",
         f"{subtitle}. Changes are in points of goodput.",
         height=0.36 * len(labels),
-        left=2.6,
     )
     levels = [start, *(step.goodput for step in steps)]
 
@@ -60,7 +58,6 @@ def agreement(checks: list[Check]) -> style.Plot:
         "Left: goodput where the formulas hold. Right: each check's gap, over its tolerance.",
         height=3.3,
         columns=2,
-        gap=1.3,
     )
     values.plot([0, 1], [0, 1], color=style.GRID)
     for index, group in enumerate(_GOODPUTS):
@@ -92,26 +89,18 @@ def _gaps(axes: Axes, checks: list[Check]) -> None:
 
 def departures(experiments: list[Departure]) -> style.Plot:
     """A panel for each experiment, with the calculator's error and regret."""
-    rows, panel, gap = -(-len(experiments) // _COLUMNS), 1.55, 0.9
-    height = rows * (panel + gap) - gap
+    rows = -(-len(experiments) // _COLUMNS)
     plot, panels = style.figure(
         "The calculator's error and regret as its assumptions give way, in points",
         "MTBF {}, pause {}, restart {}, over {}. Error is its goodput less the simulated one; "
         "regret is what its interval loses.".format(
             *map(format_duration, (base.MTBF, base.PAUSE, base.RESTART, base.HORIZON))
         ),
-        height=height,
-        top=0.35,
-        left=0.55,
-        columns=len(experiments),
-        gap=0,
+        height=2.3 * rows - 0.5,
+        rows=rows,
+        columns=_COLUMNS,
     )
-    box = Bbox.union([axes.get_position() for axes in panels])
-    grid = plot.add_gridspec(
-        rows, _COLUMNS, left=box.x0, right=box.x1, bottom=box.y0, top=box.y1, hspace=gap / panel
-    )
-    for index, (axes, experiment) in enumerate(zip(panels, experiments, strict=True)):
-        axes.set_position(grid[index].get_position(plot))
+    for axes, experiment in zip(panels, experiments, strict=True):
         _departure(axes, experiment)
     style.legend(panels[0], loc="upper left")
     return plot
