@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from simcluster.api.run import run
     from simcluster.api.validate import validate
     from simcluster.calculator.parameters import Value
-    from simcluster.decide.contests import Contest
+    from simcluster.decide.findings import Contest
     from simcluster.errors import InputError, Problem, RunError
     from simcluster.fit.analysis import LogAnalysis
     from simcluster.fit.summary import FitSummary
@@ -36,7 +36,7 @@ _PUBLIC = {
     "api.run": "run",
     "api.validate": "validate",
     "calculator.parameters": "Value",
-    "decide.contests": "Contest",
+    "decide.findings": "Contest",
     "errors": "InputError Problem RunError",
     "fit.analysis": "LogAnalysis",
     "fit.summary": "FitSummary",

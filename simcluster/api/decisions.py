@@ -11,7 +11,7 @@ from typing import Any
 from simcluster.api.run import reported, writing_to
 from simcluster.decide.candidates import Request
 from simcluster.decide.compare import compare as run_compare
-from simcluster.decide.goal import Goal
+from simcluster.decide.objective import Objective
 from simcluster.decide.optimize import optimize as run_optimize
 from simcluster.decide.sensitivity import sensitivity as run_sensitivity
 from simcluster.results import Result
@@ -43,9 +43,11 @@ def compare(
         require: What a policy must meet to be chosen, as in `"deadline_met>=90%"`, or a list.
     """
     request = Request(replications, out, Execution(engine, workers, executor, progress))
-    goal = Goal.read(by, require, "goodput")
+    objective = Objective.read(by, require, "goodput")
     with writing_to(out, force):
-        return reported(run_compare(with_run(scenario, replications, seed), vary, goal, request))
+        return reported(
+            run_compare(with_run(scenario, replications, seed), vary, objective, request)
+        )
 
 
 def optimize(
@@ -78,10 +80,10 @@ def optimize(
         policy: Which of the scenario's policies to start from, if not the first.
     """
     request = Request(replications, out, Execution(engine, workers, executor, progress))
-    goal = Goal.read(by, require, "cost" if key else "goodput")
+    objective = Objective.read(by, require, "cost" if key else "goodput")
     scenario = with_run(scenario, replications, seed)
     with writing_to(out, force):
-        return reported(run_optimize(scenario, key, target, goal, policy, request))
+        return reported(run_optimize(scenario, key, target, objective, policy, request))
 
 
 def sensitivity(

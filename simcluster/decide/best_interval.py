@@ -20,7 +20,7 @@ from simcluster.decide.candidates import (
     tuned_settings,
     with_policies,
 )
-from simcluster.decide.contests import stored_samples
+from simcluster.decide.contests import stored_outcomes
 from simcluster.decide.findings import Settings
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.search_findings import (
@@ -54,7 +54,7 @@ def best_interval(scenario: Scenario, request: Request) -> tuple[StoredResult, B
     policies = {AS_WRITTEN: {}, BEST: tuned_settings(scenario, tuned), **dict(_rules(scenario))}
     searches = [_around_best(tuned, index, trials) for index in range(len(tuned.jobs))]
     result = request.run(with_policies(scenario, policies), "optimize", {AS_WRITTEN, BEST})
-    samples = list(stored_samples(result))
+    samples = list(stored_outcomes(result))
     rows = list(map(training_rows, result.record.rows_by_variant()))
     jobs = list(map(_job_findings, rows[1], searches))
     largest = max(range(len(jobs)), key=lambda index: rows[1][index].gpus)

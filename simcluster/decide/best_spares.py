@@ -9,15 +9,15 @@ from typing import Any
 from simcluster import analytic
 from simcluster.decide import tuning
 from simcluster.decide.candidates import AS_WRITTEN, BEST, Request, how_to_set, with_policies
-from simcluster.decide.contests import stored_samples
+from simcluster.decide.contests import stored_outcomes
 from simcluster.decide.peak_search import Curve, flat_range, peak
 from simcluster.decide.savings import savings
 from simcluster.decide.search_findings import BestSpares, SparesAsWritten, SparesPoint
 from simcluster.decide.trials import Trials
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import Replay, Scenario
-from simcluster.scenario.parsing.loading import override, variants
-from simcluster.stats.samples import Sample
+from simcluster.scenario.parsing.loading import override
+from simcluster.stats.outcomes import Outcomes
 from simcluster.store.result import StoredResult
 
 NODES, RACKS = SPARES = ("cluster.spare_nodes", "cluster.spare_racks")
@@ -37,16 +37,16 @@ def best_spares(scenario: Scenario, key: str, request: Request) -> tuple[StoredR
     study = with_policies(scenario, {AS_WRITTEN: {}, BEST: settings})
     result = request.run(study, f"optimize --key {key}", {AS_WRITTEN, BEST})
     (written, chosen), (written_rows, rows) = (
-        list(stored_samples(result)),
+        list(stored_outcomes(result)),
         result.record.rows_by_variant(),
     )
-    paid = _over_all_gpus(chosen, variants(study)[1].scenario)
+    paid = chosen.paid_goodput()
     as_written: dict[str, Any] = {
         "value": cluster.spare_nodes and cluster.spare_nodes // nodes,
         "goodput": written.estimate(),
     }
     if scenario.cluster.spare_nodes is not None:  # unlimited spares have no price
-        written = _over_all_gpus(written, scenario)
+        written = written.paid_goodput()
         as_written |= {"paid_goodput": written.estimate(), "loses": paid.minus(written)}
         as_written |= dict(savings(rows, written_rows))
     return result, BestSpares(
@@ -64,11 +64,6 @@ def best_spares(scenario: Scenario, key: str, request: Request) -> tuple[StoredR
         ],
         search_replications=trials.count,
     )
-
-
-def _over_all_gpus(sample: Sample, scenario: Scenario) -> Sample:
-    paid = scenario.cluster.nodes_with_spares / sum(job.nodes for job in scenario.jobs)
-    return replace(sample, spent=sample.spent * paid)
 
 
 def require_useful_spares(scenario: Scenario, key: str) -> None:
@@ -106,8 +101,8 @@ def _spares_curve(
     horizon = min(scenario.run.horizon, _PATIENCE * analytic.expected_end(scenario))
     run = replace(scenario.run, horizon=horizon)
 
-    def measure(values: Sequence[float]) -> list[Sample]:
+    def measure(values: Sequence[float]) -> list[Outcomes]:
         cases = [replace(override(scenario, {key: round(v) - 1}), run=run) for v in values]
-        return list(map(_over_all_gpus, trials(cases), cases))
+        return [each.paid_goodput() for each in trials(cases)]
 
     return Curve(1, most + 1, round, measure), trials

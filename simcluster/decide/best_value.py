@@ -13,15 +13,17 @@ from functools import partial
 
 from simcluster import analytic
 from simcluster.decide.candidates import AS_WRITTEN, BEST, Request, with_policies
-from simcluster.decide.choice import scores, stored_choice
-from simcluster.decide.goal import Goal
+from simcluster.decide.choice import choice_of
+from simcluster.decide.contests import stored_outcomes
 from simcluster.decide.key_curve import EVENTS, KeyCurve, Point
-from simcluster.decide.outcomes import Outcomes, cost_basis
+from simcluster.decide.objective import Objective
+from simcluster.decide.ranking import rank
 from simcluster.decide.search_findings import BestValue, ValuePoint
 from simcluster.decide.trials import Trials, effort
 from simcluster.decide.tuning import FLAT
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.key_info import KeyInfo
+from simcluster.stats.outcomes import Outcomes, cost_basis
 from simcluster.store.result import StoredResult
 
 _PATIENCE = 3
@@ -34,7 +36,7 @@ _Standing = tuple[float, bool, float]
 
 
 def best_value(
-    scenario: Scenario, key: KeyInfo, goal: Goal, request: Request
+    scenario: Scenario, key: KeyInfo, goal: Objective, request: Request
 ) -> tuple[StoredResult, BestValue]:
     """Search along the key, and run the value found beside the scenario as written."""
     trials = Trials.sized_for(scenario, EVENTS, request.execution)
@@ -55,7 +57,7 @@ def best_value(
         written=None if key.value is None else curve.described(key.value),
         at_an_end=ends.get(best.value, best.value) != best.value != key.value,
         settings=best.settings,
-        choice=stored_choice(result, goal),
+        choice=choice_of(rank(list(stored_outcomes(result)), goal)),
         cost_per=cost_basis(samples),
         curve=[
             ValuePoint(
@@ -63,14 +65,14 @@ def best_value(
                 objective=score.estimate(),
                 eligible=not standings[point.value][0],
             )
-            for point, score in zip(points, scores(samples, goal), strict=True)
+            for point, score in zip(points, goal.scores(samples), strict=True)
         ],
         search_replications=trials.count,
     )
 
 
 class _Search:
-    def __init__(self, scenario: Scenario, key: KeyInfo, goal: Goal, trials: Trials) -> None:
+    def __init__(self, scenario: Scenario, key: KeyInfo, goal: Objective, trials: Trials) -> None:
         self._goal, self._trials = goal, trials
         self.curve = KeyCurve(scenario, key, trials.count, self._measure)
 
@@ -88,12 +90,12 @@ class _Search:
     def standings(self) -> dict[float, _Standing]:
         """Of each value tried."""
         points, goal, found = self.curve.points, self._goal, {}
-        for point, score in zip(points, scores([p.sample for p in points], goal), strict=True):
+        for point, score in zip(points, goal.scores([p.sample for p in points]), strict=True):
             checks = [each.check(point.sample) for each in goal.requirements]
             found[point.value] = (
-                goal.shortfall(checks, point.sample),
+                goal.shortfall(point.sample, checks),
                 not all(check.sure and check.met for check in checks),
-                score.mean if goal.lowest_is_best else -score.mean,
+                -score.merit,
             )
         return found
 
@@ -101,7 +103,7 @@ class _Search:
         # Starved of spares, fixed work would crawl on to the horizon, at great cost.
         due = [job.start + max([job.deadline or 0.0, *self._goal.times()]) for job in case.jobs]
         horizon = min(case.run.horizon, max(_PATIENCE * analytic.expected_end(case), *due))
-        return self._trials.outcomes(replace(case, run=replace(case.run, horizon=horizon)))
+        return self._trials([replace(case, run=replace(case.run, horizon=horizon))])[0]
 
     def _walk(self, last: _Point | None, numbers: Iterable[float]) -> None:
         """Try the numbers in turn, until two in a row gain nothing on a value that would do."""
@@ -122,7 +124,7 @@ class _Search:
         """Of those as good as the best: the one that pays least, and then changes least."""
         standings, start = self.standings(), self.curve.start
         *eligibility, top = min(standings.values())
-        slack = FLAT * (top if self._goal.lowest_is_best else 1.0)
+        slack = FLAT * (top if self._goal.by in ("cost", "finish") else 1.0)
         near = [
             point
             for point in self.curve.points

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from simcluster.analytic.features import is_random
 from simcluster.decide.findings import Settings
@@ -19,7 +18,6 @@ from simcluster.scenario.model.tree import dotted, find
 from simcluster.scenario.parsing.dumping import filled_settings
 from simcluster.scenario.parsing.loading import override, variants
 from simcluster.scenario.parsing.merging import job_sections
-from simcluster.stats.samples import Sample
 from simcluster.store.folder import NamedFolder
 from simcluster.store.result import StoredResult
 from simcluster.study.assumptions import overridden_settings
@@ -94,11 +92,6 @@ def how_to_set(key: str = "", value: str = "") -> str:
     if on_command_line.get():
         return argument("settings", f"{key}={value}" if key else "")
     return f'override(scenario, {{"{key}": "{value}"}})' if key else "`override`"
-
-
-def measured(serving: object, sample: Sample) -> dict[str, Any]:
-    """The field of a `Measured` finding: its availability if `serving`, and else its goodput."""
-    return {"availability" if serving else "goodput": sample.estimate()}
 
 
 def hindsight_notes(scenario: Scenario) -> list[str]:

@@ -1,30 +1,35 @@
 """Each policy's chance of being best, and its expected regret, over the uncertain inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
+from simcluster.decide.ranking import Ranking
 from simcluster.scenario.model.sets import SETS
-from simcluster.stats.drivers import Floats, SetSums, expected_by_set
-from simcluster.stats.samples import Sample
+from simcluster.stats.drivers import SetSums, effect_by_set
+from simcluster.stats.estimates import Floats
 
 _ROUNDING = 1e-12
 
 
-def chances(
-    samples: Sequence[Sample], draws: Mapping[str, Floats], lowest_best: bool = False
-) -> list[tuple[float, float]]:
-    """For each sample: the share of the sets in which it is best, and its mean gap to the best.
+def chances(ranking: Ranking, draws: Mapping[str, Floats]) -> list[tuple[float, float]] | None:
+    """Return for each candidate the share of the sets in which it is best, and its mean regret.
 
-    A policy is judged by what it would give on average with a set's values, not by its luck there.
-    Those that tie in a set share it.
+    A candidate is judged by what it would give on average with a set's values, and not by the
+    faults that it met there. Candidates that cannot be told apart in a set share it. With too few
+    sets to tell the inputs' effects from noise, return None.
     """
-    count = min(map(len, samples))
-    ratios = np.array([np.divide(*sample.totals(count)) for sample in samples])
-    ratios = -ratios if lowest_best else ratios
-    sets, gaps = np.arange(count) % SETS, ratios - ratios[ratios.mean(axis=1).argmax()]
-    expected = np.array([expected_by_set(draws, SetSums.of(sets, gap)) for gap in gaps])
-    regrets = expected.max(axis=0) - expected
+    count, leaders = min(map(len, ranking.scores)), ranking.leaders
+    first, sets = ranking.scores[leaders[0]], np.arange(count) % SETS
+    sign, leading = -1 if first.lower_is_better else 1, np.divide(*first.totals(count))
+    expected = []
+    for index, own in enumerate(ranking.scores):
+        gaps = sign * (np.divide(*own.totals(count)) - leading)
+        if (effect := effect_by_set(draws, SetSums.of(sets, gaps))) is None:
+            return None
+        tied = index in leaders and not effect.any()
+        expected.append(effect if tied else effect + gaps.mean())
+    regrets = np.max(expected, axis=0) - expected
     wins = regrets < _ROUNDING
     shares = (wins / wins.sum(axis=0)).mean(axis=1)
     # Rounded, since the last digits of a fit depend on how many threads BLAS has.

@@ -1,72 +1,151 @@
 """Rank the policies of a stored study at each point of its sweep. No engine is loaded."""
 
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import combinations, islice
+from typing import Any
 
 import numpy as np
 
-from simcluster.stats.ranking import Ranking, rank
-from simcluster.stats.samples import Sample
+from simcluster.decide.choice import choice_of, differ_in_size_or_price
+from simcluster.decide.findings import Comparison, Pair, RankedPolicy
+from simcluster.decide.findings import Contest as Contest
+from simcluster.decide.objective import GOODPUT, Objective
+from simcluster.decide.ranking import Ranking, rank
+from simcluster.decide.savings import savings, training_rows
+from simcluster.stats.estimates import Floats
+from simcluster.stats.outcomes import Outcomes, Task
+from simcluster.store.bills import BILL_COLUMNS, bill_columns
 from simcluster.store.columns import to_floats
 from simcluster.store.result import StoredResult
-from simcluster.store.summary import TrainingRow
+from simcluster.store.summary import Row, TrainingRow
+from simcluster.units import HOUR
+
+_TRAINING_COLUMNS = ("productive_s", "wall_s", "finished", *BILL_COLUMNS)
 
 
-class Contest(NamedTuple):
-    """The policies at one point of a sweep, ranked for one job or for all jobs together."""
+def contests(result: StoredResult) -> list[Contest]:
+    """Return the ranking at each point, by the result's objective: of all jobs, then of each.
 
-    job: str | None
-    """None is all of several jobs, weighted by their GPUs."""
-    overall: bool
-    """Whether it covers every job at its point."""
-    rows: list[list[Any]]
-    """The rows of `results` for each policy, the baseline's first.
-
-    They are `Row` records, except in `Result.contests`, where they are the dicts of the JSON.
+    The rankings of `compare` are stored. Those of other results are made from their replications.
     """
-    ranking: Ranking
+    if stored := result.data.get("compare"):
+        return Comparison.model_validate(stored).rankings
+    objective = Objective.of(result)
+    return [contest for contest, _ in ranked(result, None if objective.is_default else objective)]
 
 
-def contests(result: StoredResult) -> Iterator[Contest]:
-    """At each point: all the jobs together, and then, of several, each that all policies have."""
-    return (contest for contest, _ in contests_with_samples(result))
+plain_contests = contests
 
 
-def contests_with_samples(result: StoredResult) -> Iterator[tuple[Contest, list[Sample]]]:
-    """Each of `contests`, with the sample of each policy in it."""
+def ranked(
+    result: StoredResult, objective: Objective | None, every_pair: bool = False
+) -> Iterator[tuple[Contest, Ranking]]:
+    """Yield each contest of a result with the ranking that it records, one point at a time.
+
+    A contest has costs and times if there is an `objective`, or the policies differ in size or
+    price. It has the pairs of its first policy, or `every_pair`.
+    """
     variants, size = result.record.rows_by_variant(), len(result.record.policies)
-    stream = stored_samples(result)
-    for start in range(0, len(variants), size) if size > 1 else ():
-        point, samples = variants[start : start + size], list(islice(stream, size))
-        names = [[row.job for row in rows] for rows in point]
-        alone = all(each == names[0][:1] for each in names)
-        yield Contest(names[0][0] if alone else None, True, point, rank(samples)), samples
-        for job in () if alone else names[0]:
-            if all(job in each for each in names):
-                at = [each.index(job) for each in names]
-                rows = [[own[index]] for own, index in zip(point, at, strict=True)]
-                of_job = list(map(Sample.of_job, samples, at))
-                yield Contest(job, False, rows, rank(of_job)), of_job
+    points = [variants[at : at + size] for at in range(0, len(variants), size)] if size > 1 else []
+    stream, priced = stored_outcomes(result), objective or any(map(differ_in_size_or_price, points))
+    for point in points:
+        outcomes = list(islice(stream, size))
+        jobs = [[row.job for row in rows] for rows in point]
+        ranking = rank(outcomes, objective or GOODPUT)
+        alone = all(names == jobs[0][:1] for names in jobs)
+        job = jobs[0][0] if alone else None
+        yield _contest(job, point, ranking, bool(priced), every_pair), ranking
+        for job in () if alone else (j for j in jobs[0] if all(j in names for names in jobs)):
+            at = [names.index(job) for names in jobs]
+            own, by = list(map(Outcomes.of_job, outcomes, at)), ranking.objective.by
+            # Requirements are on all the jobs together, and a job may have no deadline.
+            known = by != "deadline" or all(each.has_deadline for each in own)
+            of_job = rank(own, Objective(by) if known else GOODPUT)
+            rows = [[whole[n]] for whole, n in zip(point, at, strict=True)]
+            yield _contest(job, rows, of_job, bool(objective), every_pair), of_job
 
 
-def plain_contests(result: StoredResult) -> list[Contest]:
-    """The same with dicts for rows, as `Result.contests` gives them."""
-    return [
-        each._replace(rows=[[row.model_dump() for row in rows] for rows in each.rows])
-        for each in contests(result)
-    ]
+def _contest(
+    job: str | None, rows: list[list[Row]], ranking: Ranking, with_costs: bool, every_pair: bool
+) -> Contest:
+    scores, baseline = ranking.scores, ranking.scores[0].goodput()
+
+    def entry(n: int, place: int) -> RankedPolicy:
+        own, training = scores[n].goodput(), training_rows(rows[n])
+        alone = training[0] if len(training) == 1 else None
+        return RankedPolicy(
+            policy=own.name,
+            rank=place,
+            indistinguishable_from=ranking.names(ranking.tied_with(n)),
+            variant=rows[n][0].variant,
+            **headline_field(not training, own),
+            difference=own.minus(baseline),
+            **dict(savings(rows[n], rows[0])),
+            p5=own.quantile(0.05),
+            finish_time_s=alone.finish_time_s if alone else None,
+            deadline_met=alone.deadline_met if alone else None,
+        )
+
+    def pair(higher: int, lower: int) -> Pair:
+        return Pair(
+            higher=scores[higher].name,
+            lower=scores[lower].name,
+            difference=scores[higher].minus(scores[lower]),
+            p=float(ranking.p[higher, lower]),
+            verdict="better" if ranking.separates(higher, lower) else "indistinguishable",
+        )
+
+    pairs = islice(combinations(ranking.eligible, 2), None if every_pair else len(scores) - 1)
+    first, leaders = ranking.order[0], ranking.names(ranking.leaders)
+    return Contest(
+        point=rows[0][0].point,
+        job=job,
+        best=leaders[0] if len(leaders) == 1 else None,
+        policies=list(map(entry, ranking.order, ranking.ranks())),
+        pairs=[pair(one, other) for one, other in pairs if every_pair or one == first],
+        **{"choice": choice_of(ranking)} if with_costs else {},
+    )
 
 
-def stored_samples(result: StoredResult) -> Iterator[Sample]:
-    """The sample of each variant in turn, so that a large sweep is never in memory at once."""
-    useful = "productive_s" if result.record.kind == "training" else "available_s"
-    variants = result.record.rows_by_variant()
+def headline_field(serving: object, outcomes: Outcomes) -> dict[str, Any]:
+    """Return the field of a `Scored` record: `availability` if `serving`, and else `goodput`."""
+    return {"availability" if serving else "goodput": outcomes.goodput().estimate()}
+
+
+def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
+    """Yield the outcomes of each variant in turn, so that a large sweep is never all in memory."""
+    record, variants = result.record, result.record.rows_by_variant()
+    names = [name for name in _TRAINING_COLUMNS if name in record.tables["replications"].checksums]
+    names = names if record.kind == "training" else ["available_s", "wall_s"]
     sizes = [rows[0].replications * len(rows) for rows in variants]
-    tables = result.pieces("replications", [useful, "wall_s"], sizes)
-    for rows, table in zip(variants, tables, strict=True):
-        gpus = np.array([row.gpus if isinstance(row, TrainingRow) else 1 for row in rows])
-        columns = (to_floats(column.combine_chunks(), np.nan) for column in table.columns)
-        top, bottom = (column.reshape(-1, len(rows)) * gpus for column in columns)
-        losses = [row.rare_losses for row in rows]
-        yield Sample(top, bottom, rows[0].random, losses, bool(rows[0].uncertain))
+    for rows, table in zip(variants, result.pieces("replications", names, sizes), strict=True):
+        columns: dict[str, Floats] = {
+            name: to_floats(table[name].combine_chunks(), np.nan).reshape(-1, len(rows))
+            for name in names
+        }
+        if training := training_rows(rows):
+            if "paid_gpu_hours" not in names:
+                columns |= _bills_of_first_release(training, columns)
+            # The horizon may have come before a deadline.
+            known = [row.deadline_met is not None for row in training]
+            on_time = columns.get("on_time", columns["finished"])
+            columns["on_time"] = np.where(known, on_time, np.nan)
+        else:
+            columns["productive_s"] = columns.pop("available_s")
+        tasks, losses = list(map(_task, training)) or [Task()], [row.rare_losses for row in rows]
+        row = rows[0]
+        yield Outcomes(columns, tasks, row.random, losses, bool(row.uncertain), row.policy or "")
+
+
+def _bills_of_first_release(
+    rows: list[TrainingRow], columns: dict[str, Floats]
+) -> dict[str, Floats]:
+    """Work out the bills that the first release did not store, from its fixed prices."""
+    terms = [(row.paid_gpu_hours / row.wall_s, row.gpu_hour_cost, row.deadline_s) for row in rows]
+    a_second, price, deadline = np.array(terms, float).T
+    return bill_columns(a_second * HOUR, price, deadline, columns)
+
+
+def _task(row: TrainingRow) -> Task:
+    pace = row.tokens / row.ledger_s["productive"] if row.tokens else None
+    return Task(row.gpus, row.work_s, pace)

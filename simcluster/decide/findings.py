@@ -1,4 +1,4 @@
-"""What `compare` concludes, as the records that summary.json stores.
+"""The records of a ranking, as `Result.contests` returns them and `compare` stores them.
 
 Goodput and availability are shares of 1. A field with a default is in the JSON only if it was set.
 """
@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 from simcluster.record import Record
 from simcluster.stats.estimates import Estimate
-from simcluster.store.summary import FinishTime
+from simcluster.stats.outcomes import Per
+from simcluster.stats.quantiles import FinishTime
 
 Settings = dict[str, Any]
 """Dotted scenario keys with their values, as `override` takes them."""
-Objective = Literal["goodput", "cost", "finish", "deadline"]
-LOWEST_IS_BEST: tuple[Objective, ...] = ("cost", "finish")
-Per = Literal["run", "trillion tokens", "productive GPU-hour"]
-"""What a cost is the cost of."""
+By = Literal["goodput", "cost", "finish", "deadline"]
+"""The figures that an objective can rank by."""
 
 
 class Savings(Record):
@@ -24,12 +23,12 @@ class Savings(Record):
     """`sooner` where the same work always finishes, and otherwise `more_training`."""
     days: float | None = None
     gpu_hours: float | None = None
-    """Of those paid for, so that spares count against the policy that holds them."""
+    """Paid GPU-hours, so that spares count against the policy that holds them."""
     money: float | None = None
     """Null without `cluster.gpu_hour_cost`."""
 
 
-class Measured(Record):
+class Scored(Record):
     """A finding with a goodput if its scenario trains, or an availability if it serves."""
 
     goodput: Estimate | None = None
@@ -37,25 +36,25 @@ class Measured(Record):
 
     @property
     def headline(self) -> Estimate:
-        """Whichever of the two it has."""
+        """The goodput, or for serving, the availability."""
         if (estimate := self.goodput or self.availability) is None:
             raise ValueError("a finding has neither a goodput nor an availability")
         return estimate
 
 
-class Check(Record):
-    """How one policy stands against one requirement."""
+class RequirementCheck(Record):
+    """Whether one policy meets one requirement."""
 
     requirement: str
     figure: str
     value: float | None
-    """In seconds, money or shares of 1. Null for a finish time that is past the horizon."""
+    """The figure, in seconds, money or shares of 1. Null for a finish time past the horizon."""
     met: bool
     sure: bool
-    """Whether all of the 95% interval is on the same side of the bound."""
+    """Whether the whole 95% confidence interval is on one side of the bound."""
 
 
-class Standing(Record):
+class CostAndTime(Record):
     """What one policy costs and when it finishes, over all its jobs."""
 
     policy: str
@@ -63,43 +62,60 @@ class Standing(Record):
     goodput: Estimate
     cost: Estimate
     finish_s: Estimate | None
-    """The mean, of the slowest job. Null without work."""
+    """The mean time at which the last job finishes. Null without work."""
     finished: float | None
     """The share of runs that finish. Under 1, cost and time are extrapolated from the work done."""
     deadline_met: Estimate | None
-    checks: list[Check]
+    checks: list[RequirementCheck]
     behind: Estimate
-    """Its objective minus that of the first policy of the choice, paired."""
+    """The policy's figure by the objective minus that of the first-ranked policy, paired."""
+
+    def figure(self, by: By) -> Estimate:
+        """Return the figure that an objective ranks by."""
+        others = {"cost": self.cost, "finish": self.finish_s, "deadline": self.deadline_met}
+        return others.get(by) or self.goodput
+
+    @property
+    def eligible(self) -> bool:
+        """Whether the policy meets every requirement."""
+        return all(check.met for check in self.checks)
+
+    @property
+    def stalls(self) -> bool:
+        """Whether the policy does so little work that an extrapolated cost would mean nothing."""
+        return not self.finished and self.goodput.mean < 0.01
 
 
 class Choice(Record):
-    """Policies weighed by an objective. A list of names has all that chance cannot separate."""
+    """A ranking with costs and times. Each list of names has the best and those tied with it."""
 
-    by: Objective
+    by: By
     require: list[str]
     cost_per: Per
-    """`run` where all the policies do the same work."""
+    """The unit of work that costs are given for: `run` if all the policies do the same work."""
     cost_in: Literal["money", "GPU-hours"]
     leaders: list[str]
-    """The best of those that meet every requirement. Empty if none does."""
+    """The best of the policies that meet every requirement. Empty if none does."""
     cheapest: list[str]
+    """The cheapest policies, whether or not they meet the requirements."""
     fastest: list[str]
-    """Both whatever the requirements. This is empty unless all do the same work."""
-    policies: list[Standing]
+    """The policies that finish first, requirements aside. Empty unless all do the same work."""
+    policies: list[CostAndTime]
     """The best first, and then those that miss a requirement, the nearest first."""
 
     @property
-    def was_asked(self) -> bool:
-        """Whether it follows anything but goodput."""
-        return self.by != "goodput" or bool(self.require)
+    def cost_title(self) -> str:
+        """The costs' name in a heading: `cost of a run`, or `GPU-hours per trillion tokens`."""
+        what = "cost" if self.cost_in == "money" else "GPU-hours"
+        return f"{what} of a run" if self.cost_per == "run" else f"{what} per {self.cost_per}"
 
 
-class RankedPolicy(Savings, Measured):
-    """One policy in a ranking. Its difference and its savings are against the baseline."""
+class RankedPolicy(Savings, Scored):
+    """One policy in a ranking. Its `difference` in goodput and its savings are on the baseline."""
 
     policy: str
     rank: int
-    """From 1. Policies that the data cannot separate share a rank."""
+    """The place, from 1. Policies that do not differ significantly share one."""
     indistinguishable_from: list[str]
     variant: int
     difference: Estimate
@@ -107,50 +123,64 @@ class RankedPolicy(Savings, Measured):
     """The goodput or availability that 5% of the replications fall below."""
     finish_time_s: FinishTime | None
     deadline_met: float | None
-    ceiling: Estimate | None
-    """The goodput of the same job if it knew every fault in advance."""
-    headroom: Estimate | None
+    ceiling: Estimate | None = None
+    """The goodput of the same job if it knew every fault in advance. Only `compare` finds it."""
+    headroom: Estimate | None = None
     """The ceiling minus this policy's goodput."""
     chance_best: float | None = None
-    """The share of the sets of uncertain values for which it is best. Null with exact inputs."""
-    expected_regret: float | None = None
-    """What it loses, on average over those sets, to the policy that is best for each.
+    """The share of the sets of uncertain values for which this policy is best by the objective.
 
-    Both are by the objective. They are null if that is the deadline, or with a requirement.
+    It is null with exact inputs, with a requirement, and when ranking by the deadline.
     """
+    expected_regret: float | None = None
+    """What this policy loses, on average over those sets, to the best policy for each set."""
 
 
 class Pair(Record):
-    """The paired test of two policies, by the objective. `higher` is the one that ranks higher."""
+    """The paired t test of two policies, by the objective. `higher` is the one that ranks first."""
 
     higher: str
     lower: str
     difference: Estimate
     p: float
-    """With Holm's correction over all the pairs of the ranking."""
+    """The p-value, with Holm's correction for testing every pair of the ranking."""
     verdict: Literal["better", "indistinguishable"]
 
 
-class PolicyRanking(Record):
-    """The policies at one point of the sweep, best first."""
+class Contest(Record):
+    """The policies at one point of a sweep, ranked for one job or for all jobs together."""
 
     point: dict[str, Any]
+    """The swept values, as written."""
     job: str | None
-    """Null is all of several jobs, weighted by their GPUs."""
+    """The job that is ranked, or None for several together, weighted by their GPUs."""
     best: str | None
-    """Null unless the first policy beats every other beyond chance."""
+    """The policy that is significantly better than every other, or None."""
     policies: list[RankedPolicy]
+    """Each policy with its rank and its figures, the best first."""
     pairs: list[Pair]
+    """The paired tests: of every pair from `compare`, and otherwise those of the first policy."""
     choice: Choice | None = None
-    """If there is an objective or a requirement, or the policies differ in size or price."""
+    """Costs and finish times, given an objective or policies that differ in size or price."""
+
+    @property
+    def leaders(self) -> list[str]:
+        """The first policy and those tied with it. Empty if none meets the requirements."""
+        first = self.policies[0]
+        return self.choice.leaders if self.choice else [first.policy, *first.indistinguishable_from]
+
+    def lead_over(self, policy: str) -> Estimate | None:
+        """Return the first policy's figure minus another's, or None if that is not eligible."""
+        names = self.policies[0].policy, policy
+        return next((p.difference for p in self.pairs if (p.higher, p.lower) == names), None)
 
 
 class StockPolicy(Record):
-    """A policy that `compare` made up because it was given none."""
+    """A built-in policy that `compare` tries when it is given none."""
 
     settings: dict[str, str]
     assumed: str | None
-    """The figures that it needs and the scenario does not give, in words."""
+    """The figures that the policy needs and the scenario does not give, in words."""
 
 
 class Comparison(Record):
@@ -161,5 +191,5 @@ class Comparison(Record):
     stock: dict[str, StockPolicy]
     risk: float
     """The chance that a ranking separates two policies that are in truth equal."""
-    rankings: list[PolicyRanking]
-    """At each point: all the jobs together, and then, of several, each alone."""
+    rankings: list[Contest]
+    """At each point: all the jobs together, and then, if there are several, each alone."""

@@ -1,10 +1,10 @@
 """Give a decision more replications where rare losses leave it open, unless the user fixed them."""
 
+from simcluster.decide.ranking import rank
 from simcluster.decide.trials import effort, simulated
 from simcluster.scenario.model import limits
 from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.dumping import document_of
-from simcluster.stats.ranking import rank
 from simcluster.stats.rare_losses import costliest, replications_to_show, weighs_on
 from simcluster.study.execution import Execution
 from simcluster.study.preparation import PreparedVariant, Study

@@ -6,9 +6,11 @@ from simcluster.decide.best_interval import best_interval
 from simcluster.decide.best_spares import SPARES, best_spares, require_useful_spares
 from simcluster.decide.best_value import best_value
 from simcluster.decide.candidates import Request, errors_naming, how_to_set, one_variant
-from simcluster.decide.choice import stored_choice
-from simcluster.decide.goal import Goal
+from simcluster.decide.choice import choice_of
+from simcluster.decide.contests import stored_outcomes
 from simcluster.decide.key_curve import require_a_number
+from simcluster.decide.objective import Objective
+from simcluster.decide.ranking import rank
 from simcluster.decide.search_findings import Findings, store_findings
 from simcluster.decide.target_value import target_value
 from simcluster.errors import InputError, Problem, about, argument
@@ -28,7 +30,7 @@ def optimize(
     scenario: Scenario,
     key: str | None,
     target: float | str | None,
-    goal: Goal | None,
+    goal: Objective | None,
     policy: str | None,
     request: Request,
 ) -> StoredResult:
@@ -37,7 +39,7 @@ def optimize(
     info = None if key is None else describe_key(scenario, key)
     findings: Findings
     if goal and target is None:
-        goal.refuse_unless_answerable([scenario])
+        goal.validate([scenario])
     if target is not None:
         with about("target"):
             if goal:
@@ -55,7 +57,8 @@ def optimize(
     elif info is None or info.key in _INTERVALS:
         result, findings = best_interval(scenario, request)
         if goal:
-            findings = findings.model_copy(update={"choice": stored_choice(result, goal)})
+            choice = choice_of(rank(list(stored_outcomes(result)), goal))
+            findings = findings.model_copy(update={"choice": choice})
             notes += [_SEARCHED_BY_GOODPUT] * (goal.by != "goodput")
     elif goal:
         require_a_number(info)
@@ -71,6 +74,8 @@ def optimize(
         hint = f"add the goodput to reach, as in {argument('target', '95%')}"
         hint += f", or an objective, as in {argument('by', 'cost')}"
         raise InputError(Problem(cause, hint, info.key))
+    if goal:
+        goal.store(result)
     store_findings(result, findings, notes)
     return result
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes
 
 _DEGREE, _WINDOW, _ZOOMS = 4, 9, 5
 _SCAN, _DENSE_WINDOW = 400, 41
@@ -32,11 +32,11 @@ class Curve:
     high: float
     snap: Callable[[float], float]
     """The nearest value that can be set."""
-    measure: Callable[[Sequence[float]], list[Sample]]
+    measure: Callable[[Sequence[float]], list[Outcomes]]
     """Simulates these values, and returns a sample of each."""
     jagged: bool = False
     """Whether its small peaks are the luck of one fault log."""
-    tried: dict[float, Sample] = field(default_factory=dict)
+    tried: dict[float, Outcomes] = field(default_factory=dict)
 
     def nearest(self, value: float) -> float:
         """The nearest value in range that can be set."""

@@ -8,9 +8,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from simcluster.decide.findings import Choice, Comparison, Measured, Per, Savings, Settings
+from simcluster.decide.findings import Choice, Comparison, Savings, Scored, Settings
 from simcluster.record import Record
 from simcluster.stats.estimates import Estimate
+from simcluster.stats.outcomes import Per
 from simcluster.store.result import StoredResult
 
 
@@ -123,17 +124,17 @@ class KeyValue(Record):
     text: str
 
 
-class TargetPoint(Measured, KeyValue):
+class TargetPoint(Scored, KeyValue):
     """A value that the search tried."""
 
 
-class TargetAsWritten(Measured):
+class TargetAsWritten(Scored):
     """The scenario as written. `at` is null if it gives the key no number."""
 
     at: KeyValue | None
 
 
-class TargetValue(Measured):
+class TargetValue(Scored):
     """The findings of `optimize` with a target. The goodput or availability is that at `shown`."""
 
     question: Literal["target"]
@@ -187,7 +188,7 @@ class BestValue(Record):
     search_replications: int
 
 
-class Gain(Savings, Measured):
+class Gain(Savings, Scored):
     """What one policy of a sensitivity study gains over the one that it starts from."""
 
     policy: str

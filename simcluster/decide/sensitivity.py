@@ -15,13 +15,13 @@ from simcluster.decide.candidates import (
     Request,
     hindsight_notes,
     in_words,
-    measured,
     one_variant,
     tuned_settings,
     with_policies,
 )
-from simcluster.decide.contests import stored_samples
+from simcluster.decide.contests import headline_field, stored_outcomes
 from simcluster.decide.findings import Settings
+from simcluster.decide.ranking import rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.search_findings import Gain, ImprovementGain, Sensitivity, store_findings
 from simcluster.decide.trials import Trials
@@ -34,8 +34,7 @@ from simcluster.scenario.parsing.dumping import document_of, filled_settings
 from simcluster.scenario.parsing.key_info import KeyInfo, describe_key
 from simcluster.scenario.parsing.loading import override
 from simcluster.scenario.parsing.uncertain import with_medians
-from simcluster.stats.ranking import rank
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes
 from simcluster.store.result import StoredResult
 from simcluster.study.execution import Execution
 from simcluster.study.preparation import prepare_study
@@ -71,13 +70,13 @@ def sensitivity(scenario: Scenario, policy: str | None, request: Request) -> Sto
     if names := [source.name for source in sources if not isinstance(source.arrivals, Renewal)]:
         notes.append(f"Scripted and replayed sources have no rate to halve: {', '.join(names)}.")
     result = request.run(with_policies(scenario, policies), "sensitivity", {AS_WRITTEN})
-    samples, rows = list(stored_samples(result)), result.record.rows_by_variant()
+    samples, rows = list(stored_outcomes(result)), result.record.rows_by_variant()
 
     def gain(index: int, over: int) -> Gain:
         largest = max(training_rows(rows[index]), key=lambda row: row.gpus, default=None)
         return Gain(
             policy=result.record.policies[index],
-            **measured(scenario.serving, samples[index]),
+            **headline_field(scenario.serving, samples[index]),
             gain=samples[index].minus(samples[over]),
             **dict(savings(rows[index], rows[over])),
             interval_s=largest.interval_s if largest else None,
@@ -128,7 +127,7 @@ def _improved(
     return found
 
 
-def _same(one: Sample, other: Sample) -> bool:
+def _same(one: Outcomes, other: Outcomes) -> bool:
     return np.array_equal(one.totals(), other.totals())
 
 

@@ -11,19 +11,19 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 from typing import Literal
 
-from simcluster.decide.candidates import AS_WRITTEN, Request, measured, with_policies
-from simcluster.decide.contests import stored_samples
+from simcluster.decide.candidates import AS_WRITTEN, Request, with_policies
+from simcluster.decide.contests import headline_field, stored_outcomes
 from simcluster.decide.key_curve import EVENTS, KeyCurve, Point
 from simcluster.decide.search_findings import KeyValue, TargetAsWritten, TargetPoint, TargetValue
 from simcluster.decide.trials import Trials, effort
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.key_info import KeyInfo
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes
 from simcluster.store.result import StoredResult
 
 _MOST_HALVINGS = 40
-_Point = Point[Sample]
-_KeyCurve = KeyCurve[Sample]
+_Point = Point[Outcomes]
+_KeyCurve = KeyCurve[Outcomes]
 
 
 def target_value(
@@ -53,7 +53,7 @@ def target_value(
     name = {"reached": "at target", "always": "worst", "unreachable": "best"}[outcome]
     study = with_policies(scenario, {AS_WRITTEN: {}, name: shown.settings})
     result = request.run(study, f"optimize --key {key.key} --target {100 * target:.10g}%", None)
-    as_written, final = stored_samples(result)
+    as_written, final = stored_outcomes(result)
 
     def described(value: float | None) -> KeyValue | None:
         return None if value is None else curve.described(value)
@@ -66,17 +66,17 @@ def target_value(
         outcome=outcome,
         reachable=outcome != "unreachable",
         value=shown.value if crossings else None,
-        **measured(scenario.serving, final),
+        **headline_field(scenario.serving, final),
         shown=curve.described(shown.value),
         settings=shown.settings,
         value_interval=interval,
         reached_in=[list(map(described, ends)) for ends in ranges],
         monotone=not _turns(scanned),
         as_written=TargetAsWritten(
-            at=described(key.value), **measured(scenario.serving, as_written)
+            at=described(key.value), **headline_field(scenario.serving, as_written)
         ),
         curve=[
-            TargetPoint(**dict(curve.described(value)), **measured(scenario.serving, sample))
+            TargetPoint(**dict(curve.described(value)), **headline_field(scenario.serving, sample))
             for value, _, sample in curve.points
         ],
         search_replications=trials.count,

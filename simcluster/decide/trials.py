@@ -9,20 +9,17 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from simcluster import analytic
 from simcluster.analytic.features import Shortcut, allowed_shortcuts, is_random
-from simcluster.decide.outcomes import Outcomes, Task
 from simcluster.ledger import NS, Ledgers
 from simcluster.scenario.model import Job, Scenario, limits
 from simcluster.scenario.model.sets import SETS
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes, Task
 from simcluster.study.bills import bills
 from simcluster.study.execution import Execution
 from simcluster.study.rare_losses import rare_losses
 from simcluster.study.runner import simulate
-from simcluster.study.sets import serve
+from simcluster.study.sets import Columns, serve
 from simcluster.timeline import Sampler
 
 FIRST_REPLICATION = limits.REPLICATIONS
@@ -40,7 +37,7 @@ class Trials:
         self.count = count
         self._execution = execution
         self._replications = range(FIRST_REPLICATION, FIRST_REPLICATION + count)
-        self._samples: dict[Scenario, Sample] = {}
+        self._samples: dict[Scenario, Outcomes] = {}
 
     @classmethod
     def sized_for(cls, scenario: Scenario, events: float, execution: Execution) -> Trials:
@@ -52,7 +49,7 @@ class Trials:
         count = max(_FEWEST, min(count, 4 * asked, _MOST))
         return cls(-(-count // SETS) * SETS if scenario.uncertain else count, execution)
 
-    def __call__(self, candidates: Iterable[Scenario]) -> list[Sample]:
+    def __call__(self, candidates: Iterable[Scenario]) -> list[Outcomes]:
         """A sample of each candidate."""
         scenarios = [replace(scenario, document=None) for scenario in candidates]
         new = [each for each in dict.fromkeys(scenarios) if each not in self._samples]
@@ -60,40 +57,34 @@ class Trials:
         self._samples.update(zip(new, found, strict=True))
         return [self._samples[scenario] for scenario in scenarios]
 
-    def outcomes(self, candidate: Scenario) -> Outcomes:
-        """All that the replications of a candidate that trains come to. They are not kept."""
-        scenario, execution = replace(candidate, document=None), self._execution
-        (ledger,) = simulate([scenario], self._replications, replace(execution, engine="kernel"))
-        columns = {f"{name}_s": ledger[name] / NS for name in ("productive", "wall", "unbilled")}
-        columns["finished"] = ledger["finished"].astype(float)
-        sizes = [job.nodes * scenario.cluster.gpus_per_node for job in scenario.jobs]
-        tasks = [
-            Task(gpus, job.work, job.tokens_a_second(scenario.cluster))
-            for gpus, job in zip(sizes, scenario.jobs, strict=True)
-        ]
-        columns |= bills(scenario, self._replications, columns)
-        return Outcomes(_sample(scenario, ledger), tasks, columns)
-
 
 def simulated(
     scenarios: Sequence[Scenario], replications: range, execution: Execution
-) -> list[Sample]:
-    """A sample of each scenario. The engines are equal, so the kernel is always the one used."""
-    samples = []
+) -> list[Outcomes]:
+    """Return the outcomes of each scenario. The engines are equal, so the kernel is always used."""
     if scenarios and scenarios[0].serving:
-        for scenario, columns in zip(scenarios, serve(scenarios, replications), strict=True):
-            useful, spent = (columns[name][:, None] for name in ("available_s", "wall_s"))
-            samples.append(Sample(useful, spent, is_random(scenario), (), bool(scenario.uncertain)))
-        return samples
+        return list(map(_served, scenarios, serve(scenarios, replications)))
     ledgers = simulate(scenarios, replications, replace(execution, engine="kernel"))
-    return list(map(_sample, scenarios, ledgers))
+    return [_trained(*each, replications) for each in zip(scenarios, ledgers, strict=True)]
 
 
-def _sample(scenario: Scenario, ledger: Ledgers) -> Sample:
-    gpus = np.array([job.nodes for job in scenario.jobs]) * scenario.cluster.gpus_per_node
-    useful, spent = (ledger[field] / NS * gpus for field in ("productive", "wall"))
+def _served(scenario: Scenario, measured: Columns) -> Outcomes:
+    times = {"productive_s": measured["available_s"], "wall_s": measured["wall_s"]}
+    columns = {name: column[:, None] for name, column in times.items()}
+    return Outcomes(columns, [Task()], is_random(scenario), (), bool(scenario.uncertain))
+
+
+def _trained(scenario: Scenario, ledger: Ledgers, replications: range) -> Outcomes:
+    columns = {f"{name}_s": ledger[name] / NS for name in ("productive", "wall", "unbilled")}
+    columns["finished"] = ledger["finished"].astype(float)
+    columns |= bills(scenario, replications, columns)
+    cluster = scenario.cluster
+    tasks = [
+        Task(job.nodes * cluster.gpus_per_node, job.work, job.tokens_a_second(cluster))
+        for job in scenario.jobs
+    ]
     losses, uncertain = rare_losses(scenario), bool(scenario.uncertain)
-    return Sample(useful, spent, is_random(scenario), losses, uncertain)
+    return Outcomes(columns, tasks, is_random(scenario), losses, uncertain)
 
 
 def effort(scenario: Scenario) -> float:

@@ -15,8 +15,8 @@ from simcluster.decide.trials import Trials
 from simcluster.scenario.derived.intervals import shortest_for
 from simcluster.scenario.model import Interval, Job, Replay, Scenario
 from simcluster.scenario.model.limits import SHORTEST_INTERVAL
+from simcluster.stats.outcomes import Outcomes
 from simcluster.stats.rare_losses import weighs_on
-from simcluster.stats.samples import Sample
 from simcluster.study.execution import Execution
 
 FLAT = 0.001
@@ -51,7 +51,7 @@ class Parameter:
     def curve(self, trials: Trials, *, own: bool = False) -> Curve:
         """Goodput along this number: of all the jobs together, or of its `own` job."""
 
-        def measure(values: Sequence[float]) -> list[Sample]:
+        def measure(values: Sequence[float]) -> list[Outcomes]:
             samples = trials(map(self.set_to, values))
             return [sample.of_job(self.job) for sample in samples] if own else samples
 

@@ -3,40 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 from simcluster.decide.findings import Comparison
-from simcluster.decide.verdict import PointVerdict, PolicyVerdict
 from simcluster.ledger import BUCKETS, LOSSES
-from simcluster.report import choice, decisions, odds, racks, sweep
-from simcluster.report.gains import gap_words, savings_words
-from simcluster.report.text import counted, label, listed, percent, quoted, share_interval
+from simcluster.report import decisions, leaders, odds, racks, sweep
+from simcluster.report.text import counted, label, percent, quoted, share_interval
 from simcluster.report.view import ResultView, grouped, mean, share
 from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row, TrainingRow
 
 
 def sentences(view: ResultView) -> list[str]:
-    """The answer, with the headline first. `run` and `compare` give the same on the same data."""
+    """Return the answer, headline first. `run` and `compare` give the same on the same data."""
     if view.searched:
         return list(filter(None, (*decisions.search_answer(view), odds.doubt(view))))
+    ranking = (*leaders.details(view), *_assumed(view)) if view.compares else ()
+    costed = any(contest.choice for contest in view.contests)
     learnt = sweep.sentences(view) if view.axes else ()
-    found = (*_opening(view), *learnt, one_run(view), "" if view.choice else price(view))
+    found = (headline(view), *ranking, *learnt, one_run(view), "" if costed else price(view))
     found += (racks.sentence(view) if len(view.rows) == 1 else "", odds.doubt(view), advice(view))
     return list(filter(None, found))
-
-
-def _opening(view: ResultView) -> Iterator[str]:
-    if view.choice and view.choice.was_asked:
-        yield from choice.headline(view.choice)
-    else:
-        yield headline(view)
-    if view.choice:
-        yield choice.ends(view.choice)
-    elif view.verdict and view.verdict.can_rank and not _was_asked(view):
-        yield from _details(view, view.verdict)
-    yield from _assumed(view)
-
-
-def _was_asked(view: ResultView) -> bool:
-    return any(each.was_asked for each in view.choices)
 
 
 def one_run(view: ResultView) -> str:
@@ -51,16 +35,10 @@ def one_run(view: ResultView) -> str:
 
 
 def headline(view: ResultView) -> str:
-    """Which policy is best or, without policies, the goodput or availability."""
-    if _was_asked(view):
-        return (
-            next(choice.headline(view.choice)) if view.choice else choice.over_sweep(view.choices)
-        )
-    if not (verdict := view.verdict):
-        return _one_row(view, view.rows[0]) if len(view.rows) == 1 else _range(view)
-    if len(verdict.points) == 1:
-        return _at_one_point(view, verdict)
-    return _over_sweep(verdict) if verdict.can_rank else "One replication cannot rank the policies."
+    """Return the first sentence: which policy is best or, without policies, the goodput."""
+    if view.compares:
+        return leaders.headline(view)
+    return _one_row(view, view.rows[0]) if len(view.rows) == 1 else _range(view)
 
 
 def price(view: ResultView) -> str:
@@ -131,90 +109,12 @@ def _range(view: ResultView) -> str:
     return f"{sentence}; the highest's 95% interval overlaps {rivals} of the others."
 
 
-def _at_one_point(view: ResultView, verdict: PolicyVerdict) -> str:
-    point, baseline = verdict.points[0], verdict.baseline
-    names = listed(list(map(quoted, point.leaders)))
-    score = percent(point.headline.mean, view.decimals)
-    if not verdict.can_rank:
-        first = quoted(point.leaders[0])
-        return f"One replication cannot rank the policies; in it, {first} reached {score}."
-    score += f" {view.measure}" if point.job else f" {view.measure} over all jobs"
-    leads = {}
-    if baseline not in point.leaders:
-        leads[f"the baseline, {quoted(baseline)}"] = [point.over_baseline]
-    if point.best is None:
-        ending = f"; the first is {_leads(leads)}." if leads else "."
-        if point.exact_tie:
-            return f"{names} tie exactly, at {score}{ending}"
-        return f"The data cannot separate {names}, at up to {score}{ending}"
-    if point.runner_up != baseline:
-        leads[f"the next best, {quoted(point.runner_up)}"] = [point.lead]
-    subject = f"The baseline, {names}," if point.best == baseline else names
-    # Where sizes or prices differ, the highest goodput need not be the best buy.
-    return f"{subject} {'leads' if view.choice else 'is best'}, at {score}: {_leads(leads)}."
-
-
-def _over_sweep(verdict: PolicyVerdict) -> str:
-    points, baseline, wins = verdict.points, verdict.baseline, verdict.wins
-    names, sweep = listed(list(map(quoted, verdict.unbeaten))), f"the {len(points):,} sweep points"
-    if any(point.job is None for point in points):
-        sweep += ", over all jobs"
-    gains = _leads({f"the baseline, {quoted(baseline)}": [point.over_baseline for point in points]})
-    if wins == [(baseline, len(points))]:
-        lead = _leads({"the next best": [point.lead for point in points]})
-        return f"The baseline, {names}, is best for each of {sweep}: {lead}."
-    if [count for _, count in wins] == [len(points)]:
-        return f"{names} is best for each of {sweep}: {gains}."
-    if len(verdict.unbeaten) > 1:
-        ending = "." if any(baseline in p.leaders for p in points) else f"; the higher is {gains}."
-        return f"The data cannot separate {names}, which lead for each of {sweep}{ending}"
-    if not wins:
-        return f"The data single out no best policy among {sweep}."
-    (first, most), *others = wins
-    clauses = [f"{quoted(first)} is best for {most} of {sweep}"]
-    clauses += [f"{quoted(name)} for {count}" for name, count in others]
-    ties = sum(point.best is None for point in points)
-    ending = f"; for {ties} the data cannot separate the leaders." if ties else "."
-    return listed(clauses) + ending
-
-
-def _leads(leads: dict[str, list[Estimate]]) -> str:
-    """How far the leader is above each rival: one gap, or the smallest to the largest."""
-    phrases, intervals = [], 0
-    for rival, gaps in leads.items():
-        ends = (gap_words(end(gaps, key=lambda gap: abs(gap.mean)), "") for end in (min, max))
-        phrases.append(f"{' to '.join(dict.fromkeys(ends))} points above {rival}")
-        intervals += sum(bool(gap.margin) for gap in gaps)
-    note = {0: "", 1: " (95% interval)"}.get(intervals, " (95% intervals)")
-    return ", and ".join(phrases) + note
-
-
-def _details(view: ResultView, verdict: PolicyVerdict) -> Iterator[str]:
-    """What the leader saves, and which jobs would choose otherwise."""
-    point, *others = verdict.points
-    saved = savings_words(point.savings)
-    if saved and not others and verdict.baseline not in point.leaders:
-        yield f"Against the baseline, {quoted(point.leaders[0])} gains {saved}."
-    yield _jobs_that_differ(verdict.points)
-
-
 def _assumed(view: ResultView) -> Iterator[str]:
     """What the leaders assume, if they are stock policies."""
     stock = view.findings.stock if isinstance(view.findings, Comparison) else {}
     for name in dict.fromkeys(str(row.policy) for row in view.leading(view.rows)):
         if name in stock and stock[name].assumed:
             yield f"{quoted(name)} assumes that {stock[name].assumed}."
-
-
-def _jobs_that_differ(points: Sequence[PointVerdict]) -> str:
-    if not (count := sum(bool(point.jobs_that_differ) for point in points)):
-        return ""
-    if len(points) > 1:
-        return f"At {counted(count, 'point')}, some job does better with another policy."
-    pairs = [
-        f"{quoted(job)} with {quoted(best)}" for job, best in points[0].jobs_that_differ.items()
-    ]
-    return f"Some jobs do better with another policy: {listed(pairs)}."
 
 
 def _cases(view: ResultView, count: int) -> str:

@@ -1,24 +1,21 @@
-"""The sentences and the table of a choice by cost, finish time, the deadline or a requirement."""
+"""The sentences and the table that give each policy's cost and finish time."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from simcluster.decide.findings import LOWEST_IS_BEST, Check, Choice, Objective, Standing
-from simcluster.decide.search_findings import BestValue
+from simcluster.decide.findings import By, Choice, CostAndTime, RequirementCheck
 from simcluster.report.blocks import Block, Cell, Table, Text, quiet
 from simcluster.report.gains import amount
 from simcluster.report.text import MISSING, counted, label, listed, percent, quoted
-from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
 
-_BEST: dict[Objective, str] = {
+WINS: dict[By, str] = {
     "goodput": "has the highest goodput",
     "cost": "is the cheapest",
     "finish": "finishes soonest",
     "deadline": "meets the deadline most often",
 }
-_STALLED = 0.01
-MEASURES: dict[Objective, str] = {
+MEASURES: dict[By, str] = {
     "goodput": "goodput",
     "cost": "cost",
     "finish": "finish time",
@@ -26,154 +23,27 @@ MEASURES: dict[Objective, str] = {
 }
 
 
-def figure(by: Objective, value: float, *, gap: bool = False) -> str:
-    """A value of an objective, or a difference of two, without the unit of a cost."""
+def figure(by: By, value: float, *, gap: bool = False) -> str:
+    """Format a value of an objective, or a `gap` between two. A cost is given without its unit."""
     if by in ("cost", "finish"):
         return amount(value) if by == "cost" else format_duration(value)
     return f"{100 * value:.2g} points" if gap else percent(value, 2 if by == "goodput" else 1)
 
 
-def objective(choice: Choice, standing: Standing) -> Estimate:
-    """A policy's figure by the choice's objective."""
-    own = (standing.goodput, standing.cost, standing.finish_s, standing.deadline_met)
-    found = dict(zip(MEASURES, own, strict=True))[choice.by]
-    assert found
-    return found
-
-
-def stalls(standing: Standing) -> bool:
-    """Whether it does so little that its cost and time for all the work would mean nothing."""
-    return not standing.finished and standing.goodput.mean < _STALLED
+def names(policies: Sequence[str]) -> str:
+    """Return the policies' names in quotes, as a list for a sentence."""
+    return listed(list(map(quoted, policies)))
 
 
 def cost_unit(choice: Choice) -> str:
-    """`a run`, or `GPU-hours for each trillion tokens`."""
+    """Return the unit of a choice's costs: `a run`, or `GPU-hours for each trillion tokens`."""
     each = "a run" if choice.cost_per == "run" else f"for each {choice.cost_per}"
     return each if choice.cost_in == "money" else f"GPU-hours {each}"
 
 
-def headline(choice: Choice) -> Iterator[str]:
-    """Which policy the objective and the requirements pick, and how sure that is."""
-    first, *others = choice.policies
-    bounds = listed(choice.require)
-    if not choice.leaders:
-        yield f"No policy meets {bounds}. The nearest is {quoted(first.policy)}, {_misses(first)}."
-        return
-    rivals = [each for each in others if all(check.met for check in each.checks)]
-    among = f" of those that meet {bounds}" if len(rivals) < len(others) else ""
-    score = _score(choice, first)
-    if not rivals:
-        yield f"Only {quoted(first.policy)} meets {bounds}, with {score}."
-    elif len(choice.leaders) > 1:
-        names = listed(list(map(quoted, choice.leaders)))
-        yield f"By {MEASURES[choice.by]}, the data cannot separate {names}{among}: {score}."
-    else:
-        gap = rivals[0].behind
-        noise = f" ±{figure(choice.by, gap.margin, gap=True)}" if gap.margin else ""
-        lead = f"{figure(choice.by, abs(gap.mean), gap=True)}{noise}".replace(" points ±", " ±")
-        lead += (
-            f" {'less' if choice.by in LOWEST_IS_BEST else 'more'} than {quoted(rivals[0].policy)}"
-        )
-        lead = (
-            f"{quoted(rivals[0].policy)} makes next to no progress" if stalls(rivals[0]) else lead
-        )
-        yield f"{quoted(first.policy)} {_BEST[choice.by]}{among}, with {score}: {lead}."
-    yield from _close_calls(choice)
-
-
-def over_sweep(choices: Sequence[Choice]) -> str:
-    """Which policy is picked at how many points."""
-    wins = Counter(each.leaders[0] if len(each.leaders) == 1 else None for each in choices)
-    unmet = sum(not each.leaders for each in choices)
-    tied, require = wins.pop(None, 0) - unmet, listed(choices[0].require)
-    clauses = [f"{quoted(str(name))} is best for {count:,}" for name, count in wins.most_common()]
-    clauses += [f"the data cannot separate the leaders for {tied:,}"] * (tied > 0)
-    clauses += [f"no policy meets it for {unmet:,}"] * (unmet > 0)
-    goal = f"By {MEASURES[choices[0].by]}" + (f", with {require}" if require else "")
-    return f"{goal}, of {counted(len(choices), 'sweep point')}: {listed(clauses, 6)}."
-
-
-def ends(choice: Choice) -> str:
-    """The cheapest and the fastest, whatever the requirements."""
-    by_name = {each.policy: each for each in choice.policies}
-    cheap, names = by_name[choice.cheapest[0]], listed(list(map(quoted, choice.cheapest)))
-    if choice.cost_in != "money" and choice.cheapest == choice.fastest == choice.leaders:
-        return ""
-    if stalls(cheap):
-        return "No policy makes more than a little progress before the horizon."
-    price = f"{amount(cheap.cost.mean)} {cost_unit(choice)}"
-    if not choice.fastest:
-        return f"The cheapest is {names}, at {price}."
-    fast = by_name[choice.fastest[0]]
-    if choice.cheapest == choice.fastest == choice.leaders and choice.by == "cost":
-        return f"It is the fastest too, in {_time(cheap)}."
-    if choice.cheapest == choice.fastest:
-        return f"The cheapest and the fastest is {names}: {price}, in {_time(cheap)}."
-    if cheap.policy in choice.fastest:
-        return f"The cheapest is {names}, at {price}, in {_time(cheap)}, and none is faster."
-    more = fast.cost.mean / cheap.cost.mean if cheap.cost.mean else 1.0
-    dearer = f"{more:.2g} times as much" if more >= 1.5 else f"{100 * (more - 1):.2g}% more"
-    return (
-        f"The cheapest is {names}, at {price}, in {_time(cheap)}. The fastest is "
-        f"{listed(list(map(quoted, choice.fastest)))}, in {_time(fast)}, and costs "
-        f"{amount(fast.cost.mean)}, {dearer}."
-    )
-
-
-def value_answer(found: BestValue) -> Iterator[str]:
-    """The best value of a key, beside the scenario as written."""
-    choice, setting = found.choice, f"{found.key} {found.shown.text}"
-    own = {each.policy: each for each in choice.policies}
-    best, written, bounds = own["best"], own["as written"], listed(choice.require)
-    if found.value is None:
-        tried = f"from {found.curve[0].text} to {found.curve[-1].text}"
-        yield f"No {found.key} {tried} meets {bounds}."
-        yield f"The nearest is {found.shown.text}, {_misses(best)}."
-        return
-    among = f" of the values that meet {bounds}" if bounds else ""
-    yield f"{setting} {_BEST[choice.by]}{among}, with {_score(choice, best)}."
-    if _misses(best):
-        yield f"In the final replications it fell just short, {_misses(best)}."
-    yield (
-        ", ".join(filter(None, (f"As written it has {_score(choice, written)}", _misses(written))))
-        + "."
-    )
-    if found.at_an_end:
-        yield "That is the last value that could be tried, so a better one may lie beyond it."
-
-
-def table(choice: Choice, most: int, ranks: dict[str, int] | None = None) -> list[Block]:
-    """A line for each policy, the best first."""
-    sized = len({each.gpus for each in choice.policies}) > 1
-
-    def line(own: Standing) -> list[Cell]:
-        missed = [check for check in own.checks if not check.met]
-        verdict = Text("no", "bad") if missed else Text("yes", "good")
-        return [
-            str(ranks[own.policy]) if ranks else "",
-            Text(own.policy, "strong" if own.policy in choice.leaders else ""),
-            f"{own.gpus:,}" * sized,
-            percent(own.goodput.mean),
-            MISSING if stalls(own) else amount(own.cost.mean),
-            _time(own) if own.finish_s else "",
-            percent(own.deadline_met.mean, 1) if own.deadline_met else "",
-            verdict if own.checks else "",
-        ]
-
-    headers = ["", "policy", "GPUs", "goodput", "cost", "finish", "deadline met", "eligible"]
-    lines = Table(headers, list(map(line, choice.policies[:most])), (0, *range(2, 7))).trimmed()
-    unit = "that of a run" if choice.cost_per == "run" else f"for each {choice.cost_per}"
-    unit += ", in GPU-hours" * (choice.cost_in != "money")
-    notes = [f"The figures are means, and the cost is {unit}."]
-    if any(each.finish_s and _time(each).startswith("~") for each in choice.policies):
-        notes.append("“~”: some runs met the horizon, and are carried on at their pace so far.")
-    if len(choice.policies) > most:
-        notes.append(f"summary.json has {len(choice.policies) - most:,} more.")
-    return [lines, quiet(" ".join(notes))]
-
-
-def _score(choice: Choice, standing: Standing) -> str:
-    value = figure(choice.by, objective(choice, standing).mean)
+def score(choice: Choice, policy: CostAndTime) -> str:
+    """Return a policy's figure by the objective, to follow "with": `a cost of 8.75M a run`."""
+    value = figure(choice.by, policy.figure(choice.by).mean)
     return {
         "goodput": f"{value} goodput",
         "cost": f"a cost of {value} {cost_unit(choice)}",
@@ -182,33 +52,124 @@ def _score(choice: Choice, standing: Standing) -> str:
     }[choice.by]
 
 
-def _time(standing: Standing) -> str:
-    assert standing.finish_s
-    if stalls(standing):
-        return "unfinished"
-    return "~" * (standing.finished != 1) + format_duration(standing.finish_s.mean)
-
-
-def _misses(standing: Standing) -> str:
-    missed = [_checked(check) for check in standing.checks if not check.met]
+def misses(policy: CostAndTime) -> str:
+    """Return the figures with which a policy misses its requirements, or "" if it meets them."""
+    missed = [_checked(check) for check in policy.checks if not check.met]
     return f"with {listed(missed)}" if missed else ""
 
 
-def _checked(check: Check) -> str:
-    if check.value is None:
-        return f"{label(check.figure)} past the horizon"
-    by: Objective = "finish" if check.figure.startswith("finish") else "deadline"
-    return f"{label(check.figure)} {figure('cost' if check.figure == 'cost' else by, check.value)}"
-
-
-def _close_calls(choice: Choice) -> Iterator[str]:
-    """The requirements that chance may have decided, for a policy that could change the answer."""
-    first, sign = choice.policies[0], 1 if choice.by in LOWEST_IS_BEST else -1
+def close_calls(choice: Choice) -> Iterator[str]:
+    """Yield a sentence for each policy so near a requirement that noise may decide the winner."""
+    first, sign = choice.policies[0], 1 if choice.by in ("cost", "finish") else -1
     for own in choice.policies:
         matters = own is first or sign * own.behind.mean < 0
-        open_ = [check for check in own.checks if not check.sure]
-        if matters and open_ and all(check.met for check in own.checks if check.sure):
+        unsure = [check for check in own.checks if not check.sure]
+        if matters and unsure and all(check.met for check in own.checks if check.sure):
             yield (
-                f"{quoted(own.policy)} is too near {open_[0].requirement} to be sure, with "
-                f"{_checked(open_[0])}."
+                f"{quoted(own.policy)} is too near {unsure[0].requirement} to be sure, with "
+                f"{_checked(unsure[0])}."
             )
+
+
+def cheapest_and_fastest(choices: Sequence[Choice]) -> str:
+    """Name the cheapest and the fastest policy, requirements aside, given each point's choice."""
+    first = choices[0]
+    if len({(*each.cheapest[:1], *each.fastest[:1], cost_unit(each)) for each in choices}) > 1:
+        fastest = _by_points([each.fastest[0] for each in choices if each.fastest])
+        cheapest = _by_points([each.cheapest[0] for each in choices])
+        return f"The cheapest is {cheapest}." + (fastest and f" The fastest is {fastest}.")
+    cheapest_names = [n for n in first.cheapest if all(n in each.cheapest for each in choices)]
+    fastest_names = [n for n in first.fastest if all(n in each.fastest for each in choices)]
+    leads = all(each.leaders == cheapest_names == fastest_names for each in choices)
+    if leads and first.cost_in != "money":
+        return ""
+    cheap = _entries(choices, cheapest_names[0])
+    if any(each.stalls for each in cheap):
+        return "No policy makes more than a little progress before the horizon."
+    price, named = f"{_span(cheap, 'cost')} {cost_unit(first)}", names(cheapest_names)
+    if not fastest_names:
+        return f"The cheapest is {named}, at {price}."
+    fast, time = _entries(choices, fastest_names[0]), _span(cheap, "finish")
+    if leads and first.by == "cost":
+        return f"It is the fastest too, in {time}."
+    if cheapest_names == fastest_names:
+        return f"The cheapest and the fastest is {named}: {price}, in {time}."
+    if cheapest_names[0] in fastest_names:
+        return f"The cheapest is {named}, at {price}, in {time}, and none is faster."
+    more = fast[0].cost.mean / cheap[0].cost.mean if cheap[0].cost.mean else 1.0
+    dearer = f", {more:.2g} times as much" if more >= 1.5 else f", {100 * (more - 1):.2g}% more"
+    dearer *= len(choices) == 1
+    return (
+        f"The cheapest is {named}, at {price}, in {time}. The fastest is {names(fastest_names)}, "
+        f"in {_span(fast, 'finish')}, and costs {_span(fast, 'cost')}{dearer}."
+    )
+
+
+def table(choice: Choice, most: int, ranks: dict[str, int] | None = None) -> list[Block]:
+    """Return a table of up to `most` policies' costs and times, the best first, with its note."""
+    sized = len({each.gpus for each in choice.policies}) > 1
+
+    def line(own: CostAndTime) -> list[Cell]:
+        verdict = Text("yes", "good") if own.eligible else Text("no", "bad")
+        return [
+            str(ranks[own.policy]) if ranks else "",
+            Text(own.policy, "strong" if own.policy in choice.leaders else ""),
+            f"{own.gpus:,}" * sized,
+            percent(own.goodput.mean),
+            *cells(own),
+            verdict if own.checks else "",
+        ]
+
+    headers = ["", "policy", "GPUs", "goodput", *HEADERS, "eligible"]
+    lines = Table(headers, list(map(line, choice.policies[:most])), (0, *range(2, 7))).trimmed()
+    unit = "that of a run" if choice.cost_per == "run" else f"for each {choice.cost_per}"
+    unit += ", in GPU-hours" * (choice.cost_in != "money")
+    notes = [f"The figures are means, and the cost is {unit}."]
+    if any(_time(each).startswith("~") for each in choice.policies):
+        notes.append("“~”: some runs were unfinished at run.horizon, and are extrapolated.")
+    if len(choice.policies) > most:
+        notes.append(f"summary.json has {len(choice.policies) - most:,} more policies.")
+    return [lines, quiet(" ".join(notes))]
+
+
+HEADERS = ("cost", "finish", "deadline met")
+
+
+def cells(own: CostAndTime) -> list[Cell]:
+    """Return a policy's cells under `HEADERS`. One that does not apply is empty."""
+    return [_cost(own), _time(own), percent(own.deadline_met.mean, 1) if own.deadline_met else ""]
+
+
+def _entries(choices: Sequence[Choice], name: str) -> list[CostAndTime]:
+    return [own for each in choices for own in each.policies if own.policy == name]
+
+
+def _span(entries: Sequence[CostAndTime], by: By) -> str:
+    """Return the lowest and the highest cost or time of these entries, as `11M to 12M`."""
+    ends = (end(entries, key=lambda own: own.figure(by).mean) for end in (min, max))
+    return " to ".join(dict.fromkeys(map(_cost if by == "cost" else _time, ends)))
+
+
+def _by_points(winners: Sequence[str]) -> str:
+    counts = Counter(winners).most_common()
+    if len(counts) == 1:
+        return f"{quoted(winners[0])} at every point"
+    return listed([f"{quoted(name)} at {counted(count, 'point')}" for name, count in counts])
+
+
+def _cost(own: CostAndTime) -> str:
+    return MISSING if own.stalls else amount(own.cost.mean)
+
+
+def _time(own: CostAndTime) -> str:
+    if not own.finish_s:
+        return ""
+    extrapolated = "~" * (own.finished != 1)
+    return "unfinished" if own.stalls else extrapolated + format_duration(own.finish_s.mean)
+
+
+def _checked(check: RequirementCheck) -> str:
+    if check.value is None:
+        return f"{label(check.figure)} past the horizon"
+    by: By = "finish" if check.figure.startswith("finish") else "deadline"
+    return f"{label(check.figure)} {figure('cost' if check.figure == 'cost' else by, check.value)}"

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from simcluster.decide.findings import Comparison, PolicyRanking, RankedPolicy
+from simcluster.decide.findings import Comparison, Contest, RankedPolicy
 from simcluster.report import choice
 from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table, Text, quiet
 from simcluster.report.gains import (
     SAVINGS_HEADERS,
-    amount,
     gap_cells,
     gap_words,
     savings_cells,
@@ -44,14 +43,14 @@ def _most(view: ResultView) -> int:
     return _FEW_LINES if view.brief else _MOST_LINES
 
 
-def _subject(view: ResultView, ranking: PolicyRanking) -> str:
+def _subject(view: ResultView, ranking: Contest) -> str:
     """The point and the job that a ranking is of."""
     point = view.point(next(r for r in view.rows if r.variant == ranking.policies[0].variant))
     job = "all jobs, weighted by their GPUs" if ranking.job is None else f"job {ranking.job}"
     return ", ".join(filter(None, (point, job))) if len(view.jobs) > 1 else point
 
 
-def _choice(view: ResultView, ranking: PolicyRanking) -> Section:
+def _choice(view: ResultView, ranking: Contest) -> Section:
     assert ranking.choice
     ranks = {entry.policy: entry.rank for entry in ranking.policies}
     blocks = [
@@ -61,9 +60,7 @@ def _choice(view: ResultView, ranking: PolicyRanking) -> Section:
     return Section(f"By {choice.MEASURES[ranking.choice.by]}", blocks, _subject(view, ranking))
 
 
-def _ranking(
-    view: ResultView, found: Comparison, ranking: PolicyRanking, explained: bool
-) -> Section:
+def _ranking(view: ResultView, found: Comparison, ranking: Contest, explained: bool) -> Section:
     entries = ranking.policies
     assuming = {name for name, stock in found.stock.items() if stock.assumed}
     decimals = max(usual_decimals([entry.difference for entry in entries]), view.decimals)
@@ -106,7 +103,7 @@ def _ties(entries: list[RankedPolicy]) -> Iterator[str]:
             yield f"{first} is indistinguishable from {listed(rest, 8)}."
 
 
-def _chances(view: ResultView, ranking: PolicyRanking) -> Section:
+def _chances(view: ResultView, ranking: Contest) -> Section:
     """How each policy stands over the values that the uncertain inputs may have."""
     entries = [entry for entry in ranking.policies[: _most(view)] if entry.chance_best is not None]
     if view.brief:
@@ -131,7 +128,7 @@ def _chances(view: ResultView, ranking: PolicyRanking) -> Section:
     return Section("If the inputs were known", [table, note] * bool(lines), _subject(view, ranking))
 
 
-def _tail(view: ResultView, ranking: PolicyRanking) -> Section:
+def _tail(view: ResultView, ranking: Contest) -> Section:
     """Each policy's bad cases, and the most that better timing of checkpoints could win."""
     entries, random = ranking.policies[: _most(view)], any(row.random for row in view.rows)
     times = ["finish P50", "P90", "P99"] if random else ["finish"]
@@ -177,14 +174,14 @@ def _leaders(view: ResultView, found: Comparison) -> Section:
                 Text(first.policy, "strong" if ranking.best else ""),
                 percent(first.headline.mean, view.decimals),
                 *gap_cells(first.difference, decimals),
-                *_goal_cells(ranking),
+                *_cost_cells(ranking),
                 listed(first.indistinguishable_from, 3),
             ]
         )
-    headers = ["", "leader", view.measure, "points", "95%", "cost", "", "indistinguishable from"]
+    headers = ["", "leader", view.measure, "points", "95%", *choice.HEADERS, "", "tied with"]
     note = f"Points are over the baseline, {quoted(view.policies[0])}. "
     note += "report.html and summary.json have each ranking in full."
-    blocks: list[Block] = [Table(headers, lines, range(2, 6)).trimmed(), quiet(note)]
+    blocks: list[Block] = [Table(headers, lines, range(2, 8)).trimmed(), quiet(note)]
     if view.wide:
         whole = evenly(found.rankings, 10 * _MOST_LINES)
         parts = [
@@ -203,11 +200,11 @@ def _leaders(view: ResultView, found: Comparison) -> Section:
     )
 
 
-def _goal_cells(ranking: PolicyRanking) -> list[Cell]:
-    """The leader's cost, and whether even it misses a requirement."""
+def _cost_cells(ranking: Contest) -> list[Cell]:
+    """Return the leader's cost and time, and a mark if even it misses a requirement."""
     if not (found := ranking.choice):
-        return ["", ""]
-    return [amount(found.policies[0].cost.mean), Text("" if found.leaders else "misses", "bad")]
+        return [""] * 4
+    return [*choice.cells(found.policies[0]), Text("" if found.leaders else "not eligible", "bad")]
 
 
 def _stock(found: Comparison) -> Section:

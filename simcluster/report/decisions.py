@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from simcluster.decide import search_findings as findings
 from simcluster.decide.findings import Comparison
-from simcluster.report import choice, compare, optimize, sensitivity
+from simcluster.report import compare, leaders, optimize, sensitivity
 from simcluster.report.blocks import Section
 from simcluster.report.view import ResultView
 
@@ -14,9 +14,9 @@ def search_answer(view: ResultView) -> Iterator[str]:
     match found := view.findings:
         case findings.BestInterval():
             yield from optimize.interval_answer(found)
-            yield from choice.headline(found.choice) if found.choice else ()
+            yield from [leaders.headline(view)] if found.choice else ()
         case findings.BestValue():
-            yield from choice.value_answer(found)
+            yield from optimize.value_answer(found)
         case findings.BestSpares():
             yield from optimize.spares_answer(found)
         case findings.TargetValue():

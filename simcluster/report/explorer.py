@@ -13,14 +13,16 @@ from typing import Any, NamedTuple
 from plotly.offline import get_plotlyjs
 
 from simcluster.decide.sweep.grid import Axis, is_logarithmic
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric, Reading, metrics_of
+from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
 from simcluster.decide.sweep.slices import USUAL_ODDS
 from simcluster.files import without_folders
 from simcluster.ledger import BUCKETS, BY_FAMILY
 from simcluster.report import style
 from simcluster.report.readings import figure, unit_of, with_unit
+from simcluster.report.sweep import NO_LEADER, ranked_by
 from simcluster.report.text import clean, listed
 from simcluster.report.view import ResultView, keys_of
+from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row
 from simcluster.units import format_duration
 
@@ -48,7 +50,7 @@ def explorer(view: ResultView) -> Explorer:
 
 
 def _data(view: ResultView) -> dict[str, Any]:
-    grid, chosen, metrics = view.grid, view.slice, metrics_of(view.rows)
+    grid, chosen, metrics = view.grid, view.slice, view.grid.metrics
     mapped = chosen.metric.name == BEST_POLICY or bool(chosen.y and chosen.y.keys)
     second = chosen.second() if mapped else chosen.second(grid.policy, grid.job)
     fixed = [key for key in view.summary.swept if key not in keys_of(view.axes)]
@@ -59,7 +61,7 @@ def _data(view: ResultView) -> dict[str, Any]:
         "buckets": [_bucket(view, name) for name in BY_FAMILY if name in metrics],
         "variants": [row.variant for row in view.rows],
         "replications": [row.replications for row in view.rows],
-        "standings": list(map(grid.standing, view.rows)),
+        "marks": list(map(grid.mark, view.rows)),
         "command": "simcluster run scenario.yaml "
         + "".join(f"--plugin schedules/{name}.py " for name in view.summary.provenance.schedules)
         + _flags(["sweep=null", *traced, *_settings(view, view.rows[0], fixed)]),
@@ -114,13 +116,15 @@ def _metric(view: ResultView, metric: Metric) -> dict[str, Any]:
     def scaled(value: float | None) -> float | None:
         return None if value is None else float(f"{value / size:.10g}")
 
-    def interval(reading: Reading | None) -> str:
+    def interval(reading: Estimate | None) -> str:
         if not reading or not reading.margin:
             return ""
-        return " to ".join(figure(metric, end, view.decimals) for end in reading[1:])
+        return " to ".join(
+            figure(metric, end, view.decimals) for end in (reading.low, reading.high)
+        )
 
     columns: dict[str, list[Any]] = {
-        "values": [scaled(each.value) if each else None for each in readings],
+        "values": [scaled(each.mean) if each else None for each in readings],
         "texts": [figure(metric, each, view.decimals) for each in readings],
     }
     if any(each and each.low is not None for each in readings):
@@ -134,12 +138,13 @@ def _metric(view: ResultView, metric: Metric) -> dict[str, Any]:
 
 
 def _best_policies(view: ResultView) -> dict[str, Any]:
-    leaders = [view.grid.leaders.get((row.variant, row.job), []) for row in view.rows]
-    names = ([clean(view.policies[index]) for index in each] for each in leaders)
+    leaders = list(map(view.slice.leaders, view.rows))
+    texts = (listed(list(map(clean, each))) + " are tied" * (len(each) > 1) for each in leaders)
     return {
-        "values": [each[0] if each else None for each in leaders],
+        "values": [view.policies.index(each[0]) if each else None for each in leaders],
         "tied": [len(each) > 1 for each in leaders],
-        "texts": [listed(each) + " are tied" * (len(each) > 1) for each in names],
+        "texts": [text or NO_LEADER for text in texts],
+        "basis": ranked_by(view),
     }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from simcluster.report import answer, closed_forms
+from simcluster.report import answer, choice, closed_forms, leaders
 from simcluster.report.blocks import Cell, Listing, Section, Table, Text, quiet
 from simcluster.report.console import show
 from simcluster.report.html import render
@@ -97,13 +97,14 @@ def line(view: ResultView) -> Line:
 
 
 def _best_policy(view: ResultView) -> Cell:
-    if not (verdict := view.verdict):
+    if not view.compares or view.searched:
         return ""
-    if not verdict.unbeaten:
-        return quiet("it depends")
-    rivals = len({name for point in verdict.points for name in point.leaders}) - 1
-    name = verdict.unbeaten[0]
-    return f"{shorten(name, 24)} (tied with {rivals})" if rivals else name
+    if not (unbeaten := leaders.unbeaten(view.contests)):
+        return quiet("it depends" if any(c.leaders for c in view.contests) else "none is eligible")
+    rivals = len({name for contest in view.contests for name in contest.leaders}) - 1
+    notes = [f"by {choice.MEASURES[view.objective.by]}"] if view.contests[0].choice else []
+    notes += [f"tied with {rivals}"] if rivals else []
+    return shorten(unbeaten[0], 24) + f" ({', '.join(notes)})" * bool(notes)
 
 
 def _named_views(results: Sequence[StoredResult]) -> list[tuple[str, ResultView]]:

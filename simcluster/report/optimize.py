@@ -248,3 +248,34 @@ def _target(view: ResultView, found: TargetValue) -> Section:
         [Text(view.policies[1], "strong"), found.shown.text, share_words(found.headline)],
     ]
     return Section("The target", [_PLOT, Table(["", found.key, view.measure], lines, (1, 2))])
+
+
+def value_answer(found: BestValue) -> Iterator[str]:
+    """The best value of a key, beside the scenario as written."""
+    setting = f"{found.key} {found.shown.text}"
+    own = {each.policy: each for each in found.choice.policies}
+    best, written, bounds = own["best"], own["as written"], listed(found.choice.require)
+    if found.value is None:
+        tried = f"from {found.curve[0].text} to {found.curve[-1].text}"
+        yield f"No {found.key} {tried} meets {bounds}."
+        yield f"The nearest is {found.shown.text}, {choice.misses(best)}."
+        return
+    among = f" of the values that meet {bounds}" if bounds else ""
+    score = choice.score(found.choice, best)
+    yield f"{setting} {choice.WINS[found.choice.by]}{among}, with {score}."
+    if choice.misses(best):
+        yield f"In the final replications it fell just short, {choice.misses(best)}."
+    yield (
+        ", ".join(
+            filter(
+                None,
+                (
+                    f"As written it has {choice.score(found.choice, written)}",
+                    choice.misses(written),
+                ),
+            )
+        )
+        + "."
+    )
+    if found.at_an_end:
+        yield "That is the last value that could be tried, so a better one may lie beyond it."

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from simcluster.decide.sweep.metrics import Metric, Reading
+from simcluster.decide.sweep.metrics import Metric
 from simcluster.report.text import MISSING, number, percent, points
+from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
 
@@ -15,26 +16,26 @@ _UNITS = {
 
 
 def decimals_of(metric: Metric, decimals: int) -> int:
-    """The decimals of a metric's percentages, in a result whose goodput has `decimals`."""
+    """Return the decimals of a metric's percentages, in a result whose goodput has `decimals`."""
     return decimals if metric.name in _PRECISE else 1 if metric.name == "deadline_met" else 2
 
 
 def unit_of(metric: Metric, rows: Sequence[Row]) -> tuple[float, str]:
-    """The size and the suffix of one unit in which to give a metric of all these rows."""
+    """Return the size and the suffix of one unit that suits a metric in all these rows."""
     if metric.unit not in _UNITS:
         return 0.01, "%" if metric.unit == "share" else ""
-    largest = max(reading.value for row in rows if (reading := metric.read(row)))
+    largest = max((reading.mean for row in rows if (reading := metric.read(row))), default=0)
     *larger, smallest = _UNITS[metric.unit]
     return next((unit for unit in larger if largest >= 2 * unit[0]), smallest)
 
 
 def figure(
-    metric: Metric, reading: Reading | float | None, decimals: int = 2, unknown: str = MISSING
+    metric: Metric, reading: Estimate | float | None, decimals: int = 2, unknown: str = MISSING
 ) -> str:
-    """A metric's value: `85.13%`, `+0.12`, `33.25 d` or `32.61M`."""
+    """Format a metric's value: `85.13%`, `+0.12`, `33.25 d` or `32.61M`."""
     if reading is None:
         return unknown
-    value = reading.value if isinstance(reading, Reading) else reading
+    value = reading.mean if isinstance(reading, Estimate) else reading
     if metric.unit == "seconds":
         return format_duration(value, 4)
     if metric.unit == "money":
@@ -44,14 +45,14 @@ def figure(
 
 
 def size_of_change(metric: Metric, change: float, decimals: int = 2) -> str:
-    """How far a metric moves: `12.30 points`, `4.2 d` or `1.250M`."""
+    """Format a change in a metric: `12.30 points`, `4.2 d` or `1.250M`."""
     if metric.unit in ("share", "points"):
         return f"{points(change, decimals_of(metric, decimals)).lstrip('+')} points"
     return figure(metric, change)
 
 
 def target_words(metric: Metric, target: float) -> str:
-    """`at least 90%` or `at most 36 d`."""
+    """Return a target in words: `at least 90%` or `at most 36 d`."""
     units = {"share": "%", "points": " points"}
     amount = f"{100 * target:g}{units[metric.unit]}" if metric.unit in units else None
     side = "least" if metric.higher_is_better else "most"
@@ -59,10 +60,10 @@ def target_words(metric: Metric, target: float) -> str:
 
 
 def capitalized(metric: Metric) -> str:
-    """A metric's title, to begin a heading."""
+    """Return a metric's title with a capital, for a heading."""
     return metric.title[0].upper() + metric.title[1:]
 
 
 def with_unit(metric: Metric) -> str:
-    """A metric's title, with its unit if its values show none."""
+    """Return a metric's title, with its unit if its values show none."""
     return metric.title + " (points)" * (metric.unit == "points")

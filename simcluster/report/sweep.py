@@ -1,18 +1,20 @@
 """The sentences and tables that say what a sweep shows."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from simcluster.decide.sweep.findings import Effect, Limit
 from simcluster.decide.sweep.grid import Axis, rows_at
 from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
-from simcluster.report import tables
+from simcluster.report import choice, tables
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
 from simcluster.report.readings import capitalized, figure, size_of_change, target_words
 from simcluster.report.text import MISSING, counted, listed, quoted, shorten
 from simcluster.report.view import ResultView, evenly, grouped, held_words
 from simcluster.store.summary import Row
 
+NO_LEADER = "none eligible"
 _LONGEST_LABEL, _MOST_ACROSS = 24, 5
 
 
@@ -26,8 +28,8 @@ def sentences(view: ResultView) -> Iterator[str]:
         whose = {axis: step for axis, step in found.held.items() if not axis.keys}
         opening = f"Of the {len(view.axes)} axes, {first.axis.short} moves {found.metric.title}"
         yield f"{opening} most: by {size}{f' for {held_words(whose)}' if whose else ''}{doubt}."
-    if found.goal and (limit := found.first_limit):
-        yield _limit_sentence(view, limit, *found.goal)
+    if found.target and (limit := found.first_limit):
+        yield _limit_sentence(view, limit, *found.target)
 
 
 def _limit_sentence(view: ResultView, limit: Limit, metric: Metric, target: float) -> str:
@@ -57,7 +59,7 @@ def _limit_sentence(view: ResultView, limit: Limit, metric: Metric, target: floa
         where = f"where {axis.short} is {_steps_words(axis, met)} ({inside}, but {outside})"
     if others := {each: held[each] for each in view.axes if each is not axis}:
         where += f", at {held_words(others)}"
-    unsure = any(each and each.allows(target) for each in limit.readings)
+    unsure = any(each and each.contains(target) for each in limit.readings)
     return f"{goal} {where}.{' More replications could change that.' * unsure}"
 
 
@@ -136,31 +138,53 @@ def effects(view: ResultView) -> Section:
 
 
 def winners(view: ResultView, most: int) -> Section:
-    """A line for each policy that leads somewhere, with the values that all its wins lie within.
+    """Return a table of the policies that lead somewhere, with the values that their wins lie in.
 
-    If only one ever leads, the answer has said so, and this is empty.
+    It is empty if only one policy ever leads, since the headline says so.
     """
-    lines: list[list[Cell]] = [
-        [
-            wins.policy,
-            f"{wins.best:,}",
-            f"{wins.tied:,}" if wins.tied else "",
-            "; ".join(f"{a.short} {_steps_words(a, steps)}" for a, steps in wins.within.items()),
+    best: dict[str, list[Row]] = defaultdict(list)
+    tied = Counter[str]()
+    rows = rows_at(view.rows, {job: view.sweep.held[job]} if (job := view.grid.job) else {})
+    for row in rows if view.compares else ():
+        if row.policy and row.policy in (leaders := view.slice.leaders(row)):
+            tied[row.policy] += len(leaders) > 1
+            best[row.policy] += [row] * (len(leaders) == 1)
+
+    def line(policy: str) -> list[Cell]:
+        steps = {axis: sorted(set(map(axis.step, best[policy]))) for axis in view.axes}
+        only = (
+            f"{a.short} {_steps_words(a, at)}" for a, at in steps.items() if 0 < len(at) < len(a)
+        )
+        return [
+            policy,
+            f"{len(best[policy]):,}",
+            f"{tied[policy]:,}" * bool(tied[policy]),
+            "; ".join(only),
         ]
-        for wins in view.sweep.wins[:most]
-    ]
-    table = Table(["", "best at", "tied at", "best only with"], lines, (1, 2)).trimmed()
-    note = f"by {view.measure}, of {counted(view.points, 'point')}"
-    if job := view.grid.job:
+
+    order = sorted(best, key=lambda policy: (-len(best[policy]), -tied[policy], policy))
+    table = Table(
+        ["", "best at", "tied at", "best only with"], list(map(line, order[:most])), (1, 2)
+    )
+    note = f"{ranked_by(view)}, of {counted(view.points, 'point')}"
+    if job and view.slice.by_job:
         note += f", for {held_words({job: view.sweep.held[job]})}"
-    if len(view.sweep.wins) > most:
-        note += f"; {len(view.sweep.wins) - most} more lead less often"
-    return Section("Which policy wins where", [table] if lines[1:] else [], note)
+    if len(order) > most:
+        note += f"; {len(order) - most} more lead less often"
+    return Section("Which policy wins where", [table.trimmed()] if order[1:] else [], note)
+
+
+def ranked_by(view: ResultView) -> str:
+    """Return what the policies of a sweep are ranked by: `by cost with deadline_met>=90%`."""
+    by, bounds = view.objective.by, listed(view.objective.require)
+    words = f"by {view.measure if by == 'goodput' else choice.MEASURES[by]}"
+    overall = view.grid.job and not view.slice.by_job
+    return words + (bounds and f" with {bounds}") + " over all jobs" * bool(overall)
 
 
 def limits(view: ResultView, most: int) -> Section:
     """For each axis and up to `most` policies, the values at which the target is met."""
-    if not (found := view.sweep).goal:
+    if not (found := view.sweep).target:
         return Section("")
     by_policy = grouped(found.limits, lambda limit: limit.policy)
     ranked = sorted(by_policy, key=lambda name: -sum(len(each.met) for each in by_policy[name]))
@@ -170,7 +194,7 @@ def limits(view: ResultView, most: int) -> Section:
         [_name(view, a), *(cells.get((a, name), MISSING) for name in shown)] for a in view.axes
     ]
     headers = [shorten(name, _LONGEST_LABEL) if view.compares else "" for name in shown]
-    metric, target = found.goal
+    metric, target = found.target
     held = {axis: step for axis, step in found.held.items() if axis is not view.grid.policy}
     point = "the same point" if found.effects else held_words(held)
     notes = {
@@ -215,7 +239,9 @@ def slice_table(view: ResultView, most_down: int, most_across: int) -> Section:
     cells = [[cell(rows.get((line, each))) for each in steps_across] for line in steps_down]
     lines = [[down.labels[step], *each] for step, each in zip(steps_down, cells, strict=True)]
     headers = [shorten(across.labels[n], _LONGEST_LABEL) if across else "" for n in steps_across]
-    notes = [f"At {held_words(held)}."] if held else []
+    named = {a: step for a, step in held.items() if a.keys or a in chosen.at or not names_policy}
+    notes = [f"At {held_words(named)}."] if named else []
+    notes += [f"Ranked {ranked_by(view)}."] * names_policy
     if chosen.target is not None:
         notes.append(f"* is {target_words(metric, chosen.target)}.")
     if not names_policy and not all(map(metric.read, rows.values())):
@@ -232,7 +258,6 @@ def slice_table(view: ResultView, most_down: int, most_across: int) -> Section:
 
 
 def best_policy(view: ResultView, row: Row) -> str:
-    """The policy that is best at a row's point, or the first of several that may be."""
-    first, *tied = view.grid.leaders.get((row.variant, row.job), [None])
-    name = MISSING if first is None else shorten(view.policies[first], _LONGEST_LABEL)
-    return f"{name} (tied)" if tied else name
+    """Return the name of the best policy at a row's point, with `(tied)` if others may be too."""
+    first, *tied = view.slice.leaders(row) or [NO_LEADER]
+    return shorten(first, _LONGEST_LABEL) + " (tied)" * bool(tied)

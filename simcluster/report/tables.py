@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from simcluster.decide.sweep.metrics import metrics_of
 from simcluster.ledger import BUCKETS
 from simcluster.report.blocks import Bar, Block, Cell, Table, Text, quiet
 from simcluster.report.gains import gap_cells
@@ -13,7 +12,7 @@ from simcluster.report.view import R, ResultView, losses_in, mean, share
 from simcluster.store.summary import Row, Source, TrainingRow
 from simcluster.units import format_duration
 
-_OUTCOMES = ("deadline_met", "cost")
+_OUTCOMES = ("objective", "deadline_met", "cost")
 
 
 def labelled(
@@ -43,17 +42,23 @@ def results(view: ResultView, rows: Sequence[Row], which: str = "") -> list[Bloc
     """How some rows stand against the baseline. `which` names them, unless they are all."""
     gaps = [row.difference for row in view.rows if row.difference]
     decimals = max(usual_decimals(gaps), view.decimals)
-    marks = [view.grid.standing(row) for row in rows]
-    outcomes = [each for name, each in metrics_of(rows).items() if name in _OUTCOMES]
+    by_goodput = view.objective.by == "goodput"
+    marks = [view.grid.mark(row) for row in rows]
+    names = [name for name in _OUTCOMES if name in view.grid.metrics]
+    if "objective" in names and view.objective.by == "cost" and "cost" in names:
+        names.remove("cost")
+    outcomes = [
+        each for each in map(view.grid.metrics.__getitem__, names) if any(map(each.read, rows))
+    ]
 
     def cells(row: Row) -> list[Cell]:
-        mark, gap, paid = view.grid.standing(row), list[Cell](["", ""]), ""
+        mark, gap, paid = view.grid.mark(row), list[Cell](["", ""]), ""
         if view.compares and row.difference:
             baseline = row.policy == view.policies[0]
             gap = [quiet("baseline"), ""] if baseline else gap_cells(row.difference, decimals)
         if view.pay_differs and isinstance(row, TrainingRow):
             paid = percent(row.paid_goodput.mean, view.decimals)
-        score = Text(percent(mean(row), view.decimals), "strong" if mark else "")
+        score = Text(percent(mean(row), view.decimals), "strong" if mark and by_goodput else "")
         more = [figure(metric, metric.read(row), view.decimals) for metric in outcomes]
         within = quiet(margin(row.headline, view.decimals))
         return [score, within, *gap, paid, *more, Text(mark, "good" if mark == "best" else "")]
@@ -61,6 +66,8 @@ def results(view: ResultView, rows: Sequence[Row], which: str = "") -> list[Bloc
     headers = [view.measure, "95%", "vs baseline", "95%", "paid", *(m.title for m in outcomes)]
     notes = {
         "Differences are in points, paired on the same faults.": view.compares,
+        "“leads”: it has the highest goodput, which need not be the best buy.": "leads" in marks,
+        "Policies are ranked over all the jobs together.": any(marks) and len(view.jobs) > 1,
         "“tied”: the data cannot separate it from the best.": "tied" in marks,
         "“paid” is goodput over all GPU-hours, spares included.": view.pay_differs,
         f"These are {which}; summary.csv has all.": which,

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from simcluster.decide.choice import plain_choice
-from simcluster.decide.findings import Choice, Comparison
+from simcluster.decide.choice import SAME_PRICE
+from simcluster.decide.findings import Choice, Contest
 from simcluster.decide.search_findings import findings_of
 from simcluster.decide.sweep.findings import SweepFindings, sweep_findings
 from simcluster.decide.sweep.grid import Axis, Grid, Held, position, rows_at
 from simcluster.decide.sweep.grid import R as R
 from simcluster.decide.sweep.grid import grouped as grouped
 from simcluster.decide.sweep.slices import Slice, choose, longest_first
-from simcluster.decide.verdict import PolicyVerdict, policy_verdict
 from simcluster.ledger import LOSSES
 from simcluster.report.text import NINES, abridged, counted, quoted, usual_decimals
 from simcluster.store.result import StoredResult
@@ -48,7 +47,7 @@ class ResultView:
         self.searched = bool(result.data.keys() & {"optimize", "sensitivity"})
         """Whether the policies are a search's own candidates, and not the user's."""
         self.grid = Grid(result)
-        self.axes = self.grid.swept
+        self.axes, self.objective = self.grid.swept, self.grid.objective
         self.asked = {name: value for name, value in asked.items() if value not in (None, {})}
         self._slice = choose(self.grid, **self.asked) if self.axes or self.asked else None
         self.points = len({position(row, self.summary.swept) for row in self.rows})
@@ -66,26 +65,20 @@ class ResultView:
         return sweep_findings(self.slice)
 
     @cached_property
-    def verdict(self) -> PolicyVerdict | None:
-        """Which policy is best. None unless the user has several to choose from."""
-        return policy_verdict(self.result) if self.compares and not self.searched else None
+    def contests(self) -> list[Contest]:
+        """The ranking of all jobs together at each point. Empty with only one policy."""
+        return [overall for overall, *_ in self.grid.contests]
 
-    @cached_property
-    def choices(self) -> list[Choice]:
-        """For each point at which policies were weighed by more than goodput, over all its jobs."""
-        if isinstance(self.findings, Comparison):
-            overall = grouped(
-                self.findings.rankings, lambda each: each.policies[0].variant // len(self.policies)
-            )
-            if found := [first.choice for first, *_ in overall.values() if first.choice]:
-                return found
-        can = self.training and self.compares and not self.searched
-        return list(filter(None, [plain_choice(self.result)])) if can else []
+    @property
+    def can_rank(self) -> bool:
+        """False if something random ran only once, which gives no error to test a gap against."""
+        return all(row.replications > 1 or not row.random for row in self.rows)
 
     @property
     def choice(self) -> Choice | None:
-        """That, for a result without a sweep."""
-        return self.choices[0] if self.choices and not self.axes else None
+        """The costs and finish times of the user's policies. None for a sweep or a search."""
+        single = self.compares and not self.searched and len(self.contests) == 1
+        return self.contests[0].choice if single else None
 
     @cached_property
     def interval_axes(self) -> list[Axis]:
@@ -95,8 +88,9 @@ class ResultView:
     @cached_property
     def pay_differs(self) -> bool:
         """Whether a job pays for more spares in some rows, which goodput alone does not show."""
-        paid = {(row.job, round(row.paid_gpu_hours / row.gpu_hours, 9)) for row in self.training}
-        return len(paid) > len(self.jobs)
+        jobs = grouped(self.training, lambda row: row.job).values()
+        paid = ([row.paid_gpu_hours / row.gpu_hours for row in rows] for rows in jobs)
+        return any(max(each) > SAME_PRICE * min(each) for each in paid)
 
     def by_point_and_job(self, rows: Sequence[R]) -> list[list[R]]:
         """The rows in groups that differ only in their policy."""
@@ -104,10 +98,10 @@ class ResultView:
         return list(grouped(rows, lambda row: (row.variant // policies, row.job)).values())
 
     def leading(self, rows: Sequence[R]) -> list[R]:
-        """For each point and job, the row of the chosen policy, or else that of highest mean."""
-        chosen = self.choice.policies[0].policy if self.choice and self.choice.was_asked else None
-        groups = self.by_point_and_job(rows)
-        return [max(group, key=lambda row: (row.policy == chosen, mean(row))) for group in groups]
+        """Return, at each point, the rows of the policy that ranks first among these rows."""
+        points = grouped(rows, lambda row: row.variant // max(len(self.policies), 1)).values()
+        firsts = {min(point, key=self.grid.place).variant for point in points}
+        return [row for row in rows if row.variant in firsts]
 
     def point(self, row: Row, axes: Iterable[Axis] | None = None) -> str:
         """A row's swept values, or only those on `axes`: `gpus 4,096, bandwidth 500 GB/s`."""
@@ -162,7 +156,7 @@ class ResultView:
             held = {self.grid.job: self.slice.held()[self.grid.job] if self.axes else 0}
             rows, notes = rows_at(rows, held), [f"for {held_words(held)}", *notes]
         if len(rows) > most and self.compares:
-            rows = [rows[0], *sorted(rows[1:], key=mean, reverse=True)[: most - 1]]
+            rows = [rows[0], *sorted(rows[1:], key=self.grid.place)[: most - 1]]
             notes.insert(0, f"the baseline and the {most - 1} best of the other policies")
         if len(rows) > most:
             lowest, *_, highest = sorted(rows, key=mean)
@@ -178,7 +172,7 @@ class ResultView:
         """
         if self._one_group:
             kept, note = self.featured(rows, most)
-            return sorted(kept, key=mean, reverse=True), note
+            return sorted(kept, key=self.grid.place), note
         if len(rows) <= most:
             return rows, ""
         if not self.axes:

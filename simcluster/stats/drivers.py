@@ -1,28 +1,32 @@
-"""What each uncertain input, and luck, does to a figure, from its mean in each set of values.
+"""How much each uncertain input moves a figure: first-order Sobol indices, by regression.
 
-The figure is fitted as a sum of one curve for each input. A curve is linear in the input's normal
-score between a few knots, or has a level for each value if the input has few.
+The figure's mean in each set of values is fitted as a sum of one curve for each input. A curve is
+linear in the input's normal score between a few knots, or has a level for each of few values.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import fdtrc, ndtri
 
-Floats = NDArray[np.float64]
+from simcluster.stats.estimates import Floats as Floats
 
 LUCK = "luck"
+"""The name of the share that remains when every input is known: that of the random faults."""
+
 _MOST_TERMS, _SETS_A_TERM = 9, 3
 _FEWEST_SETS = 32
 _FEWEST_REPEATED = 64
-"""Luck is told from the inputs' joint effects once so many sets have run twice."""
+"""The sets that must have run twice for noise to be told from the inputs' interactions."""
+_RISK = 0.01
+"""The chance that `effect_by_set` takes any noise for an effect of the inputs."""
 
 
 @dataclass(frozen=True)
 class SetSums:
-    """For each set that has run: its replications, and the sum and sum of squares of a figure."""
+    """For each set of uncertain values: its replications, and a figure's sum and sum of squares."""
 
     counts: Floats
     sums: Floats
@@ -30,16 +34,17 @@ class SetSums:
 
     @classmethod
     def of(cls, sets: NDArray[np.int64], figure: Floats) -> "SetSums":
-        """From the set and the figure of each replication."""
+        """Sum up a figure, given the set and the figure of each replication."""
         return cls(*np.array([np.bincount(sets, each) for each in (None, figure, figure**2)]))
 
     @property
     def means(self) -> Floats:
+        """The figure's mean in each set."""
         return self.sums / self.counts
 
     @property
     def luck(self) -> float | None:
-        """The mean variance within a set. None if too few have run twice."""
+        """The mean variance within a set, or None if too few sets have run twice."""
         repeated = self.counts > 1
         if repeated.sum() < _FEWEST_REPEATED:
             return None
@@ -47,71 +52,80 @@ class SetSums:
         return float(np.mean(squares[repeated] / (self.counts[repeated] - 1)))
 
 
-@dataclass(frozen=True)
-class _Fit:
-    curves: dict[str, Floats]
-    """Each input's effect in each set, about its mean."""
-    terms: dict[str, int]
-    residuals: Floats
-    unexplained: float
-    """The variance of a set's mean about the sum of the curves."""
+class _Regression:
+    """The least-squares fit of the sets' means to a sum of one curve for each input."""
+
+    def __init__(self, draws: Mapping[str, Floats], figure: SetSums) -> None:
+        means = figure.means
+        most = min(_MOST_TERMS, len(means) // (_SETS_A_TERM * len(draws)))
+        self.bases = {name: _basis(values[: len(means)], most) for name, values in draws.items()}
+        whole, centred = np.hstack(list(self.bases.values())), means - means.mean()
+        weights = np.linalg.lstsq(whole, centred, rcond=None)[0]
+        own = np.split(weights, np.cumsum([basis.shape[1] for basis in self.bases.values()])[:-1])
+        self.curves = {n: basis @ w for (n, basis), w in zip(self.bases.items(), own, strict=True)}
+        self.residuals, self.degrees = centred - whole @ weights, len(means) - len(weights) - 1
+        self.unexplained = float(self.residuals @ self.residuals) / self.degrees
+        """The variance of a set's mean about the sum of the curves."""
+        noise = figure.luck
+        self.noise = self.unexplained if noise is None else noise * np.mean(1 / figure.counts)
+        """The part of `unexplained` that comes from the faults, and not from interactions."""
 
 
 def variance_shares(draws: Mapping[str, Floats], figure: SetSums) -> dict[str, float] | None:
-    """Each input's first-order share of the figure's variance, and luck's. None with few sets.
+    """Return each input's first-order Sobol index, and `LUCK`'s share, or None with few sets.
 
-    What they leave of 1 comes from inputs acting together.
+    What the shares leave of 1 comes from interactions between the inputs.
     """
-    if len(figure.counts) < max(_FEWEST_SETS, _SETS_A_TERM * len(draws)):
+    if _too_few(draws, figure):
         return None
-    fit, sets = _fit(draws, figure.means), len(figure.counts)
+    fit, sets = _Regression(draws, figure), len(figure.counts)
     # Each term also fits some noise.
     parts = {
-        name: max(float(curve.var()) - fit.unexplained * fit.terms[name] / sets, 0.0)
+        name: max(float(curve.var()) - fit.unexplained * fit.bases[name].shape[1] / sets, 0.0)
         for name, curve in fit.curves.items()
     }
     parts[LUCK] = fit.unexplained if figure.luck is None else figure.luck
-    total = sum(parts.values()) + _joint(fit, figure)
+    total = sum(parts.values()) + max(fit.unexplained - fit.noise, 0.0)
+    varies = total > max(1e-20, 1e-13 * figure.means.mean() ** 2)
     # Rounded, since the last digits of a fit depend on how many threads BLAS has.
-    return {name: round(part / total, 4) if total > 1e-20 else 0.0 for name, part in parts.items()}
+    return {name: round(float(part / total), 4) if varies else 0.0 for name, part in parts.items()}
 
 
-def expected_by_set(draws: Mapping[str, Floats], figure: SetSums) -> Floats:
-    """The figure that each set would give on average: its mean, less what is likely to be luck."""
-    if len(figure.counts) < max(_FEWEST_SETS, _SETS_A_TERM * len(draws)):
-        return figure.means
-    fit = _fit(draws, figure.means)
-    real = _joint(fit, figure) / fit.unexplained if fit.unexplained else 1.0
-    return figure.means - (1 - real) * fit.residuals
+def effect_by_set(draws: Mapping[str, Floats], figure: SetSums) -> Floats | None:
+    """Return how far each set's values move a figure from its overall mean, without the noise.
+
+    Each input's trend, each one's bends and the interactions count only if an F test finds them.
+    They are then shrunk by the share that is likely to be noise. With few sets, return None.
+    """
+    if _too_few(draws, figure):
+        return None
+    fit, tests = _Regression(draws, figure), 2 * len(draws) + 1
+
+    def signal(part: Floats, terms: int, noise: float, degrees: float) -> Floats:
+        ratio = float(part @ part) / max(terms * noise, 1e-300)
+        found = terms > 0 and fdtrc(terms, degrees, ratio) < _RISK / tests
+        return part * (1 - 1 / ratio if found else 0.0)
+
+    effect = signal(fit.residuals, fit.degrees, fit.noise, max(np.sum(figure.counts - 1), 1))
+    for name, basis in fit.bases.items():
+        line, curve = basis[:, :1], fit.curves[name]
+        trend = line @ np.linalg.lstsq(line, curve, rcond=None)[0]
+        effect += signal(trend, line.shape[1], fit.unexplained, fit.degrees)
+        effect += signal(curve - trend, basis.shape[1] - 1, fit.unexplained, fit.degrees)
+    return effect
 
 
-def _joint(fit: _Fit, figure: SetSums) -> float:
-    """The variance that is neither one input's nor luck's."""
-    if figure.luck is None:
-        return 0.0
-    return max(fit.unexplained - figure.luck * float(np.mean(1 / figure.counts)), 0.0)
-
-
-def _fit(draws: Mapping[str, Floats], means: Floats) -> _Fit:
-    most = min(_MOST_TERMS, len(means) // (_SETS_A_TERM * len(draws)))
-    bases = {name: _basis(values[: len(means)], most) for name, values in draws.items()}
-    terms = {name: basis.shape[1] for name, basis in bases.items()}
-    whole, centred = np.hstack(list(bases.values())), means - means.mean()
-    weights = np.linalg.lstsq(whole, centred, rcond=None)[0]
-    own = np.split(weights, np.cumsum(list(terms.values()))[:-1])
-    curves = {name: bases[name] @ each for name, each in zip(bases, own, strict=True)}
-    residuals = centred - whole @ weights
-    return _Fit(curves, terms, residuals, residuals @ residuals / (len(means) - len(weights) - 1))
+def _too_few(draws: Mapping[str, Floats], figure: SetSums) -> bool:
+    return len(figure.counts) < max(_FEWEST_SETS, _SETS_A_TERM * len(draws))
 
 
 def _basis(values: Floats, most: int) -> Floats:
-    """Up to `most` centred columns, with a row for each set."""
+    """Return up to `most` centred columns for one input's curve, with a row for each set."""
     distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(distinct) <= most + 1:
         columns = (which[:, None] == np.arange(1, len(distinct))).astype(float)
     else:
-        shares = (np.cumsum(counts) - counts / 2) / len(values)
-        scores = np.array(list(map(NormalDist().inv_cdf, shares)))[which]
+        scores = ndtri((np.cumsum(counts) - counts / 2) / len(values))[which]
         knots = np.linspace(scores.min(), scores.max(), most + 1)[:-1]
         columns = np.maximum(scores[:, None] - knots, 0)
     return np.asarray(columns - columns.mean(axis=0))

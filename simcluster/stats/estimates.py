@@ -1,67 +1,89 @@
-"""Ratios of sums, such as goodput, and paired differences of them, with 95% intervals.
+"""Ratios of sums, such as goodput, and paired differences of them, with 95% confidence intervals.
 
 The standard errors come from the delta method: a ratio's error is, to first order, the mean of
 (numerator − ratio × denominator) over the mean denominator. Replications that share a set of
-uncertain values are not independent, so there the unit is a slice of the sets.
+uncertain values are not independent, so there the unit is a slice of the Latin hypercube sample.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
 
 from simcluster.record import Record
 from simcluster.scenario.model.sets import SETS, SLICE
 
+Floats = NDArray[np.float64]
 Sets = NDArray[np.int64] | None
 _Z = 1.959964
 
 
 def sets_of(replications: range, uncertain: object) -> Sets:
-    """The set that each of these replications takes, or None if nothing is `uncertain`."""
+    """Return the set of uncertain values that each replication takes, or None without any."""
     return np.arange(replications.start, replications.stop) % SETS if uncertain else None
 
 
 class Estimate(Record):
-    """A mean and its 95% interval: null after one random replication, a point if none is random."""
+    """An estimated figure and its 95% confidence interval.
+
+    The ends are null if there is no interval, as after one random replication. They equal the mean
+    if nothing is random.
+    """
 
     mean: float
-    low: float | None
-    high: float | None
-    standard_error: float | None
+    low: float | None = None
+    high: float | None = None
+    standard_error: float | None = None
+
+    @classmethod
+    def of(cls, mean: float, low: float | None = None, high: float | None = None) -> Self:
+        """Return an estimate with this interval. An end that is not finite is left out."""
+        low, high = (None if x is None or not math.isfinite(x) else float(x) for x in (low, high))
+        return cls(mean=float(mean), low=low, high=high, standard_error=None)
 
     @property
     def half_width(self) -> float:
-        """Half the width of the interval. Infinite if there is none."""
+        """Half the width of the interval, or infinity if there is none."""
         return math.inf if self.low is None or self.high is None else (self.high - self.low) / 2
 
     @property
     def margin(self) -> float:
-        """The half-width to print or draw: 0 if there is no interval."""
-        return 0.0 if self.low is None else self.half_width
+        """The half-width to print or draw, which is 0 if there is no interval."""
+        return 0.0 if self.half_width == math.inf else self.half_width
 
     @property
     def excludes_zero(self) -> bool:
-        """Whether it has an interval, and 0 is outside it."""
+        """Whether there is an interval, and 0 is outside it."""
         return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
+
+    def contains(self, value: float) -> bool:
+        """Return whether there is an interval, and this value lies strictly inside it."""
+        return self.low is not None and self.high is not None and self.low < value < self.high
+
+    def scaled(self, factor: float) -> Self:
+        """Return the estimate and its interval times a factor that is not negative."""
+        parts = {name: getattr(self, name) for name in Estimate.model_fields}
+        return self.model_copy(update={name: x and x * factor for name, x in parts.items()})
 
 
 @dataclass(frozen=True)
 class Moments:
-    """The means and centred cross products of some columns. Those of two samples add up."""
+    """The means and centred cross products of some columns. Adding two pools their rows."""
 
     count: int = 0
     means: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     products: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     by_set: NDArray[np.float64] | None = None
-    """With uncertain inputs: the replications of each set, and then each column's sum in it."""
+    """With uncertain inputs: the count of rows in each set, and then each column's sum in it."""
 
     @classmethod
     def of(cls, *columns: ArrayLike, sets: Sets = None) -> Moments:
-        """The moments of columns of equal length. `sets` has the set of each row."""
+        """Return the moments of columns of equal length. `sets` has the set of each row."""
         values, by_set = np.array(columns, dtype=np.float64), None
         if sets is not None:
             by_set = np.array(
@@ -86,7 +108,7 @@ class Moments:
         return Moments(count, means, self.products + other.products + between, by_set)
 
     def of_luck(self) -> Moments:
-        """The same without the spread between sets, so that an error is only that of luck."""
+        """Return the moments without the spread between sets, leaving only that of the faults."""
         if self.by_set is None or self.count < 2 * SETS:
             return self
         counts = self.by_set[0]
@@ -95,7 +117,7 @@ class Moments:
         return replace(self, products=within * (self.count - 1) / (self.count - SETS), by_set=None)
 
     def estimate(self, mean: float, weights: list[float], least: float = 0.0) -> Estimate:
-        """The interval of a figure whose error is this weighted sum of the means' errors.
+        """Return the interval of a figure whose error is a weighted sum of the means' errors.
 
         Its standard error is at least `least`, which comes from `rare_losses.least_error`.
         """
@@ -111,18 +133,18 @@ class Moments:
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Estimate:
-    """Σ numerator ÷ Σ denominator, from a value of each for every replication."""
+    """Estimate Σ numerator ÷ Σ denominator, from a value of each for every replication."""
     return ratio_from(Moments.of(numerator, denominator))
 
 
 def ratio_from(moments: Moments, least: float = 0.0) -> Estimate:
-    """`ratio`, from the moments of its numerator and denominator."""
+    """Estimate a ratio of sums from the moments of its numerator and denominator."""
     top, bottom = moments.means
     return moments.estimate(top / bottom, [1 / bottom, -top / bottom**2], least)
 
 
 def share_from(moments: Moments, random: bool, least: float = 0.0) -> Estimate:
-    """Goodput or availability as it is reported: its interval never reaches past 0 or 1."""
+    """Estimate goodput or availability from its moments, with an interval kept within 0 and 1."""
     if not random:
         return certain(float(moments.means[0] / moments.means[1]))
     estimate = ratio_from(moments, least)
@@ -138,7 +160,7 @@ def difference(
     base_numerator: ArrayLike,
     base_denominator: ArrayLike,
 ) -> Estimate:
-    """One ratio minus another, both measured on the same replications."""
+    """Estimate one ratio minus another, both measured on the same replications."""
     return difference_from(paired(numerator, denominator, base_numerator, base_denominator))
 
 
@@ -150,13 +172,13 @@ def paired(
     *,
     sets: Sets = None,
 ) -> Moments:
-    """Moments of the base and of the changes from it, in which small changes do not cancel."""
+    """Return the moments of a base ratio and of the changes from it, so small gaps stay exact."""
     changes = np.subtract(numerator, base_numerator), np.subtract(denominator, base_denominator)
     return Moments.of(base_numerator, base_denominator, *changes, sets=sets)
 
 
 def difference_from(moments: Moments, random: bool = True, least: float = 0.0) -> Estimate:
-    """`difference`, from `paired` moments. It is exact if nothing is `random`."""
+    """Estimate a difference of two ratios from `paired` moments. It is exact unless `random`."""
     base_top, base_bottom, top_change, bottom_change = moments.means
     top, bottom = base_top + top_change, base_bottom + bottom_change
     by_top, by_bottom = 1 / bottom, -top / bottom**2
@@ -166,7 +188,7 @@ def difference_from(moments: Moments, random: bool = True, least: float = 0.0) -
 
 
 def chance(share: float, runs: int, random: bool, uncertain: object) -> Estimate:
-    """A share of the replications, with Wilson's interval, which has a width at 0 and 1 too."""
+    """Estimate a probability from a share of the runs, with Wilson's score interval."""
     if not random:
         return certain(share)
     # Replications that share a set of uncertain values count as one.
@@ -179,12 +201,10 @@ def chance(share: float, runs: int, random: bool, uncertain: object) -> Estimate
 
 
 def certain(mean: float) -> Estimate:
-    """An estimate with no error, as when nothing in a scenario is random."""
+    """Return an estimate with no error, as when nothing in a scenario is random."""
     return Estimate(mean=mean, low=mean, high=mean, standard_error=0.0)
 
 
 def student_t_975(degrees: int) -> float:
-    """The standard errors on each side of a 95% interval with so many degrees of freedom."""
-    from scipy.special import stdtrit
-
+    """Return the 97.5th percentile of Student's t, which scales a 95% confidence interval."""
     return float(stdtrit(degrees, 0.975))

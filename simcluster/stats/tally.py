@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from simcluster.scenario.model.sets import SETS
 from simcluster.stats import quantiles
-from simcluster.stats.drivers import Floats, SetSums
-from simcluster.stats.estimates import Moments, sets_of
+from simcluster.stats.drivers import SetSums
+from simcluster.stats.estimates import Floats, Moments, sets_of
 
 _QUANTILE_ROWS, _FEWEST_FOR_QUANTILES = 1_000_000, 10_000
 """Quantiles need the rows themselves: the first million of a variant, shared among its jobs."""

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 _PAGE = re.compile(
     rb'<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -31,3 +32,10 @@ def is_old_output(path: Path, author: str) -> bool:
         return page[1] == "Results · simcluster".encode()
     beside = ("summary.json", "validation.json", "steps.png")
     return any(path.with_name(name).exists() for name in beside)
+
+
+def add_objective(data: dict[str, Any]) -> None:
+    """Give a summary its `objective`, which release 0.1 kept only inside a command's findings."""
+    rankings = data.get("compare", {}).get("rankings") or [data.get("optimize", {})]
+    if choice := rankings[0].get("choice"):
+        data.setdefault("objective", {"by": choice["by"], "require": choice["require"]})

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.ledger import BUCKETS, COUNTS
+from simcluster.store.old_folders import add_objective
 from simcluster.store.outputs import forcing, write_files
 from simcluster.store.parquet import slices
 from simcluster.store.schemas import BUCKET_COLUMNS, TABLES, training_measures
@@ -149,6 +150,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
             cause = f"it has format {version}, and this simcluster reads up to {FORMAT}"
             raise InputError(Problem(cause, "upgrade simcluster", file=str(folder)))
         _add_newer_fields(data)
+        add_objective(data)
         Summary.model_validate(data)
     except FileNotFoundError:
         why = "it has no summary.json" if folder.is_dir() else "there is no such folder"

@@ -10,7 +10,7 @@ from simcluster.record import Record
 from simcluster.scenario.model import Job, Renewal, Scenario
 from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 from simcluster.stats.estimates import Estimate
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes
 from simcluster.study.execution import Execution
 
 _LUCK_DEVIATIONS = 3
@@ -37,16 +37,16 @@ def calculator_goodput(scenario: Scenario, job: Job) -> float:
     return analytic.closed_forms(scenario, job).daly or 0.0
 
 
-def sample(scenario: Scenario, job: Job | None, execution: Execution) -> Sample:
+def sample(scenario: Scenario, job: Job | None, execution: Execution) -> Outcomes:
     """Simulate the scenario, and return the sample of the job of that name, or else of all jobs."""
     (whole,) = simulated([scenario], range(scenario.run.replications), execution)
     names = [each.name for each in scenario.jobs]
     return whole if job is None else whole.of_job(names.index(job.name))
 
 
-def mean_wall(drawn: Sample, scenario: Scenario, job: Job) -> float:
+def mean_wall(drawn: Outcomes, scenario: Scenario, job: Job) -> float:
     """The job's mean wall time in a sample of it, in seconds."""
-    return float(drawn.spent.mean()) / (job.nodes * scenario.cluster.gpus_per_node)
+    return float(drawn.totals()[1].mean()) / (job.nodes * scenario.cluster.gpus_per_node)
 
 
 def regret(

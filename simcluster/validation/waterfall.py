@@ -15,7 +15,7 @@ from simcluster.scenario.model import Job, Scenario
 from simcluster.scenario.parsing.document import Variant
 from simcluster.scenario.parsing.loading import variants
 from simcluster.stats.estimates import Estimate
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes
 from simcluster.study.execution import Execution
 from simcluster.study.provenance import key_of, provenance
 from simcluster.units import quoted
@@ -128,7 +128,7 @@ def _explain_job(variant: Variant, job: Job, execution: Execution) -> JobWaterfa
     )
 
 
-def _waterfall(calculator: float, path: list[Stage], drawn: list[Sample]) -> list[Step]:
+def _waterfall(calculator: float, path: list[Stage], drawn: list[Outcomes]) -> list[Step]:
     """Each change is a difference of the goodputs on either side, so the changes add up."""
     goodputs = [calculator, *(each.estimate().mean for each in drawn)]
     noise = [drawn[0].estimate(), *(after.minus(before) for before, after in pairwise(drawn))]
@@ -144,7 +144,7 @@ def _waterfall(calculator: float, path: list[Stage], drawn: list[Sample]) -> lis
     ]
 
 
-def _verdict(ideal: Scenario, drawn: Sample) -> bool | None:
+def _verdict(ideal: Scenario, drawn: Outcomes) -> bool | None:
     goodput, forms = drawn.estimate(), analytic.closed_forms(ideal, ideal.jobs[0])
     wall, count = mean_wall(drawn, ideal, ideal.jobs[0]), len(drawn)
     return forms.judge(goodput.mean, goodput.standard_error, wall, count).agrees

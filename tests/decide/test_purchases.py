@@ -133,7 +133,7 @@ def test_a_sweep_is_chosen_from_at_each_point(tmp_path):
     swept = override(OFFERS, {"sweep": {"job.deadline": ["10 h", "13 h", "15 h"]}})
     result = simcluster.compare(swept, by="cost", require="deadline_met>=90%", out=tmp_path)
     assert [each["best"] for each in result.data["compare"]["rankings"]] == [None, "fair", "cheap"]
-    assert "no policy meets it for 1" in sentences(ResultView(result))[0]
+    assert "no policy meets deadline_met>=90% for 1" in sentences(ResultView(result))[0]
 
 
 def test_a_verdict_on_cost_is_paired():

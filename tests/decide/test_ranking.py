@@ -3,19 +3,18 @@ import pytest
 from scipy import stats
 
 import simcluster
-from simcluster.decide.contests import stored_samples
+from simcluster.decide.contests import stored_outcomes
+from simcluster.decide.ranking import rank
 from simcluster.decide.trials import simulated
-from simcluster.report import index_page
-from simcluster.report.view import ResultView
-from simcluster.stats.ranking import RISK, holm, rank
-from simcluster.stats.samples import Sample
+from simcluster.stats.outcomes import Outcomes, Task
+from simcluster.stats.significance import RISK, holm
 from simcluster.study.execution import Execution
-from tests.decide.helpers import KERNEL, ONE_FAULT, case
+from tests.decide.helpers import KERNEL, case
 
 
 def sample(values, random=True):
     useful = np.array(values, float)[:, None]
-    return Sample(useful, np.ones_like(useful), random)
+    return Outcomes({"productive_s": useful, "wall_s": np.ones_like(useful)}, [Task()], random)
 
 
 def test_holm_by_hand():
@@ -51,16 +50,10 @@ def test_stored_times_are_whole_across_the_batches_of_a_file():
     scenario = case("llama3-sync", run__horizon="3 h", policies=policies)
     result = simcluster.run(scenario, replications=40_000, **KERNEL)
     expected = [row["goodput"]["mean"] for row in result.data["results"]]
-    assert [each.mean for each in stored_samples(result)] == pytest.approx(expected, rel=1e-12)
+    assert [each.mean for each in stored_outcomes(result)] == pytest.approx(expected, rel=1e-12)
 
 
-def test_the_index_does_not_take_an_improvement_for_a_policy():
-    line = index_page.line(
-        ResultView(simcluster.sensitivity(simcluster.loads(ONE_FAULT), **KERNEL))
-    )
-    assert (line.score, line.best_policy) == (f"{3600 / 4180:.2%}", "")
-
-
+@pytest.mark.slow
 def test_holm_holds_its_error_rate_on_equal_policies():
     """Five seeds of one scenario are equal in truth, and differ in every replication."""
     studies, size = 2000, 20
@@ -69,7 +62,7 @@ def test_holm_holds_its_error_rate_on_equal_policies():
     wrong = uncorrected = 0
     for start in range(0, studies * size, size):
         rows = slice(start, start + size)
-        study = [Sample(s.useful[rows], s.spent[rows], True) for s in samples]
+        study = [sample(np.divide(*s.totals())[rows]) for s in samples]
         wrong += rank(study).p.min() < RISK
         uncorrected += any(one.minus(other).low > 0 for one in study for other in study)
     assert 0.02 < wrong / studies <= 0.05 + 2 * (0.05 * 0.95 / studies) ** 0.5

@@ -82,7 +82,7 @@ def test_no_schedule_beats_the_ceiling_in_any_replication(name):
     ceiling, *others = simulated(
         [with_foresight(cases[0]), *cases], range(300), Execution(workers=1)
     )
-    assert all((other.useful <= ceiling.useful).all() for other in others)
+    assert all((other.totals()[0] <= ceiling.totals()[0]).all() for other in others)
 
 
 def test_the_ceiling_matches_its_formula():

@@ -105,7 +105,9 @@ def contest(*points, error, replications=1000, paid=None):
     # Cosines are orthonormal and have mean 0, so every paired gap has just this error.
     phases = np.outer(np.arange(len(rows)) + 1, np.arange(replications) + 0.5) / replications
     goodputs = means + (error or 0) * np.sqrt(replications - 1) * np.cos(np.pi * phases)
-    table = pa.table({"productive_s": goodputs.ravel(), "wall_s": np.ones(goodputs.size)})
+    ones = np.ones(goodputs.size)
+    times = {"productive_s": goodputs.ravel(), "wall_s": ones}
+    table = pa.table(times | {"finished": 0 * ones, "paid_gpu_hours": ones})
     pq.write_table(table, sink := pa.BufferOutputStream())
     made.sources = {**made.sources, "replications": sink.getvalue()}
     return ResultView(made)

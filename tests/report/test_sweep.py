@@ -81,7 +81,8 @@ def test_odds_have_wilsons_interval_and_unfinished_work_has_no_cost():
     metrics = metrics_of([row])
     # The two p at which (81/263 − p)² = 1.96² p (1 − p) / 263.
     odds = row.model_copy(update={"deadline_met": 81 / 263, "replications": 263})
-    assert metrics["deadline_met"].read(odds)[1:] == pytest.approx((0.2553, 0.3662), abs=5e-5)
+    found = metrics["deadline_met"].read(odds)
+    assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=5e-5)
     doubted = odds.model_copy(update={"replications": 10**6, "uncertain": {"job.work": None}})
     assert metrics["deadline_met"].read(doubted).margin > 0.05
     assert metrics["cost"].read(row.model_copy(update={"finished": 0.99})) is None

@@ -1,11 +1,12 @@
-"""How far each axis of a sweep moves a figure, who wins where, and where a target is met."""
+"""How far each axis of a sweep moves a figure, and where a target is met."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from simcluster.decide.sweep.grid import Axis, Grid, Held, grouped, rows_at
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric, Reading, metrics_of
+from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
 from simcluster.decide.sweep.slices import USUAL_ODDS, Slice
+from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row
 
 
@@ -13,9 +14,9 @@ class Effect(NamedTuple):
     """How far a figure moves along one axis, with the others held."""
 
     axis: Axis
-    lowest: tuple[int, Reading]
+    lowest: tuple[int, Estimate]
     """The step at which the figure is lowest, and the figure."""
-    highest: tuple[int, Reading]
+    highest: tuple[int, Estimate]
     most: float
     """The largest swing along this axis, at any values of the other swept axes."""
     whole: bool
@@ -23,25 +24,14 @@ class Effect(NamedTuple):
 
     @property
     def swing(self) -> float:
-        """The highest figure less the lowest."""
-        return self.highest[1].value - self.lowest[1].value
+        """The highest figure minus the lowest."""
+        return self.highest[1].mean - self.lowest[1].mean
 
     @property
     def may_be_noise(self) -> bool:
-        """Whether the intervals of the lowest and the highest overlap."""
+        """Whether the confidence intervals of the lowest and the highest figure overlap."""
         top, bottom = self.lowest[1].high, self.highest[1].low
         return bool(self.swing) and top is not None and bottom is not None and top >= bottom
-
-
-class Wins(NamedTuple):
-    """The points of the whole sweep at which one policy leads."""
-
-    policy: str
-    best: int
-    """At how many it beats all the others beyond chance."""
-    tied: int
-    within: dict[Axis, list[int]]
-    """For each axis on which it is not best at every step, the steps at which it ever is."""
 
 
 class Limit(NamedTuple):
@@ -49,33 +39,31 @@ class Limit(NamedTuple):
 
     axis: Axis
     policy: str | None
-    readings: list[Reading | None]
-    """At each step."""
+    readings: list[Estimate | None]
+    """The figure at each step of the axis, or None where it is unknown."""
     met: list[int]
     unsure: bool
     """Whether at some step the figure is unknown, or its interval holds the target."""
 
 
 class SweepFindings(NamedTuple):
-    """All but `wins` are about lines through the point in `held`."""
+    """What a sweep shows along each axis, with the other axes held at one point."""
 
     metric: Metric
     held: Held
-    """Every axis. The policy is the leader at that point, unless one was asked for."""
+    """The step of every axis. The policy is the leader there, unless one was asked for."""
     effects: list[Effect]
-    """The largest first."""
-    wins: list[Wins]
-    """Of each policy that leads anywhere, the one that is best most often first."""
-    goal: tuple[Metric, float] | None
-    """The target that was asked for, or else the odds of meeting the scenario's deadline."""
+    """How far each axis moves the figure, the largest effect first."""
+    target: tuple[Metric, float] | None
+    """The metric and its target: as asked for, or else a 90% chance of meeting the deadline."""
     limits: list[Limit]
-    """For each swept axis and each policy."""
+    """Where the target is met, for each swept axis and each policy."""
 
     @property
     def first_limit(self) -> Limit | None:
-        """The one to state first: on the axis that matters most of those that cross the target.
+        """The limit for the summary: on the most influential axis on which the target is crossed.
 
-        It is that of the policy that meets the target at most steps, and if several do, the leader.
+        It is for the policy that meets the target at the most steps, the leader if that is a tie.
         """
         leader = next((a.labels[step] for a, step in self.held.items() if a.name == "policy"), None)
         by_axis = grouped(self.limits, lambda limit: limit.axis)
@@ -89,12 +77,12 @@ class SweepFindings(NamedTuple):
 
 
 def sweep_findings(chosen: Slice) -> SweepFindings:
-    """The findings for a slice's metric, target and held values."""
-    grid, held, metrics = chosen.grid, chosen.held(), metrics_of(chosen.grid.rows)
+    """Return the findings for a slice's metric, target and held values."""
+    grid, held, metrics = chosen.grid, chosen.held(), chosen.grid.metrics
     metric = next(iter(metrics.values())) if chosen.metric.name == BEST_POLICY else chosen.metric
     here = rows_at(grid.rows, chosen.held(grid.policy))
     if grid.policy and grid.policy not in chosen.at and here:
-        held[grid.policy] = grid.policy.step(max(here, key=lambda row: row.headline.mean))
+        held[grid.policy] = grid.policy.step(min(here, key=grid.place))
     goal = None if chosen.target is None else (metric, chosen.target)
     if not goal and "deadline_met" in metrics:
         goal = metrics["deadline_met"], USUAL_ODDS
@@ -102,7 +90,7 @@ def sweep_findings(chosen: Slice) -> SweepFindings:
     effects = filter(None, (_effect(grid, own, axis, held, metric) for axis in grid.swept))
     limits = [each for axis in grid.swept for each in _limits(chosen, axis, *goal)] if goal else []
     ordered = sorted(effects, key=lambda effect: -effect.swing)
-    return SweepFindings(metric, held, ordered, _wins(grid, held), goal, limits)
+    return SweepFindings(metric, held, ordered, goal, limits)
 
 
 def _effect(grid: Grid, rows: list[Row], axis: Axis, held: Held, metric: Metric) -> Effect | None:
@@ -113,25 +101,13 @@ def _effect(grid: Grid, rows: list[Row], axis: Axis, held: Held, metric: Metric)
     }
     if not (line := lines.get(tuple(held[other] for other in others))):
         return None
-    values = ([reading.value for _, reading in each] for each in lines.values() if each)
+    values = ([reading.mean for _, reading in each] for each in lines.values() if each)
     most = max(max(each) - min(each) for each in values)
     # Of equal figures, as 100% often is, the ones nearest the ends of the axis.
     line.sort(key=lambda each: each[0])
-    falls = line[0][1].value > line[-1][1].value
-    ordered = sorted(line[::-1] if falls else line, key=lambda each: each[1].value)
+    falls = line[0][1].mean > line[-1][1].mean
+    ordered = sorted(line[::-1] if falls else line, key=lambda each: each[1].mean)
     return Effect(axis, ordered[0], ordered[-1], most, len(line) == len(axis))
-
-
-def _wins(grid: Grid, held: Held) -> list[Wins]:
-    rows, found = rows_at(grid.rows, {grid.job: held[grid.job]} if grid.job else {}), []
-    for policy, own in grouped(rows, lambda row: row.policy).items():
-        standings = grouped(own, grid.standing)
-        best, tied = standings.get("best", []), standings.get("tied", [])
-        steps = {axis: sorted(set(map(axis.step, best))) for axis in grid.swept}
-        within = {axis: at for axis, at in steps.items() if 0 < len(at) < len(axis)}
-        if best or tied:
-            found.append(Wins(policy, len(best), len(tied), within))
-    return sorted(found, key=lambda wins: (-wins.best, -wins.tied))
 
 
 def _limits(chosen: Slice, axis: Axis, metric: Metric, target: float) -> Iterator[Limit]:
@@ -141,5 +117,5 @@ def _limits(chosen: Slice, axis: Axis, metric: Metric, target: float) -> Iterato
         known = {axis.step(row): metric.read(row) for row in line}
         readings = [known.get(step) for step in range(len(axis))]
         met = sorted(axis.step(row) for row in line if metric.meets(row, target))
-        unsure = any(not each or each.allows(target) for each in readings)
+        unsure = any(not each or each.contains(target) for each in readings)
         yield Limit(axis, policy, readings, met, unsure)

@@ -9,7 +9,11 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from simcluster.decide.contests import contests
+from simcluster.decide.findings import Contest
+from simcluster.decide.objective import Objective
+from simcluster.decide.sweep.metrics import Metric, Unit, metrics_of
 from simcluster.scenario.parsing.stored_sweep import StoredSweep
+from simcluster.stats.estimates import Estimate
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import swept_column
 from simcluster.store.summary import Row
@@ -32,16 +36,16 @@ _FORMATS: dict[str, Callable[[float, int], str]] = {
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """One way in which rows differ. A *step* is an index into its values."""
+    """One way in which a result's rows differ. A *step* is an index into the axis's values."""
 
     name: str
-    """Its column in summary.csv. For keys that move together, that of the first."""
+    """The axis's column in summary.csv. Keys that move together take that of the first."""
     short: str
     keys: tuple[str, ...]
-    """The swept keys that move along it. The policy and the job have none."""
+    """The swept keys that move along the axis. The policy and job axes have none."""
     labels: list[str]
     numbers: list[float] | None
-    """Rising, in base units. None if some value is a word."""
+    """The values in rising order and in base units, or None if any is a word."""
     own: int
     """The step nearest the file's own value. Without one, the middle number or the first word."""
     step: Callable[[Row], int]
@@ -55,11 +59,11 @@ Held = Mapping[Axis, int]
 
 
 class Grid:
-    """The axes of a result that have several values, and the rows along them."""
+    """A result's rows arranged along its axes, with the ranking of the policies at each point."""
 
     def __init__(self, result: StoredResult) -> None:
         self.result, self.rows = result, list[Row](result.record.results)
-        self._kinds = result.record.swept
+        self._kinds, self.objective = result.record.swept, Objective.of(result)
         self.policy = self._named_axis("policy", result.record.policies)
         self.job = self._named_axis("job", [*dict.fromkeys(row.job for row in self.rows)])
         varying = [key for key in self._kinds if len({r.values.get(key) for r in self.rows}) > 1]
@@ -69,32 +73,69 @@ class Grid:
 
     @cached_property
     def written(self) -> StoredSweep:
-        """The sweep as the scenario has it."""
+        """The sweep as it is written in the stored scenario."""
         return StoredSweep(self.result.scenario_text)
 
     @cached_property
-    def leaders(self) -> dict[tuple[int, str], list[int]]:
-        """By each row's variant and job: the policies that may be best there, the highest first."""
+    def contests(self) -> list[list[Contest]]:
+        """For each point, the ranking of all jobs and then of each. Empty with one policy."""
+        by_point = grouped(
+            contests(self.result), lambda each: self._point(each.policies[0].variant)
+        )
+        return list(by_point.values())
+
+    def contest(self, row: Row, own_job: bool = False) -> Contest:
+        """Return the ranking at a row's point: of all jobs, or of its `own_job` if that has one."""
+        overall, *jobs = self.contests[self._point(row.variant)]
+        return next((each for each in jobs if own_job and each.job == row.job), overall)
+
+    def place(self, row: Row) -> int:
+        """Return the position of a row's policy in the ranking at its point, from 0."""
+        return self._places[row.variant] if self.policy else 0
+
+    def mark(self, row: Row) -> str:
+        """Return `best` if a row's policy wins at its point, `tied` if it may, and else "".
+
+        The highest goodput only `leads` where the policies differ in size or price.
+        """
+        if not self.policy or row.policy not in (contest := self.contest(row)).leaders:
+            return ""
+        won = "leads" if contest.choice and self.objective.is_default else "best"
+        return won if contest.best else "tied"
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """The figures that the result has, by name. The first is that of its objective."""
+        metrics, by = metrics_of(self.rows), self.objective.by
+        if by == "deadline" and "deadline_met" in metrics:
+            return {"deadline_met": metrics["deadline_met"]} | metrics
+        if by not in ("cost", "finish") or not self.policy or not self.contests[0][0].choice:
+            return metrics
+        title = "mean finish time" if by == "finish" else self.contests[0][0].choice.cost_title
+        unit: Unit = "seconds" if by == "finish" else "money"
+        why = "the job makes almost no progress"
+        return {"objective": Metric("objective", title, unit, self._score, unknown=why)} | metrics
+
+    def _score(self, row: Row) -> Estimate | None:
+        choice = self.contest(row, own_job=True).choice
+        found = (own for own in (choice.policies if choice else ()) if own.policy == row.policy)
+        return next((own.figure(self.objective.by) for own in found if not own.stalls), None)
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
         return {
-            (rows[0].variant, contest.job): contest.ranking.leaders
-            for contest in contests(self.result)
-            if contest.job is not None
-            for rows in contest.rows
+            e.variant: n for overall, *_ in self.contests for n, e in enumerate(overall.policies)
         }
 
-    def standing(self, row: Row) -> str:
-        """`best` if its policy beats all others at its point beyond chance, `tied`, or nothing."""
-        leaders = self.leaders.get((row.variant, row.job), []) if self.policy else []
-        if not self.policy or self.policy.step(row) not in leaders:
-            return ""
-        return "tied" if leaders[1:] else "best"
+    def _point(self, variant: int) -> int:
+        return variant // len(self.result.record.policies)
 
     def text(self, key: str, value: Hashable) -> str:
-        """A value of a swept key, as it was typed or in the units of its range."""
+        """Return a value of a swept key, as it was typed or in the units of its range."""
         return self._texts[key][value]
 
     def short(self, key: str) -> str:
-        """The shortest end of a dotted key that no other swept key has."""
+        """Return the shortest ending of a dotted key that no other swept key has."""
         parts = key.split(".")
         for start in reversed(range(1, len(parts) - (parts[-1] in ("mean", "min", "max")))):
             end = ".".join(parts[start:])
@@ -152,7 +193,7 @@ class Grid:
 
 
 def _distances(own: object, values: Sequence[Any]) -> list[float]:
-    """How far each value is from `own`: under 1 for numbers, by their scale, and 1 for a word."""
+    """Return each value's distance from `own`: under 1 for a number, and 1 for another word."""
     numbers = sorted({value for value in values if isinstance(value, int | float)})
     if not isinstance(own, int | float) or not numbers:
         return [float(value != own) for value in values]
@@ -163,7 +204,7 @@ def _distances(own: object, values: Sequence[Any]) -> list[float]:
 
 
 def is_logarithmic(numbers: Sequence[float] | None) -> bool:
-    """Whether rising numbers are spaced more evenly on a logarithmic scale."""
+    """Return whether rising numbers are spaced more evenly on a logarithmic scale."""
     if not numbers or not 0 < _LOG_RATIO * numbers[0] <= numbers[-1]:
         return False
     gaps = [high - low for low, high in pairwise(numbers)]
@@ -171,17 +212,17 @@ def is_logarithmic(numbers: Sequence[float] | None) -> bool:
 
 
 def rows_at(rows: Iterable[R], held: Held) -> list[R]:
-    """Those of the rows that are at the held steps."""
+    """Return the rows that are at the held step of each held axis."""
     return [row for row in rows if all(axis.step(row) == step for axis, step in held.items())]
 
 
 def position(row: Row, keys: Iterable[str]) -> tuple[Hashable, ...]:
-    """A row's values of these swept keys."""
+    """Return a row's values of these swept keys."""
     return tuple(row.values.get(key) for key in keys)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:
-    """The items by their key, in order of first appearance."""
+    """Group the items by their key, in order of first appearance."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

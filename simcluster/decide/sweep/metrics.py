@@ -1,4 +1,4 @@
-"""The figures of a row that can be followed over a sweep, each declared once."""
+"""The figures that `report --metric` can follow over a sweep, each declared once."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -12,73 +12,47 @@ Unit = Literal["share", "points", "seconds", "money", "policy"]
 BEST_POLICY = "best_policy"
 
 
-class Reading(NamedTuple):
-    """A metric's value in one row, with its 95% interval if the result has one."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-    @property
-    def margin(self) -> float:
-        """Half the width of its interval, or 0 if it has none."""
-        return 0.0 if self.low is None or self.high is None else (self.high - self.low) / 2
-
-    def allows(self, value: float) -> bool:
-        """Whether the true figure could be this one, as far as its interval says."""
-        return self.low is not None and self.high is not None and self.low < value < self.high
-
-
 class Metric(NamedTuple):
-    """One figure. Shares and differences of shares are of 1."""
+    """A figure of a result's rows, and how to read it. Shares and their differences are of 1."""
 
     name: str
     title: str
     unit: Unit
-    read: Callable[[Any], Reading | None]
-    """None where the row does not have it."""
+    read: Callable[[Any], Estimate | None]
+    """Reads the figure from a row, or gives None if the row does not have it."""
     higher_is_better: bool = False
     unknown: str = ""
-    """Why a row may not have it."""
+    """Why a row may not have the figure."""
     day: Callable[[Any], str | None] = lambda row: None
-    """The same as a date, for a time in a scenario that has dates."""
+    """Reads a finish time as a date, if the scenario has `run.begins`."""
 
     def meets(self, row: Row, target: float) -> bool:
-        """Whether a row's figure is known, and as good as the target."""
+        """Return whether a row's figure is known, and at least as good as the target."""
         if not (reading := self.read(row)):
             return False
-        return reading.value >= target if self.higher_is_better else reading.value <= target
+        return reading.mean >= target if self.higher_is_better else reading.mean <= target
 
 
-def _estimate(field: str) -> Callable[[Row], Reading | None]:
-    def read(row: Row) -> Reading | None:
-        found: Estimate | None = getattr(row, field)
-        return Reading(found.mean, found.low, found.high) if found else None
-
-    return read
+def _plain(value: Callable[[Any], float | None]) -> Callable[[Any], Estimate | None]:
+    return lambda row: None if (found := value(row)) is None else Estimate.of(found)
 
 
-def _plain(value: Callable[[Any], float | None]) -> Callable[[Any], Reading | None]:
-    return lambda row: None if (found := value(row)) is None else Reading(found)
-
-
-def _deadline_met(row: TrainingRow) -> Reading | None:
+def _deadline_met(row: TrainingRow) -> Estimate | None:
     if row.deadline_met is None:
         return None
-    met = chance(row.deadline_met, row.replications, row.random, row.uncertain)
-    return Reading(met.mean, met.low, met.high)
+    return chance(row.deadline_met, row.replications, row.random, row.uncertain)
 
 
-def _cost(row: TrainingRow) -> Reading | None:
-    """The cost of work that is left unfinished would pass for that of the whole."""
+def _cost(row: TrainingRow) -> Estimate | None:
+    """Return a row's cost, or None if some runs are unfinished, since it would then be too low."""
     if row.cost is None or (row.finished is not None and row.finished < 1):
         return None
     goodput = row.goodput
     if row.uncertain or row.finished is None or not goodput.high or (goodput.low or 0) <= 0:
-        return Reading(row.cost)
+        return Estimate.of(row.cost)
     # The work and the price are fixed, so the cost is in inverse proportion to goodput.
     ends = (end or goodput.mean for end in (goodput.high, goodput.low))
-    return Reading(row.cost, *(row.cost * goodput.mean / end for end in ends))
+    return Estimate.of(row.cost, *(row.cost * goodput.mean / end for end in ends))
 
 
 def _finish_time(name: str, quantile: str, title: str) -> Metric:
@@ -94,43 +68,43 @@ def _bucket(name: str) -> Metric:
     return Metric(name, name.replace("_", " "), "share", share, name not in LOSSES)
 
 
-def _calculator_gap(row: TrainingRow) -> Reading | None:
+def _calculator_gap(row: TrainingRow) -> Estimate | None:
     if (formula := row.closed_form.daly) is None:
         return None
     ends = (row.goodput.mean, row.goodput.high, row.goodput.low)
-    return Reading(*(formula - end for end in ends if end is not None))
+    return Estimate.of(*(formula - end for end in ends if end is not None))
 
 
 # fmt: off
 _TRAINING = (
-    Metric("goodput", "goodput", "share", _estimate("goodput"), True),
+    Metric("goodput", "goodput", "share", attrgetter("goodput"), True),
     Metric("deadline_met", "deadline met", "share", _deadline_met, True,
            "the horizon comes before the deadline"),
     _finish_time("finish_time", "p50", "median finish time"),
     _finish_time("finish_time_p90", "p90", "finish time P90"),
     _finish_time("finish_time_p99", "p99", "finish time P99"),
     Metric("cost", "cost", "money", _cost, unknown="some runs do not finish before the horizon"),
-    Metric("paid_goodput", "paid goodput", "share", _estimate("paid_goodput"), True),
-    Metric("calculator_gap", "gap to the calculator", "points", _calculator_gap,
+    Metric("paid_goodput", "paid goodput", "share", attrgetter("paid_goodput"), True),
+    Metric("calculator_gap", "Daly’s formula minus goodput", "points", _calculator_gap,
            unknown="the job never checkpoints"),
 )
 _SERVING = (
-    Metric("availability", "availability", "share", _estimate("availability"), True),
+    Metric("availability", "availability", "share", attrgetter("availability"), True),
     Metric("downtime_per_year", "downtime a year", "seconds",
            _plain(attrgetter("downtime_s_per_year"))),
 )
 _POLICIES = (
     Metric(BEST_POLICY, "best policy", "policy", lambda row: None),
-    Metric("difference", "gain on the baseline", "points", _estimate("difference"), True,
+    Metric("difference", "gain on the baseline", "points", attrgetter("difference"), True,
            "the baseline has no such job"),
-    Metric("behind_best", "gap to the best policy", "points", _estimate("behind_best"), True,
+    Metric("behind_best", "gap to the best policy", "points", attrgetter("behind_best"), True,
            "the best policy has no such job"),
 )
 # fmt: on
 
 
 def metrics_of(rows: Sequence[Row]) -> dict[str, Metric]:
-    """The metrics that some of these rows have, by name. Goodput or availability is the first."""
+    """Return the metrics that any of these rows has, by name, goodput or availability first."""
     serving = isinstance(rows[0], ServingRow)
     found = [each for each in (_SERVING if serving else _TRAINING) if any(map(each.read, rows))]
     if len({row.policy for row in rows}) > 1:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from numbers import Real
 
 from simcluster.decide.sweep.grid import Axis, Grid, Held
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric, metrics_of
+from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
 from simcluster.errors import InputError, Problem, about, argument
+from simcluster.store.summary import Row
 from simcluster.units import (
     either,
     nearest,
@@ -34,26 +35,35 @@ class Slice:
     metric: Metric
     x: Axis
     y: Axis | None
-    """None leaves it to each plot or table."""
+    """The second axis, or None to let each plot or table choose one."""
     at: Held
     automatic: bool
-    """Whether `x` was not asked for, so that a second swept axis may be added unasked too."""
+    """Whether `x` was chosen by default, in which case a second swept axis may be too."""
     target: float | None
     """What the metric should reach, or stay under if less is better."""
 
     def held(self, *free: Axis | None) -> dict[Axis, int]:
-        """The step of every axis but these."""
+        """Return the step at which each axis is held, leaving out the `free` ones."""
         return {axis: self.at.get(axis, axis.own) for axis in self.grid.axes if axis not in free}
 
+    @property
+    def by_job(self) -> bool:
+        """Whether the user asked about single jobs, by naming the job axis."""
+        return bool(self.grid.job) and self.grid.job in (self.x, self.y, *self.at)
+
+    def leaders(self, row: Row) -> list[str]:
+        """Return the best policy at a row's point and its ties: of all jobs, unless `by_job`."""
+        return self.grid.contest(row, self.by_job).leaders
+
     def second(self, *preferred: Axis | None) -> Axis | None:
-        """`y`, or else the first of these axes that is free, or else one that is chosen unasked."""
+        """Return the second axis: `y`, else the first free one of `preferred`, else a default."""
         axes = (*preferred, *(longest_first(self.grid.swept) if self.automatic else ()))
         free = (axis for axis in axes if axis and axis is not self.x and axis not in self.at)
         return self.y or next(free, None)
 
 
 def longest_first(axes: Sequence[Axis]) -> list[Axis]:
-    """The axes, the one with most values first."""
+    """Return the axes sorted so that the one with the most values is first."""
     return sorted(axes, key=lambda axis: -len(axis))
 
 
@@ -65,12 +75,12 @@ def choose(
     at: Mapping[str, object] | None = None,
     target: float | str | None = None,
 ) -> Slice:
-    """The slice that a user asks for by names. Raises InputError if the result has none such."""
+    """Return the slice that `report`'s flags name. Raise InputError if the result lacks it."""
     if not grid.swept:
         hint = "add a sweep to the scenario, and run it again"
         raise InputError(Problem("these results have no sweep", hint))
     with about("metric"):
-        chosen = _metric(metrics_of(grid.rows), metric)
+        chosen = _metric(grid.metrics, metric)
     with about("at"):
         held = _held(grid, {} if at is None else at)
     taken, named = dict.fromkeys(held, "at"), dict[str, Axis]()
@@ -81,7 +91,9 @@ def choose(
                 if axis in taken:
                     raise refusal(f"{argument(taken[axis])} has {axis.name} too", "keep one")
                 if chosen.name == BEST_POLICY and axis is grid.policy:
-                    raise refusal("the best policy is one for all policies", "give another axis")
+                    raise refusal(
+                        "best_policy cannot be shown along the policy axis", "give another axis"
+                    )
             taken[axis] = flag
     free = [axis for axis in (*longest_first(grid.swept), *grid.axes) if axis not in taken]
     if not (along := named.get("x") or next(iter(free), None) or named.pop("y", None)):
@@ -103,7 +115,7 @@ def _metric(metrics: dict[str, Metric], name: str | None) -> Metric:
 
 
 def _axis(grid: Grid, name: str) -> Axis:
-    """The axis with this name, or with the only key that ends so."""
+    """Return the axis with this name, or the only one with a key that ends in it."""
     wanted = str(name).strip()
     exact = [axis for axis in grid.axes if axis.name == wanted]
     found = exact or [axis for axis in grid.axes if _keys_named(axis, wanted)]
@@ -139,7 +151,7 @@ def _keys_named(axis: Axis, name: str) -> list[str]:
 
 
 def _steps(grid: Grid, axis: Axis, keys: Sequence[str], value: object) -> list[int]:
-    """The steps at which the first key has this value, or else one that only rounding hides."""
+    """Return the steps at which the first key has this value, allowing for rounded labels."""
     if not keys:
         return []
     values = {axis.step(row): row.values.get(keys[0]) for row in grid.rows}

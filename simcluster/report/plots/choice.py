@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
-from simcluster.decide.findings import Objective
+from simcluster.decide.findings import By
 from simcluster.decide.search_findings import BestValue
 from simcluster.report import choice, style
 from simcluster.report.gains import amount
@@ -22,10 +22,8 @@ def cost_plot(view: ResultView) -> style.Plot:
     """Each policy's cost against its finish time or, without the same work, its goodput."""
     found = view.choice
     assert found
-    shown = ([own for own in found.policies if not choice.stalls(own)] or found.policies)[
-        :_MOST_POINTS
-    ]
-    along: Objective = "finish" if found.fastest else "goodput"
+    shown = ([own for own in found.policies if not own.stalls] or found.policies)[:_MOST_POINTS]
+    along: By = "finish" if found.fastest else "goodput"
     subtitle = "Means, with 95% intervals." + _HOLLOW * bool(found.require)
     title = f"Cost against {'finish time' if found.fastest else 'goodput'}"
     plot, (axes,) = style.figure(title, subtitle)
@@ -34,8 +32,7 @@ def cost_plot(view: ResultView) -> style.Plot:
     _scale(axes.yaxis, "cost", 0, choice.cost_unit(found))
     for index, (own, place) in enumerate(zip(shown, places, strict=True)):
         look: dict[str, Any] = style.series(index) | {"markersize": 7}
-        eligible = all(check.met for check in own.checks)
-        _point(axes, place.mean / unit, own.cost, eligible, xerr=place.margin / unit, **look)
+        _point(axes, place.mean / unit, own.cost, own.eligible, xerr=place.margin / unit, **look)
         at, above = (place.mean / unit, own.cost.mean), (0, -14 if index % 2 else 8)
         name = style.literal(own.policy)
         axes.annotate(name, at, above, textcoords="offset points", ha="center", **style.LABEL)
@@ -82,7 +79,7 @@ def _point(axes: Axes, x: float, y: Estimate, eligible: bool, unit: float = 1, *
     axes.errorbar([x], [y.mean / unit], yerr=y.margin / unit, **look)
 
 
-def _scale(axis: Axis, by: Objective, typical: float, cost_unit: str = "") -> float:
+def _scale(axis: Axis, by: By, typical: float, cost_unit: str = "") -> float:
     """Label an axis for an objective, and return what its values are to be divided by."""
     if by == "finish":
         unit, name = style.time_unit(typical)

@@ -17,7 +17,7 @@ from simcluster.errors import InputError, Problem
 from simcluster.report import style
 from simcluster.report.plots.sweep_axes import held_rows, labels_that_fit, metric_ticks
 from simcluster.report.readings import capitalized, figure, size_of_change, target_words
-from simcluster.report.sweep import best_policy
+from simcluster.report.sweep import best_policy, ranked_by
 from simcluster.report.text import clean, listed
 from simcluster.report.view import ResultView, held_words
 from simcluster.store.summary import Row
@@ -40,12 +40,13 @@ def heat_map(view: ResultView, policy: str | None = None, job: str | None = None
         if name is not None and (axis := getattr(grid, noun)):
             chosen = replace(chosen, at={**chosen.at, axis: names.index(name)})
     names_policy, along = chosen.metric.name == BEST_POLICY, chosen.x
-    down = chosen.second(*longest_first(view.axes), None if names_policy else grid.policy, grid.job)
+    down = chosen.second(*longest_first(view.axes), *[grid.policy, grid.job] * (not names_policy))
     held = chosen.held(along, down, grid.policy if names_policy else None)
     cells = {(down.step(r) if down else 0, along.step(r)): r for r in held_rows(view, held)}
     lines = down.labels if down else [""]
-    notes = [f"at {held_words(held)}"] if held else []
-    notes += [f"by {view.measure}; pale is a tie"] if names_policy else _about(view, cells)
+    named = {a: step for a, step in held.items() if a.keys or a in chosen.at or not names_policy}
+    notes = [f"at {held_words(named)}"] if named else []
+    notes += [f"ranked {ranked_by(view)}; pale is a tie"] if names_policy else _about(view, cells)
     subtitle = "; ".join(notes)
     plot, (axes,) = style.figure(
         f"{capitalized(chosen.metric)} over the sweep",
@@ -95,7 +96,7 @@ def _paint_figures(view: ResultView, axes: Axes, cells: Cells, *shape: int) -> N
     metric, target = view.slice.metric, view.slice.target
     values, met = np.full(shape, np.nan), np.zeros(shape, bool)
     for at, row in cells.items():
-        values[at] = reading.value if (reading := metric.read(row)) else np.nan
+        values[at] = reading.mean if (reading := metric.read(row)) else np.nan
         met[at] = target is not None and metric.meets(row, target)
     colours = colormaps["cividis" if metric.higher_is_better else "cividis_r"]
     mesh = _mesh(axes, values, cmap=colours)
@@ -128,7 +129,7 @@ def _outline(axes: Axes, inside: np.ndarray) -> None:
 
 
 def _paint_policies(view: ResultView, axes: Axes, cells: Cells, *shape: int) -> None:
-    leaders = {at: view.grid.leaders.get((row.variant, row.job)) for at, row in cells.items()}
+    leaders = {at: [*map(view.policies.index, view.slice.leaders(r))] for at, r in cells.items()}
     colours, key = np.ones((*shape, 3)), {}
     for at, (first, *tied) in ((at, each) for at, each in leaders.items() if each):
         key[first] = style.series(first)["color"]

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric, Reading, metrics_of
+from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
 from simcluster.report import style
 from simcluster.report.plots.estimates import against_baseline
 from simcluster.report.plots.heat_map import heat_map
@@ -32,7 +32,7 @@ def sweep_plot(view: ResultView, *, differences: bool = False) -> style.Plot:
     With only one policy and job, the values of `y` are the lines.
     """
     chosen, grid = view.slice, view.grid
-    metric = metrics_of(view.rows)["difference"] if differences else chosen.metric
+    metric = grid.metrics["difference"] if differences else chosen.metric
     target = None if differences else chosen.target
     if metric.name == BEST_POLICY:
         return heat_map(view)
@@ -61,7 +61,7 @@ def sweep_plot(view: ResultView, *, differences: bool = False) -> style.Plot:
     for axes, panel in zip(all_axes, panels, strict=True):
         x_of = set_x_axis(axes, chosen.x)
         for line, members in grouped(panel, name).items():
-            _draw(axes, [(x_of(row), metric.read(row)) for row in members], styles[line])
+            draw_estimates(axes, [(x_of(row), metric.read(row)) for row in members], styles[line])
         if target is not None:
             axes.axhline(target, **style.DASHED)
         if across and len(panels) > 1:
@@ -112,18 +112,13 @@ def interval_plot(view: ResultView) -> style.Plot:
 
 
 def draw_estimates(
-    axes: Axes, estimates: Sequence[tuple[float, Estimate]], look: Mapping[str, Any]
+    axes: Axes, estimates: Sequence[tuple[float, Estimate | None]], look: Mapping[str, Any]
 ) -> None:
-    """A line through estimates at their positions, with a bar for each interval."""
-    _draw(axes, [(x, Reading(each.mean, each.low, each.high)) for x, each in estimates], look)
-
-
-def _draw(
-    axes: Axes, readings: Sequence[tuple[float, Reading | None]], look: Mapping[str, Any]
-) -> None:
-    ordered = sorted(readings, key=lambda each: each[0])
+    """Draw a line through estimates at their positions, with a bar for each interval."""
+    ordered = sorted(estimates, key=lambda each: each[0])
     x, values, lows, highs = np.array(
-        [(at, *(each or [None] * 3)) for at, each in ordered], float
+        [(at, *((each.mean, each.low, each.high) if each else [None] * 3)) for at, each in ordered],
+        float,
     ).T
     axes.plot(x, values, **{**look, **({"marker": ""} if len(x) > _MOST_MARKERS else {})})
     axes.vlines(x, lows, highs, color=look["color"], linewidth=1)

@@ -207,8 +207,8 @@ function caption(view, limit) {
   const notes = [
     held.length && `At ${held.join(", ")}.`,
     metric === bestPolicy &&
-      `By ${data.metrics[0].title}. Pale is where the data cannot separate the leaders.`,
-    metric.name === "calculator_gap" && "This is Daly's formula less the simulated goodput.",
+      `Ranked ${bestPolicy.basis}. Pale is where the data cannot separate the leaders.`,
+    metric.name === "calculator_gap" && "This is Daly's formula minus the simulated goodput.",
     isBucket(metric) && "This is its share of wall time.",
     metric.lows && !map && "Bars are 95% intervals.",
     !metric.lows && metric !== bestPolicy && "The results have no intervals for this figure.",

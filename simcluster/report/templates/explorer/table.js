@@ -71,12 +71,12 @@ function tableLine(row, columns, picked) {
       ? element("td", {}, shortened(column.labels[column.steps[row]], 48))
       : figureCell(column.texts[row]),
   );
-  const standing = data.standings[row];
+  const mark = data.marks[row];
   const line = element(
     "tr", { ariaCurrent: row === picked },
     element("td", {}, element("button", { title: "Show this variant" }, String(data.variants[row]))),
     ...cells,
-    element("td", { className: standing === "best" ? "good" : "" }, standing),
+    element("td", { className: mark === "best" ? "good" : "" }, mark),
   );
   line.dataset.row = row;
   return line;

@@ -1,0 +1,263 @@
+"""The replications of one candidate: its goodput, cost and finish time, and paired differences."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from simcluster.stats import estimates
+from simcluster.stats.estimates import Estimate, Floats
+from simcluster.stats.rare_losses import RareLoss, least_error, unseen
+from simcluster.units import HOUR
+
+Per = Literal["run", "trillion tokens", "productive GPU-hour"]
+"""The unit of work that a cost is given for."""
+
+_LEAST = 1e-9
+"""Stands in for no work at all, whose cost for each unit would be infinite."""
+
+
+class Task(NamedTuple):
+    """One job's size, its work in seconds, its pace, and its start in seconds from the run's."""
+
+    gpus: int = 1
+    work: float | None = None
+    tokens_a_second: float | None = None
+    start: float = 0.0
+
+
+class _Ratio(NamedTuple):
+    """A figure as a numerator and a denominator, with a value of each for every replication."""
+
+    top: Floats
+    bottom: Floats
+    kind: Literal["share", "chance", "amount"]
+    """Less of an amount, such as money or time, is better."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The replications of one candidate, measured by one figure: at first, goodput or availability.
+
+    Methods such as `cost` and `finish` return the same replications measured by another figure.
+    Replication k of any two candidates met the same faults (common random numbers), so their
+    differences are paired.
+    """
+
+    columns: Mapping[str, Floats]
+    """By replication and job: `productive_s` (for serving, the time available) and `wall_s`.
+
+    Cost and time also need `finished`, `paid_gpu_hours`, `cost` and `on_time`. One that does not
+    apply is missing or NaN.
+    """
+    tasks: Sequence[Task]
+    random: bool
+    """False if every replication is bound to be the same, so that one is exact."""
+    job_losses: Sequence[Sequence[RareLoss]] = ()
+    """For each job, the losses that few runs meet."""
+    uncertain: bool = False
+    """Whether the replications take sets of uncertain values, starting with the first set."""
+    name: str = ""
+    figure: _Ratio | None = None
+    """None is goodput or availability."""
+
+    def __len__(self) -> int:
+        return len(self.columns["wall_s"])
+
+    def of_job(self, job: int) -> Outcomes:
+        """Return the outcomes of one job alone, measured by its goodput."""
+        own = slice(job, job + 1)
+        columns = {name: column[:, own] for name, column in self.columns.items()}
+        losses = self.job_losses[own]
+        return replace(self, columns=columns, tasks=self.tasks[own], job_losses=losses, figure=None)
+
+    @property
+    def priced(self) -> bool:
+        """Whether the GPUs have a price."""
+        return self._has("cost")
+
+    @property
+    def has_deadline(self) -> bool:
+        """Whether any job has a deadline."""
+        return self._has("on_time")
+
+    @property
+    def has_work(self) -> bool:
+        """Whether every job has work to finish."""
+        return all(task.work for task in self.tasks)
+
+    @property
+    def finished(self) -> float:
+        """The share of the replications in which every job finished."""
+        return float(self.columns["finished"].all(axis=1).mean())
+
+    def finish_times(self) -> Floats:
+        """Return when the last job finished in each replication, or infinity if it did not."""
+        ends = self._of_tasks("start") + self.columns["wall_s"]
+        return np.where(self.columns["finished"] > 0, ends, np.inf).max(axis=1)
+
+    def hourly_bill(self) -> float:
+        """Return what an hour of all the jobs costs, in money or, with no price, in GPU-hours."""
+        paid = self.columns["cost" if self.priced else "paid_gpu_hours"].sum(axis=0)
+        return float(f"{(paid / self.columns['wall_s'].sum(axis=0)).sum() * HOUR:.6g}")
+
+    def goodput(self) -> Outcomes:
+        """Measure by goodput or availability, with several jobs weighted by their GPUs."""
+        return self if self.figure is None else replace(self, figure=None)
+
+    def paid_goodput(self) -> Outcomes:
+        """Measure by productive GPU-hours over all the GPU-hours paid for, spares included."""
+        paid = self.columns["paid_gpu_hours"].sum(axis=1) * HOUR
+        return self._measured(self._gpu_seconds("productive_s"), paid, "share")
+
+    def cost(self, per: Per, in_money: bool) -> Outcomes:
+        """Measure by the bill for a unit of work, in money or GPU-hours."""
+        if per == "run":
+            weights = self._of_tasks("gpus") * self._of_tasks("work")
+            units = (self._done() * weights).sum(axis=1) / weights.sum()
+        elif per == "trillion tokens":
+            tokens = self.columns["productive_s"] * self._of_tasks("tokens_a_second")
+            units = tokens.sum(axis=1) / 1e12
+        else:
+            units = self._gpu_seconds("productive_s") / HOUR
+        paid = self.columns["cost" if in_money else "paid_gpu_hours"].sum(axis=1)
+        return self._measured(paid, units, "amount")
+
+    def bill(self) -> Outcomes:
+        """Measure by the money that all the jobs cost, as far as they ran."""
+        return self._measured(self.columns["cost"].sum(axis=1), np.ones(len(self)), "amount")
+
+    def finish(self) -> Outcomes:
+        """Measure by when the last job finishes. Unfinished work goes on at its pace so far."""
+        done = self._done()
+        spent = self._of_tasks("start") * done + self.columns["wall_s"]
+        last = np.arange(len(self)), (spent / done).argmax(axis=1)
+        return self._measured(spent[last], done[last], "amount")
+
+    def on_time(self) -> Outcomes:
+        """Measure by the chance that every job that has a deadline meets it."""
+        return self.chance_of((self.columns["on_time"] != 0).all(axis=1))
+
+    def chance_of(self, happened: np.ndarray) -> Outcomes:
+        """Measure by the chance of an event, given whether each replication had it."""
+        return self._measured(happened.astype(float), np.ones(len(self)), "chance")
+
+    @cached_property
+    def mean(self) -> float:
+        """The figure over all replications, as a ratio of sums."""
+        return float(self._ratio.top.sum() / self._ratio.bottom.sum())
+
+    @property
+    def lower_is_better(self) -> bool:
+        """Whether the figure is a cost or a time."""
+        return self._ratio.kind == "amount"
+
+    @property
+    def merit(self) -> float:
+        """The mean, negated for a cost or a time, so that higher is always better."""
+        return -self.mean if self.lower_is_better else self.mean
+
+    def totals(self, count: int | None = None) -> tuple[Floats, Floats]:
+        """Return the figure's numerator and denominator in the first `count` replications."""
+        return self._ratio.top[:count], self._ratio.bottom[:count]
+
+    def quantile(self, share: float) -> float:
+        """Return the value of the figure that this share of the replications fall below."""
+        return float(np.quantile(np.divide(*self.totals()), share))
+
+    def estimate(self) -> Estimate:
+        """Return the mean with its 95% confidence interval."""
+        if self._ratio.kind == "chance":
+            return estimates.chance(self.mean, len(self), self.random, self.uncertain)
+        least = least_error(len(self), self.rare_losses)
+        sets = estimates.sets_of(range(len(self)), self.uncertain)
+        moments = estimates.Moments.of(*self.totals(), sets=sets)
+        if self.random and (self.lower_is_better or self.mean > 1):
+            return estimates.ratio_from(moments, least)
+        return estimates.share_from(moments, self.random, least)
+
+    def minus(self, base: Outcomes) -> Estimate:
+        """Return this mean minus that of `base`, paired on the replications that both have."""
+        count = min(len(self), len(base))
+        sets = estimates.sets_of(range(count), self.uncertain or base.uncertain)
+        moments = estimates.paired(*self.totals(count), *base.totals(count), sets=sets)
+        random = self.random or base.random
+        return estimates.difference_from(moments, random, self.least_error(base))
+
+    def beats(self, other: Outcomes, errors: float = 3.0) -> bool:
+        """Return whether this mean is better by more than so many paired standard errors."""
+        gap = other.minus(self) if self.lower_is_better else self.minus(other)
+        return gap.mean > errors * (gap.standard_error or 0.0) + 1e-12 * max(1.0, self.mean)
+
+    @cached_property
+    def rare_losses(self) -> list[RareLoss]:
+        """The losses that these replications are too few to show, in the figure's own unit."""
+        if self._ratio.kind == "chance" or not any(self.job_losses):
+            return []
+        time = self.columns["wall_s"].sum(axis=0) * self._of_tasks("gpus")
+        # A loss of some share of a run adds about that share to its time and to its bill.
+        weights = time / time.sum() * (self.mean if self.lower_is_better else 1.0)
+        return [
+            RareLoss(cause=f"{loss.cause} ({job})", chance=loss.chance, share=loss.share * weight)
+            for job, (losses, weight) in enumerate(zip(self.job_losses, weights, strict=True))
+            for loss in unseen(losses, len(self))
+        ]
+
+    def least_error(self, base: Outcomes) -> float:
+        """Return the standard error that rare losses alone give the difference from `base`."""
+        return least_error(min(len(self), len(base)), self.rare_losses, base.rare_losses)
+
+    @cached_property
+    def _ratio(self) -> _Ratio:
+        if self.figure is not None:
+            return self.figure
+        return _Ratio(self._gpu_seconds("productive_s"), self._gpu_seconds("wall_s"), "share")
+
+    def _measured(
+        self, top: Floats, bottom: Floats, kind: Literal["share", "chance", "amount"]
+    ) -> Outcomes:
+        return replace(self, figure=_Ratio(top, np.maximum(bottom, _LEAST), kind))
+
+    def _has(self, column: str) -> bool:
+        return column in self.columns and not np.isnan(self.columns[column][0]).all()
+
+    def _of_tasks(self, field: str) -> Floats:
+        return np.array([getattr(task, field) for task in self.tasks], float)
+
+    def _gpu_seconds(self, column: str) -> Floats:
+        return np.asarray((self.columns[column] * self._of_tasks("gpus")).sum(axis=1))
+
+    def _done(self) -> Floats:
+        """Return the share of its work that each job did in each replication."""
+        part = self.columns["productive_s"] / self._of_tasks("work")
+        return np.where(self.columns["finished"] > 0, 1.0, np.clip(part, _LEAST, 1.0))
+
+
+def do_the_same_work(candidates: Sequence[Outcomes]) -> bool:
+    """Return whether all the candidates have work, and it is the same amount of training."""
+    tasks = {tuple(each.tasks) for each in candidates}
+    return all(each.has_work for each in candidates) and not any(
+        _differ(ours, theirs)
+        for one, other in combinations(tasks, 2)
+        for ours, theirs in zip(one, other, strict=False)
+    )
+
+
+def _differ(one: Task, other: Task) -> bool:
+    if one.work and other.work and one.tokens_a_second and other.tokens_a_second:
+        tokens = one.work * one.tokens_a_second, other.work * other.tokens_a_second
+        return not np.isclose(*tokens, rtol=0.01)
+    return one.work == other.work and one.gpus != other.gpus
+
+
+def cost_basis(candidates: Sequence[Outcomes]) -> Per:
+    """Return the unit of work in which the costs of these candidates can be compared."""
+    if do_the_same_work(candidates):
+        return "run"
+    counted = all(task.tokens_a_second for each in candidates for task in each.tasks)
+    return "trillion tokens" if counted else "productive GPU-hour"
