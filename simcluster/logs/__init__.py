@@ -1,27 +1,33 @@
-"""Reading fault logs, for `simcluster fit` and for a scenario's `failures.NAME.log`.
+"""Read fault logs, for `simcluster fit` and for a scenario's `failures.NAME.log`.
 
-`file_formats` turns a file into a `Table` of text. `fault_table` or `slurm_jobs` picks out the
-rows that are faults, and `reader` makes a `FaultLog` of them. Every scenario imports this package,
-so NumPy and Arrow load only when a file is read.
+`opening` turns a file into text, and `file_formats` that into a `LogTable`. `fault_table` or
+`slurm_jobs` picks out the rows that are faults, and `reader` makes a `FaultLog` of them.
+
+The two functions here are for scenarios. They import the readers only when called, since NumPy,
+Arrow and pandas would add half a second to every command that loads a scenario without a log.
 """
 
 from pathlib import Path
 
+from simcluster.logs.errors import naming_scenario_keys
 from simcluster.logs.fault_log import ROW_KINDS, Details, FaultLog, LogOptions, Usage
 
-__all__ = ["ROW_KINDS", "Details", "FaultLog", "LogOptions", "Usage", "read_log", "read_node_map"]
-
-_DEFAULTS = LogOptions()
+__all__ = ["ROW_KINDS", "Details", "FaultLog", "LogOptions", "Usage"]
 
 
-def read_log(path: str | Path, options: LogOptions = _DEFAULTS, nodes: int = 1) -> FaultLog:
-    """Read the faults in a file of any known format. Raises `InputError` if it is ambiguous.
+def read_log(path: str | Path, options: LogOptions, nodes: int) -> FaultLog:
+    """Read the faults in a file of any known format."""
+    from simcluster.logs import reader
 
-    A fault whose node is not known is put on one of a fleet of `nodes`, at random.
-    """
-    from simcluster.logs.reader import read
+    return reader.read_log(path, options, nodes)
 
-    return read(Path(path), options, nodes)
+
+def read_replay(path: str | Path, options: LogOptions, nodes: int) -> FaultLog:
+    """Return the faults that a scenario replays from a log of a fleet of `nodes`."""
+    from simcluster.logs.reader import for_replay, read_log
+
+    with naming_scenario_keys():
+        return for_replay(read_log(path, options, nodes), nodes)
 
 
 def read_node_map(

@@ -1,4 +1,4 @@
-"""How many nodes were busy over time, counting once a node that several jobs share."""
+"""Count the busy nodes over time in a log of jobs, counting once a node that jobs share."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simcluster.logs import hostlist
-from simcluster.logs.refusals import MOST_ROWS
+from simcluster.logs.errors import MOST_ROWS
 from simcluster.logs.table import Codes, Floats, filled, mask, matching, stable_order, to_floats
 
 _HOST = (
@@ -32,7 +32,7 @@ class NodeSets(NamedTuple):
     firsts: Codes
     """Each range's first block."""
     stops: Codes
-    """The block after its last."""
+    """The block after each range's last."""
     block_sizes: Codes
     sizes: Floats
     """The number of nodes in each list: 0 if it cannot be read."""
@@ -65,7 +65,7 @@ def node_sets(lists: pa.Array) -> NodeSets:
 
 
 def _hosts(lists: pa.Array) -> tuple[pa.StructArray, Codes]:
-    """The groups of `_HOST` for each item of each list, and the index of the item's list."""
+    """Return the parts of each name in the node lists, and the index of the list that it is in."""
     apart = pc.replace_substring_regex(
         pc.binary_join_element_wise(lists, "", ","), r"((?:[^,\[]|\[[^\]]*\])*),", "\\1\n"
     )
@@ -91,7 +91,7 @@ def _hosts(lists: pa.Array) -> tuple[pa.StructArray, Codes]:
 def busy_changes(
     sets: NodeSets, lists: Codes, sizes: Floats, starts: Floats, ends: Floats
 ) -> tuple[Floats, Floats]:
-    """The jobs' starts and ends in order of time, and the change in busy nodes at each.
+    """Return the jobs' starts and ends in time order, and the change in busy nodes at each.
 
     A job has `sizes` nodes, of which those in its list may be shared.
     """
@@ -115,9 +115,9 @@ def busy_changes(
 
 
 def _spells_by_block(sets: NodeSets, lists: Codes, spells: Codes) -> Iterator[tuple[Codes, Codes]]:
-    """Each job's packed start and end, once for each block that it holds, some blocks at a time.
+    """Yield each job's packed start and end, once for each block of nodes that it holds.
 
-    Yields the blocks, shifted above an event's bits, and their jobs' spells in the order given.
+    Each batch is the blocks, shifted above an event's bits, and their jobs in the order given.
     """
     counts = np.diff(sets.offsets)[lists]
     ranges, spells = _runs(sets.offsets[lists], counts), np.repeat(spells, counts)
@@ -135,5 +135,5 @@ def _spells_by_block(sets: NodeSets, lists: Codes, spells: Codes) -> Iterator[tu
 
 
 def _runs(firsts: Codes, lengths: Codes) -> Codes:
-    """For each first and length, that many numbers from the first on, all put end to end."""
+    """Return `range(first, first + length)` for each pair, concatenated."""
     return np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

@@ -1,11 +1,11 @@
-"""Finding the columns of a fault's time, node, repair and cause, by their names."""
+"""Find the columns of a fault's time, node, repair and cause, by their names."""
 
 import re
 from collections.abc import Iterable, Sequence
 
+from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.refusals import option, refusal
-from simcluster.logs.table import HeaderScore, Table, is_blank
+from simcluster.logs.table import HeaderScore, LogTable, is_blank
 from simcluster.units import quoted
 
 
@@ -64,24 +64,24 @@ _MOST_VALUES_LISTED = 12
 
 
 def normalize(name: str) -> str:
-    """A name without case, punctuation or unit: `Start Time (UTC)` becomes `starttime`."""
+    """Return a name without case, punctuation or unit: `Start Time (UTC)` is `starttime`."""
     return "".join(filter(str.isalnum, _SUFFIX.sub("", name[:200].strip().casefold())))
 
 
 def suffix(name: str) -> str:
-    """The unit or zone that a name ends with, as in `time_ms` or `Time (UTC)`."""
+    """Return the unit or zone that a column's name ends with, as in `time_ms` or `Time (UTC)`."""
     found = _SUFFIX.search(name[:200].casefold())
     found = found or re.search("()(seconds|minutes|hours|days)$", name[:200].casefold())
     return (found[1] or found[2] or "").strip() if found else ""
 
 
 def _aliases(name: str) -> set[str]:
-    """The normalised names of a column: its own, and the last part of a nested key."""
+    """Return a column's normalised name, and that of its last part if it is a nested key."""
     return {normalize(name), normalize(name.rpartition(".")[2])} - {""}
 
 
 def scorer(roles: Iterable[Iterable[str]]) -> HeaderScore:
-    """A function that counts how many of these roles a header names."""
+    """Return a function that counts how many of these roles a header has a name for."""
     wanted = [{normalize(name) for name in names} for names in roles]
 
     def score(row: Sequence[str]) -> int:
@@ -92,7 +92,7 @@ def scorer(roles: Iterable[Iterable[str]]) -> HeaderScore:
 
 
 def log_scorer(options: LogOptions) -> HeaderScore:
-    """The scorer for the header of a fault log."""
+    """Return a function that scores a row by how much it looks like a fault log's header."""
     roles = [
         [*" ".join(groups).split(), *filter(None, [getattr(options, role)])]
         for role, groups in USUAL_NAMES.items()
@@ -101,36 +101,38 @@ def log_scorer(options: LogOptions) -> HeaderScore:
 
 
 def names_time(header: Sequence[str]) -> bool:
-    """Whether a header has a usual name for the time of a fault."""
+    """Return whether a header has a usual name for the time of a fault."""
     return bool(scorer([" ".join(USUAL_NAMES["time"]).split()])(header))
 
 
-def find(table: Table, names: str) -> list[str]:
-    """The columns whose normalised name is one of these, separated by spaces."""
+def find(table: LogTable, names: str) -> list[str]:
+    """Return the columns whose normalised name is one of `names`, which spaces separate."""
     return [column for column in table.columns if _aliases(column) & set(names.split())]
 
 
-def require(table: Table, name: str, key: str) -> str:
-    """The column that the user named in the option `key`. Refuses if there is not one."""
+def require(table: LogTable, name: str, key: str) -> str:
+    """Return the column that the user named in the option `key`. Raise unless just one matches."""
     same = [column for column in table.columns if column.casefold() == name.strip().casefold()]
     found = [name] if name in table.columns else same or find(table, normalize(name))
     if len(found) != 1:
-        cause = "several columns answer to" if found else "there is no column"
-        raise refusal(f"{cause} {quoted(name)}", how_to_choose(table, key))
+        cause = "several columns match" if found else "there is no column"
+        raise log_error(f"{cause} {quoted(name)}", how_to_choose(table, key))
     return found[0]
 
 
-def how_to_choose(table: Table, key: str) -> str:
-    """The hint for a doubt about a column: the option that names it, and all the columns."""
+def how_to_choose(table: LogTable, key: str) -> str:
+    """Return a hint that names the option `key` and lists the columns that it could take."""
     return f"{option(key, 'COLUMN')} takes one of {', '.join(map(quoted, table.columns))}"
 
 
-def choose(table: Table, options: LogOptions) -> dict[str, str]:
+def choose(table: LogTable, options: LogOptions) -> dict[str, str]:
     """Map each role to its column: the one in `options`, or else one with a usual name."""
     given = {role: getattr(options, role) for role in USUAL_NAMES}
     chosen = {role: require(table, name, role) for role, name in given.items() if name}
     if {"end", "downtime"} <= set(chosen):
-        raise refusal(f"{option('end')} and {option('downtime')} say the same", "give one")
+        raise log_error(
+            f"{option('end')} and {option('downtime')} both give the repair", "give one"
+        )
     for role in USUAL_NAMES:
         if role in chosen or (role in ("end", "downtime") and {"end", "downtime"} & set(chosen)):
             continue
@@ -138,48 +140,49 @@ def choose(table: Table, options: LogOptions) -> dict[str, str]:
             chosen[role] = column
     if "time" not in chosen:
         hint = f"add a header if there is none; {how_to_choose(table, 'time')}"
-        raise refusal("no column is named like the time of a fault", hint)
+        raise log_error("no column is named like the time of a fault", hint)
     return {role: chosen[role] for role in USUAL_NAMES if role in chosen}
 
 
-def _usual(table: Table, role: str, taken: Iterable[str]) -> str | None:
+def _usual(table: LogTable, role: str, taken: Iterable[str]) -> str | None:
+    """Return the column with the most usual name for this role, if any. Raise on a tie."""
     for names in USUAL_NAMES[role]:
         found = [column for column in find(table, names) if column not in taken]
         if role in ("time", "end"):
             found = [column for column in found if not _is_date_of_another(table, column, found)]
             if len(found) > 1:
                 cause = f"any of {listing(found)} could be the {role} of a fault"
-                raise refusal(cause, how_to_choose(table, role))
+                raise log_error(cause, how_to_choose(table, role))
         found = [column for column in found if not _counts_nodes(table, column)]
         if found:
             return min(found, key=lambda column: names.split().index(_usual_name(column, names)))
     return None
 
 
-def _counts_nodes(table: Table, column: str) -> bool:
-    """Whether a column such as `nodes` holds how many there are, and not their names."""
+def _counts_nodes(table: LogTable, column: str) -> bool:
+    """Return whether a column such as `nodes` holds how many there are, and not their names."""
     if column not in find(table, "nodes hosts"):
         return False
-    return all(name.isdigit() or is_blank(name) for name in table.labels(column).names)
+    return all(name.isdigit() or is_blank(name) for name in table.categories(column).names)
 
 
 def _usual_name(column: str, names: str) -> str:
     return min(_aliases(column) & set(names.split()))
 
 
-def _is_date_of_another(table: Table, column: str, others: list[str]) -> bool:
+def _is_date_of_another(table: LogTable, column: str, others: list[str]) -> bool:
     return any(sibling(table, other, "time", "date") == column for other in others)
 
 
-def sibling(table: Table, column: str, word: str, other_word: str) -> str | None:
-    """The column named like this one but for a word: `Start Date` for `Start Time`."""
+def sibling(table: LogTable, column: str, word: str, other_word: str) -> str | None:
+    """Return the column named like this one but for a word: `Start Date` for `Start Time`."""
     name = normalize(column)
     found = find(table, name.replace(word, other_word)) if word in name else []
     return found[0] if found else None
 
 
 def listing(names: Iterable[str]) -> str:
-    """The first few names, quoted, for a message."""
+    """Return the first few names, quoted and separated by commas, for a message."""
     shown = [quoted(name) for name in names]
     more = ", …" if len(shown) > _MOST_VALUES_LISTED else ""
     return ", ".join(shown[:_MOST_VALUES_LISTED]) + more or "none"

@@ -1,34 +1,28 @@
-"""Reading CSV and other delimited text: find the separator and header, then the rows."""
+"""Read CSV and other delimited text: find the separator and header, then the rows."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from simcluster.logs.columns import normalize
-from simcluster.logs.refusals import LONGEST_LINE, check_count, check_shape, refusal
-from simcluster.logs.table import (
-    HEADER_WITHIN,
-    HeaderScore,
-    Table,
-    from_rows,
-    header_rank,
-    occurrences,
-)
+from simcluster.logs.errors import LONGEST_LINE, check_count, check_shape, log_error
+from simcluster.logs.table import HEADER_WITHIN, Codes, HeaderScore, LogTable, header_rank, matching
 
 _SEPARATORS = ("\t", "|", ";", ",", " ")
 _FREE_TEXT = {"reason", "message", "description", "comment", "notes", "jobname"}
 _FREE_TEXT |= {"admincomment", "systemcomment", "constraints", "workdir", "submitline"}
 _OWN_SEPARATOR = re.compile(r'\w+([^\w\s"]{2,5}|[!#$%&*+=?@^~\x1f])\w+(?:\1\w+)+\1?')
 """A header as `sacct --delimiter` writes it."""
-_RULES = re.compile(rb"-+( -+)+ ?\n")
+_RULES = re.compile(r"-+( -+)+ ?\n")
 _UNIT_SEPARATOR = "\x1f"
 _LONGEST_HEADER = 100_000
+_OPEN_QUOTE = "a quote opens and is not closed"
 
 
 class Header(NamedTuple):
@@ -43,7 +37,7 @@ class Header(NamedTuple):
 
 
 def find_header(text: str, score: HeaderScore) -> Header:
-    """The line and separator, among the first lines, that name the most wanted columns."""
+    """Return the line and separator, among the first lines, that name the most wanted columns."""
 
     def rank(header: Header) -> tuple[int, bool, int]:
         wanted, names = header_rank(header.names, score)
@@ -53,7 +47,7 @@ def find_header(text: str, score: HeaderScore) -> Header:
 
     candidates = list(_candidates(text))
     if not candidates:
-        raise refusal("has no header that names its columns", "export it as CSV")
+        raise log_error("has no header that names its columns", "export it as CSV")
     return max(candidates, key=rank)
 
 
@@ -72,83 +66,94 @@ def _candidates(text: str) -> Iterator[Header]:
             yield Header(names, separator, separator != "|" or '"' in line, number, found.end())
 
 
-def read_delimited(text: str, header: Header) -> Table:
-    """Read the rows below `header`."""
-    if len(header.separator) > 1 or not header.separator.isascii():
-        text = text[header.end :].replace(header.separator, _UNIT_SEPARATOR)
-        header = header._replace(separator=_UNIT_SEPARATOR, end=0)
-    # An offset spares a large file a second copy.
-    data, start = text.encode(), len(text[: header.end].encode())
-    rows = occurrences(data, "\n") - data.count(b"\n", 0, start)
-    check_shape(rows, len(header.names))
-    if header.separator == " " and _RULES.match(data, start):
-        raise refusal(
-            "has columns of fixed width, in which Slurm cuts long values short",
-            "export it again with -P",
-            header.line,
+def read_delimited(text: str, header: Header) -> LogTable:
+    """Read the rows below `header`. They may be of any length, and cells of several lines."""
+    body, width = text[header.end :], len(header.names)
+    check_shape(line_count := body.count("\n"), width)
+    if header.separator == " ":
+        if _RULES.match(body):
+            cause = "has columns of fixed width, in which Slurm cuts long values short"
+            raise log_error(cause, "export it again with -P", header.line)
+        body = re.sub(r"(?m)(^| ) +", r"\1", body)
+    elif len(header.separator) > 1 or not header.separator.isascii():
+        body = body.replace(header.separator, _UNIT_SEPARATOR)
+        header = header._replace(separator=_UNIT_SEPARATOR)
+    if '"' in body:
+        body = re.sub(f'{re.escape(header.separator)} +"', f'{header.separator}"', body)
+    cells, overlong = _parse(body, header)
+    lines = header.line + 1 + np.arange(len(cells))
+    if len(cells) < line_count:
+        lines = _line_numbers(cells, header)
+    table = LogTable.of(zip(header.names, cells.columns, strict=True), lines)
+    if len(overlong) > table.kept.sum() / 2:
+        cause = f"most rows have more cells than the header's {width}"
+        hint = "name every column, and quote values that hold the separator"
+        raise log_error(cause, hint, int(lines[overlong[0]]))
+    table.skip(table.at(overlong), "more cells than the header has")
+    return table
+
+
+def _parse(body: str, header: Header) -> tuple[pa.Table, Codes]:
+    """Return the cells of all rows, fitted to the header, and the rows that have too many."""
+    width, ragged = len(header.names), dict[int, list[str]]()
+    places = [str(place) for place in range(width)]
+    quoting: Any = csv.QUOTE_MINIMAL if header.quoting else csv.QUOTE_NONE
+
+    def set_aside(row: Any) -> str:
+        text = row.text[: csv.field_size_limit()]
+        ragged[row.number - 1] = next(
+            csv.reader([text], delimiter=header.separator, quoting=quoting)
         )
-    return _read_regular(data, start, header, rows) or _read_irregular(data[start:], header)
+        return "skip"
 
-
-def _read_regular(data: bytes, start: int, header: Header, rows: int) -> Table | None:
-    """Read with Arrow, which is quick. None unless each line is one row of the right length."""
-    separator = header.separator.encode()
-    if separator == b" " or (b'"' in data and data.find(separator + b' "', start) >= 0):
-        return None
-    # A last line that is cut short, or says "Total", should not send a large file the slow way.
-    last = data[max(data.rfind(b"\n", 0, -1) + 1, start) :]
-    if last and (missing := len(header.names) - 1 - last.count(separator)) > 0:
-        data = data[:-1] + separator * missing + b"\n"
-    places = [str(place) for place in range(len(header.names))]
     try:
         cells = pyarrow.csv.read_csv(
-            pa.BufferReader(memoryview(data)[start:]),
+            pa.BufferReader(body.encode() or b"\n"),
             pyarrow.csv.ReadOptions(column_names=places, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
                 quote_char='"' if header.quoting else False,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
         )
-    except pa.ArrowInvalid:
-        return None
-    lines = header.line + 1 + np.arange(rows)
-    columns = zip(header.names, cells.columns, strict=True)
-    return Table.of(columns, lines) if len(cells) == rows else None
-
-
-def _read_irregular(body: bytes, header: Header) -> Table:
-    """Read row by row, allowing for rows of any length and cells of several lines."""
-    check_count(max(map(len, io.BytesIO(body)), default=0), LONGEST_LINE, "bytes in one line")
-    width = len(header.names)
+    except pa.ArrowInvalid:  # A row is longer than Arrow's block of a megabyte.
+        lines = body.split("\n")
+        check_count(max(map(len, lines)), LONGEST_LINE, "bytes in one line")
+        opened = next((n for n, line in enumerate(lines) if line.count('"') % 2), 0)
+        raise log_error(_OPEN_QUOTE, "correct it", header.line + 1 + opened) from None
     free = [i for i, name in enumerate(header.names) if normalize(name) in _FREE_TEXT]
-    if header.separator == " ":
-        free = []
-    model = next((row for _, row in _rows(body, header) if len(row) == width and all(row[:2])), [])
-    rows, lines, overlong = [], [], []
-    for line, row in _rows(body, header):
-        if len(row) > width and free:
-            row = _rejoined(row, header, free, model)
-        extra = len(row) - width if "".join(row[width:]).strip() else 0
-        rows.append(row if len(row) == width else (row + [""] * width)[:width])
-        lines.append(line)
-        overlong.append(extra > 0)
-    table = from_rows(header.names, rows, lines)
-    too_long = np.array(overlong, dtype=bool)
-    if too_long.sum() > table.kept.sum() / 2:
-        raise refusal(
-            f"most rows have more cells than the header's {width}",
-            "name every column, and quote values that hold the separator",
-            lines[too_long.argmax()],
-        )
-    table.skip(too_long, "more cells than the header has")
-    return table
+    if ragged and free and header.separator != " ":
+        usual = (list(row.values()) for row in cells[:HEADER_WITHIN].to_pylist())
+        model = next((row for row in usual if all(row[:2])), [])
+        ragged |= {
+            n: _rejoined(r, header, free, model) for n, r in ragged.items() if len(r) > width
+        }
+    overlong = np.array([n for n, row in ragged.items() if "".join(row[width:]).strip()], np.int64)
+    if ragged:
+        padded = zip(*((row + [""] * width)[:width] for row in ragged.values()), strict=True)
+        is_ragged = np.isin(np.arange(len(cells) + len(ragged)), list(ragged))
+        cells = pa.concat_tables([cells, pa.table(list(map(list, padded)), names=places)])
+        cells = cells.take(np.argsort(np.argsort(is_ragged, kind="stable")))
+    return cells, overlong
+
+
+def _line_numbers(cells: pa.Table, header: Header) -> Codes:
+    """Return the line on which each row starts. Raise if an open quote has swallowed rows."""
+    heights = 1 + sum(pc.count_substring(column, "\n").to_numpy() for column in cells.columns)
+    lines: Codes = header.line + 1 + np.cumsum(heights) - heights
+    separators = f"{re.escape(header.separator)}.*" * max(len(header.names) - 1, 1)
+    for column in cells.columns:
+        for row in np.flatnonzero(matching(column, f"\n.*{separators}")).tolist():
+            if re.search(r"\n.*\d", column[row].as_py()):
+                raise log_error(_OPEN_QUOTE, "correct it", int(lines[row]))
+    return lines
 
 
 def _rejoined(row: list[str], header: Header, free: list[int], model: list[str]) -> list[str]:
-    """Put together again free text that holds the separator, and that nothing put in quotes.
+    """Return a row with its free text whole again, where unquoted separators had split it.
 
     Of the columns `free`, it is in the one that leaves the other cells most like those of `model`.
     """
@@ -169,37 +174,5 @@ def _rejoined(row: list[str], header: Header, free: list[int], model: list[str])
 
 
 def _kind(cell: str) -> tuple[bool, bool, bool]:
-    """Enough to tell a number, a time, a state in capitals and a name apart."""
+    """Return traits of a cell that tell a number, a time, a state in capitals and a name apart."""
     return cell[:1].isdigit(), ":" in cell, cell[:2].isupper()
-
-
-def _rows(body: bytes, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with its line number. Refuses a quote that is never closed."""
-    reader = csv.reader(
-        io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="\n"),
-        delimiter=header.separator,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if header.quoting else csv.QUOTE_NONE,
-    )
-    line = header.line + 1
-    try:
-        for row in reader:
-            following = header.line + reader.line_num + 1
-            if following > line + 1 and any(_holds_a_row(cell, header) for cell in row):
-                raise csv.Error
-            yield line, row
-            line = following
-    except csv.Error as error:
-        too_long = (
-            f", or a cell has over {csv.field_size_limit():,} characters" if error.args else ""
-        )
-        raise refusal(f"a quote opens and is not closed{too_long}", "correct it", line) from None
-
-
-def _holds_a_row(cell: str, header: Header) -> bool:
-    """Whether a cell of several lines has swallowed the rows below it."""
-    separators = max(len(header.names) - 1, 1)
-    return any(
-        line.count(header.separator) >= separators and re.search(r"\d", line)
-        for line in cell.split("\n")[1:]
-    )

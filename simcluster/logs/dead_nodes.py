@@ -1,4 +1,4 @@
-"""Working out how many nodes died from the jobs that they killed."""
+"""Work out how many nodes died from the jobs that they killed."""
 
 import zlib
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _TOGETHER = 60 * SECOND
 """The jobs that one dead node kills all end within this time."""
 
 
-class Run(NamedTuple):
+class JobRun(NamedTuple):
     """A run of a job that ended in a fault, as sacct gives it."""
 
     row: int
@@ -23,29 +23,29 @@ class Run(NamedTuple):
     nodes: str
     failed_node: str
 
-    def ends_with(self, earlier: "Run") -> bool:
-        """Whether this was running when the earlier run ended, and ended at about that time."""
+    def ends_with(self, earlier: "JobRun") -> bool:
+        """Return whether this run was live when `earlier` ended, and ended within a minute."""
         then = earlier.end
         return self.end == then or (self.start < then and self.end - then <= _TOGETHER)
 
 
 @dataclass
 class DeadNode:
-    """One fault, with the first run that it ended."""
+    """One node failure, with the first run of a job that it ended."""
 
-    first: Run
+    first: JobRun
     suspects: set[str]
     """The nodes that all its runs held. Empty if their lists cannot be read."""
 
     @property
     def name(self) -> str:
-        """One of the suspects, the same on every reading, or "" if there is none."""
+        """Return one of the suspect nodes, the same on every reading, or "" if there is none."""
         names = sorted(self.suspects) or [""]
         return names[zlib.crc32(repr(self.first.end).encode()) % len(names)]
 
 
-def dead_nodes(runs: Iterable[Run]) -> list[DeadNode]:
-    """The faults that explain these runs. Jobs that share a node and end together have one."""
+def dead_nodes(runs: Iterable[JobRun]) -> list[DeadNode]:
+    """Return the faults that explain these runs: one for jobs that share a node and end at once."""
     dead: list[DeadNode] = []
     latest: dict[str, DeadNode] = {}
     # Small jobs go first, since they say most about which node it was.
@@ -60,10 +60,10 @@ def dead_nodes(runs: Iterable[Run]) -> list[DeadNode]:
     return dead
 
 
-def _whole_jobs(runs: Iterable[Run]) -> list[DeadNode]:
-    """A fault for each job. The parts of a heterogeneous job, `7+0` and `7+1`, are one job."""
-    jobs: list[list[Run]] = []
-    by_leader: dict[str, list[Run]] = {}
+def _whole_jobs(runs: Iterable[JobRun]) -> list[DeadNode]:
+    """Return a fault for each job, taking a heterogeneous job's parts (`7+0`, `7+1`) as one."""
+    jobs: list[list[JobRun]] = []
+    by_leader: dict[str, list[JobRun]] = {}
     for run in sorted(runs, key=lambda run: (run.end, run.job)):
         leader, is_part, _ = run.job.partition("+")
         parts = by_leader.get(leader) if is_part else None
@@ -79,7 +79,7 @@ def _whole_jobs(runs: Iterable[Run]) -> list[DeadNode]:
 
 
 def _names(lists: Iterable[str]) -> set[str]:
-    """The nodes in all of these lists that can be read."""
+    """Return the nodes in all of these lists that can be read."""
     names: set[str] = set()
     for text in (fold(tidy(text)) for text in lists if text and not is_blank(text)):
         if "," not in text and "[" not in text:

@@ -1,16 +1,16 @@
-"""Pairing the rows of a table that say when a fault starts with those that say when it ends."""
+"""Pair the rows of a table that say when a fault starts with those that say when it ends."""
 
 import numpy as np
 
 from simcluster.logs import columns
+from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.fault_rows import FaultRows, span_of
-from simcluster.logs.refusals import option, refusal
 from simcluster.logs.table import (
     Codes,
     Floats,
+    LogTable,
     Mask,
-    Table,
     matching,
     same_as_previous,
     sorted_rows,
@@ -24,15 +24,15 @@ _TICKET_ENDS = r"(?i)^(repair|recover|resolved|restored)"
 """The words for an end that can also be the status of a ticket."""
 
 
-def pair_events(table: Table, rows: FaultRows, options: LogOptions) -> bool:
+def pair_events(table: LogTable, rows: FaultRows, options: LogOptions) -> bool:
     """If the rows are starts and ends, keep the starts, give them their ends, and return True."""
     column = _event_column(table) if options.rows in (None, "events") else None
     if not column:
         if options.rows == "events":
             hint = "add one such as `event`, with the values start and end, or down and up"
-            raise refusal("no column says whether a row starts or ends a fault", hint)
+            raise log_error("no column says whether a row starts or ends a fault", hint)
         return False
-    kinds = [table.labels(name).codes for name in _kind_columns(table, rows.columns, column)]
+    kinds = [table.categories(name).codes for name in _kind_columns(table, rows.columns, column)]
     is_start, is_end = _starts_and_ends(table, column)
     either = table.kept & (is_start | is_end)
     ends, used, repeated = _pair(either, is_end, rows.times, [rows.nodes.codes, *kinds])
@@ -54,8 +54,8 @@ def pair_events(table: Table, rows: FaultRows, options: LogOptions) -> bool:
     return True
 
 
-def _event_column(table: Table) -> str | None:
-    """The column that says, of most rows, whether a fault starts or ends."""
+def _event_column(table: LogTable) -> str | None:
+    """Return the column that says, of most rows, whether a fault starts or ends."""
     for column in columns.find(table, EVENT_COLUMNS):
         starts, ends = _starts_and_ends(table, column)
         if starts.any() and ends.any() and (starts | ends)[table.kept].sum() > table.kept.sum() / 2:
@@ -63,8 +63,8 @@ def _event_column(table: Table) -> str | None:
     return None
 
 
-def _are_tickets(table: Table, time: str, column: str, strays: Mask, used: Mask) -> bool:
-    """Whether a column in which most ends have no start is the status of tickets, each a fault."""
+def _are_tickets(table: LogTable, time: str, column: str, strays: Mask, used: Mask) -> bool:
+    """Return whether a column of mostly unmatched ends is a ticket's status, with a fault a row."""
     as_faults, as_events = option("rows", "faults"), option("rows", "events")
     if column in columns.find(table, "status state"):
         # A ticket's time is when it was opened, whatever its status says now.
@@ -78,7 +78,7 @@ def _are_tickets(table: Table, time: str, column: str, strays: Mask, used: Mask)
             return True
         if ticket_words:
             cause = "may be the status of a ticket, or the end of an earlier fault"
-            raise table.refusal(strays, column, cause, f"give {as_faults} or {as_events}")
+            raise table.cell_error(strays, column, cause, f"give {as_faults} or {as_events}")
     table.warnings.append(
         f"most ends in {quoted(column)} follow no start; if every row is a fault, the rate is too"
         f" low: give {as_faults}"
@@ -86,18 +86,19 @@ def _are_tickets(table: Table, time: str, column: str, strays: Mask, used: Mask)
     return False
 
 
-def _starts_and_ends(table: Table, column: str) -> tuple[Mask, Mask]:
-    labels = table.labels(column)
+def _starts_and_ends(table: LogTable, column: str) -> tuple[Mask, Mask]:
+    """Return the rows that this column marks as a fault's start, and those marked as an end."""
+    labels = table.categories(column)
     words = [columns.normalize(name).removeprefix("node") for name in labels.names]
     starts, ends = (np.isin(words, each.split())[labels.codes] for each in (_STARTS, _ENDS))
     return starts, ends
 
 
-def _kind_columns(table: Table, chosen: dict[str, str], event: str) -> list[str]:
-    """The columns besides the node in which an end must equal its start."""
+def _kind_columns(table: LogTable, chosen: dict[str, str], event: str) -> list[str]:
+    """Return the columns besides the node in which an end must equal its start."""
     nested = [name for name in table.columns if columns.normalize(name).startswith("faulttype")]
     # A key that few records have would part a start from its end.
-    nested = [name for name in nested if table.labels(name).where(bool).mean() > 0.5]
+    nested = [name for name in nested if table.categories(name).where(bool).mean() > 0.5]
     cause = chosen.get("cause", event)
     return nested or ([cause] if table.format == "trace" and cause != event else [])
 

@@ -16,7 +16,6 @@ STAND_IN = "unnamed node"
 ROW_KINDS = ("faults", "events", "messages")
 """Each row is a fault; the start or the end of one; or a line of a kernel log."""
 _COARSE_STEPS, _FEW_TIMES = (3600, 86_400), 10
-"""With fewer distinct times than this, all may be whole hours or days by chance or by hand."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class LogOptions:
     since: str | None = None
     """The start of the window: `from`, as the user wrote it."""
     until: str | None = None
-    """Its end: `to`."""
+    """The end of the window: `to`, as the user wrote it."""
     merge: float = 0.0
     """Seconds after a fault within which others, on any node, count as the same one."""
 
@@ -55,12 +54,12 @@ class Usage:
     node_seconds: NDArray[np.float64]
     """The running node-seconds so far, at each of `times`, and linear between them."""
     requeue_gaps: NDArray[np.float64]
-    """From a fault to the same job's next start."""
+    """The seconds from each fault to the same job's next start."""
 
 
 @dataclass(frozen=True)
 class Details:
-    """What `fit` uses of a log and a replay does not. Arrays have an entry for each fault."""
+    """The facts about a log that only `fit` needs. Arrays have an entry for each fault."""
 
     format: str
     columns: tuple[tuple[str, str], ...]
@@ -69,9 +68,9 @@ class Details:
     """The start of the window, if the log has dates."""
     causes: NDArray[np.int64]
     cause_names: tuple[str, ...]
-    """Empty if the log names no causes."""
+    """The names that `causes` indexes. Empty if the log names no causes."""
     unrepaired: NDArray[np.bool_]
-    """The node was still out when the log ended."""
+    """True for each fault whose node was still down when the log ended."""
     located: NDArray[np.bool_]
     """False where the log does not say which node failed, and one picked at random stands in."""
     usage: Usage | None = None
@@ -90,23 +89,23 @@ class FaultLog:
     nodes: NDArray[np.int64] = field(compare=False, repr=False)
     """Indices into `node_names`."""
     repairs: NDArray[np.float64] = field(compare=False, repr=False)
-    """NaN where the log gives no end."""
+    """Each fault's repair time in seconds, or NaN where the log gives no end."""
     node_names: tuple[str, ...] = field(compare=False, repr=False)
     notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """What the user should be told: the columns taken, the rows skipped."""
     details: Details | None = field(default=None, compare=False, repr=False)
     warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
-    """Why its rate may be far from the fleet's."""
+    """Reasons why the log's rate of faults may differ from the fleet's."""
 
     def sealed(self) -> FaultLog:
-        """A copy of this log with its digest computed afresh."""
+        """Return a copy of this log with its digest recomputed."""
         digest = hashlib.sha256(repr((float(self.length), self.node_names)).encode())
         for column in (self.times, self.nodes, self.repairs):
             digest.update(column.ravel().data)
         return replace(self, digest=digest.hexdigest())
 
     def between(self, start: float, end: float) -> FaultLog:
-        """The part of the log from `start` to just before `end`, in seconds, as a new log."""
+        """Return the part of the log from `start` to just before `end` seconds, as a new log."""
         part = self._subset((self.times >= start) & ((self.times < end) | (end >= self.length)))
         details = part.details and replace(
             part.details,
@@ -135,8 +134,8 @@ class FaultLog:
         spread = replace(self, times=times, length=max(self.length, self.times[-1] + step))
         return spread._subset(np.argsort(times)).sealed()
 
-    def only(self, kept: NDArray[np.bool_]) -> FaultLog:
-        """Some of the faults, in the same window, as a new log."""
+    def only(self, kept: NDArray[np.bool_ | np.intp]) -> FaultLog:
+        """Return a log of the faults that `kept` selects, in the same window."""
         return self._subset(kept).sealed()
 
     def _subset(self, kept: NDArray[np.bool_ | np.intp]) -> FaultLog:

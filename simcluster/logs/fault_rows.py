@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from simcluster.logs import columns
+from simcluster.logs.errors import log_error
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.refusals import refusal
-from simcluster.logs.table import Floats, Labels, Mask, Table, fold, matching, tidy
+from simcluster.logs.table import Categories, Floats, LogTable, Mask, fold, matching, tidy
 from simcluster.logs.times import TimeReader
 from simcluster.units import quoted
 
@@ -41,7 +41,7 @@ class Jobs:
 
 @dataclass
 class FaultRows:
-    """An entry for each row of a table. The rows that the table still keeps are the faults."""
+    """The parsed times, nodes and causes of a table's rows. Those it still keeps are faults."""
 
     clock: TimeReader
     columns: dict[str, str]
@@ -51,52 +51,56 @@ class FaultRows:
     ends: Floats
     open: Mask
     """The row says that there is no end yet."""
-    nodes: Labels
+    nodes: Categories
     """Each name may be a list of nodes, or blank if the node is not known."""
-    causes: Labels | None
+    causes: Categories | None
     located: Mask
     """False where the node is not known, or is only one that could have failed."""
     jobs: Jobs | None = None
 
 
-def _where_column(table: Table, name: str) -> str:
-    """The column that a `where` condition names, without the `!` that negates it."""
+def _where_column(table: LogTable, name: str) -> str:
+    """Return the column that a `where` condition names, without the `!` that negates it."""
     return columns.require(table, name.rstrip("! "), "where")
 
 
-def split_where(table: Table, options: LogOptions, names: Collection[str]) -> tuple[Where, Where]:
-    """The `where` conditions on these columns, and those on any other."""
+def split_where(
+    table: LogTable, options: LogOptions, names: Collection[str]
+) -> tuple[Where, Where]:
+    """Return the `where` conditions on the columns `names`, and those on any other column."""
     inside = [pair for pair in options.where if _where_column(table, pair[0]) in names]
     return inside, [pair for pair in options.where if pair not in inside]
 
 
-def apply_where(table: Table, conditions: Where, *, whole: bool = True) -> None:
-    """Skip the rows that fail these conditions. A `whole` file must hold each value named."""
+def apply_where(table: LogTable, conditions: Where, *, whole: bool = True) -> None:
+    """Skip the rows that fail these conditions. If `whole`, raise for a value that no row has."""
     wanted: dict[tuple[str, bool], set[str]] = defaultdict(set)
     for name, value in conditions:
         wanted[_where_column(table, name), name.rstrip().endswith("!")].add(fold(tidy(value)))
     for (column, negated), values in wanted.items():
-        labels = table.labels(column)
+        labels = table.categories(column)
         if whole and (absent := values - set(map(fold, labels.names))):
             cause = f"no row has {quoted(min(absent))} in column {quoted(column)}"
-            raise refusal(cause, f"its values are {columns.listing(labels.names)}")
+            raise log_error(cause, f"its values are {columns.listing(labels.names)}")
         listed = np.isin(labels.codes, [i for i, n in enumerate(labels.names) if fold(n) in values])
         table.skip(listed if negated else ~listed, "left out by `where`", column)
 
 
-def skip_unreadable(table: Table, times: Floats, column: str) -> None:
+def skip_unreadable(table: LogTable, times: Floats, column: str) -> None:
     """Skip the rows without a time, or refuse the column if they are the majority."""
     unreadable = np.isnan(times) & table.kept
     if table.format.startswith("sacct") and unreadable.any():
         relative = unreadable & matching(table.columns[column], _RELATIVE_TIME)
         if relative.any() or unreadable.sum() > table.kept.sum() / 2:
             hint = "export again with SLURM_TIME_FORMAT=standard in the environment"
-            raise table.refusal(
+            raise table.cell_error(
                 relative if relative.any() else unreadable, column, "has no full date", hint
             )
     if unreadable.sum() > table.kept.sum() / 2:
         hint = f"write times like 2025-03-01 12:00:00; {columns.how_to_choose(table, 'time')}"
-        raise table.refusal(unreadable, column, "is not a time, nor are most of the others", hint)
+        raise table.cell_error(
+            unreadable, column, "is not a time, nor are most of the others", hint
+        )
     table.skip(unreadable, "no readable time", column)
 
 

@@ -1,10 +1,11 @@
-"""Reading a table in which each row is a fault, or the start or the end of one."""
+"""Read a table in which each row is a fault, or the start or the end of one."""
 
 import numpy as np
 
 from simcluster.errors import InputError
 from simcluster.logs import columns, nvidia, slurm_events
 from simcluster.logs.dates import SECOND
+from simcluster.logs.errors import option
 from simcluster.logs.event_pairs import EVENT_COLUMNS, pair_events
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.fault_rows import (
@@ -15,16 +16,15 @@ from simcluster.logs.fault_rows import (
     span_of,
     split_where,
 )
-from simcluster.logs.refusals import option
 from simcluster.logs.syslog_years import add_years
-from simcluster.logs.table import Labels, Table, is_blank
+from simcluster.logs.table import Categories, LogTable, is_blank
 from simcluster.logs.times import TimeReader
 from simcluster.units import format_duration, quoted
 
 _TRACE_COLUMNS = ("nodeid", "eventtime", "eventtype")
 
 
-def read_faults(table: Table, options: LogOptions) -> FaultRows:
+def read_faults(table: LogTable, options: LogOptions) -> FaultRows:
     """Parse the table's times, nodes and causes, and skip the rows that are not faults."""
     if not options.time:
         slurm_events.check_columns(table)
@@ -55,15 +55,15 @@ def read_faults(table: Table, options: LogOptions) -> FaultRows:
     if is_slurm:
         slurm_events.keep_outages(table, rows, options, on_faults, exported)
     _note_unknown_nodes(table, rows)
-    rows.causes = table.labels(chosen["cause"]) if "cause" in chosen else None
+    rows.causes = table.categories(chosen["cause"]) if "cause" in chosen else None
     return rows
 
 
-def _parse(table: Table, chosen: dict[str, str], options: LogOptions) -> FaultRows:
-    """The nodes, times and ends of all the rows, and the period that they span."""
+def _parse(table: LogTable, chosen: dict[str, str], options: LogOptions) -> FaultRows:
+    """Return the nodes, times and ends of all the rows, and the period that they span."""
     clock = TimeReader(table, options, usual_unit="d" if table.format == "trace" else None)
-    nobody = Labels(np.zeros(len(table.lines), dtype=np.int64), [""])
-    nodes = table.labels(chosen["node"]) if "node" in chosen else nobody
+    nobody = Categories(np.zeros(len(table.lines), dtype=np.int64), [""])
+    nodes = table.categories(chosen["node"]) if "node" in chosen else nobody
     real_years = add_years(table, chosen["time"], nodes.codes, options)
     if "end" in chosen and clock.holds_durations(chosen["end"], chosen["time"]):
         chosen["downtime"] = chosen.pop("end")
@@ -77,14 +77,14 @@ def _parse(table: Table, chosen: dict[str, str], options: LogOptions) -> FaultRo
     return FaultRows(clock, chosen, span, times, ends, is_open, nodes, None, ~nodes.where(is_blank))
 
 
-def _fault_columns(table: Table, chosen: dict[str, str], xid_column: str | None) -> list[str]:
-    """The columns that say what went wrong. `where` on any other may pick a part of the fleet."""
+def _fault_columns(table: LogTable, chosen: dict[str, str], xid_column: str | None) -> list[str]:
+    """Return the columns that say what went wrong, as opposed to where in the fleet."""
     names = " ".join([*columns.USUAL_NAMES["cause"], EVENT_COLUMNS, "severity level line"])
     return [*columns.find(table, names), *filter(None, [chosen.get("cause"), xid_column])]
 
 
-def _narrowed(table: Table, rows: FaultRows, options: LogOptions) -> tuple[float, float]:
-    """The file's span, less the long silence of the kept rows at either end of it.
+def _narrowed(table: LogTable, rows: FaultRows, options: LogOptions) -> tuple[float, float]:
+    """Return the file's span, less any long time at either end in which `where` keeps no row.
 
     A file of several clusters covers each only while that one was in service.
     """
@@ -105,17 +105,17 @@ def _narrowed(table: Table, rows: FaultRows, options: LogOptions) -> tuple[float
     return start, end
 
 
-def _note_unknown_nodes(table: Table, rows: FaultRows) -> None:
+def _note_unknown_nodes(table: LogTable, rows: FaultRows) -> None:
     if "node" in rows.columns:
         table.note(~rows.located, "counted though the node is not known", rows.columns["node"])
     else:
         table.warnings.append(
-            "no column is taken for the node's name, so nothing is said of single nodes;"
+            "no column is taken for the node's name, so there are no per-node results;"
             f" {columns.how_to_choose(table, 'node')}"
         )
 
 
-def _read_repairs(table: Table, rows: FaultRows, options: LogOptions) -> None:
+def _read_repairs(table: LogTable, rows: FaultRows, options: LogOptions) -> None:
     """Set when each fault ended, and whether the log says that it has not."""
     chosen, named = rows.columns, options.downtime or options.end
     may_pair = options.rows == "events" or not (named or "end" in chosen)
@@ -132,8 +132,8 @@ def _read_repairs(table: Table, rows: FaultRows, options: LogOptions) -> None:
         rows.ends[rows.ends < rows.times] = np.nan
 
 
-def _read_downtime(table: Table, rows: FaultRows, required: bool) -> None:
-    """Set the ends from a column of durations. A doubt leaves it unread, unless `required`."""
+def _read_downtime(table: LogTable, rows: FaultRows, required: bool) -> None:
+    """Set the ends from a column of durations. If ambiguous, warn, or raise if `required`."""
     column, clock = rows.columns.pop("downtime", None), rows.clock
     if column and (required or clock.holds_durations(column, rows.columns["time"])):
         try:

@@ -1,4 +1,4 @@
-"""Counting and expanding Slurm's lists of nodes, such as `gpu[01-04,07],rack[1-2]_n[0-3]`."""
+"""Count and expand Slurm's lists of nodes, such as `gpu[01-04,07],rack[1-2]_n[0-3]`."""
 
 import itertools
 import math
@@ -14,13 +14,13 @@ _Piece = str | list[tuple[range, int]]
 
 
 def count(hostlist: str) -> int | None:
-    """How many nodes a list names. None if it is malformed or absurdly long."""
+    """Return how many nodes a list names. None if it is malformed or absurdly long."""
     total = sum(map(_size, _parse(hostlist)))
     return total if 0 < total <= MOST_NODES else None
 
 
 def expand(hostlist: str) -> list[str]:
-    """The names of a list that `count` accepts, in order."""
+    """Return the names of a list that `count` accepts, in order."""
     return [
         "".join(parts)
         for host in _parse(hostlist)

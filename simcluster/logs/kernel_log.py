@@ -1,4 +1,4 @@
-"""Reading syslog, journalctl or `dmesg -T` as a `Table` with a row for each line."""
+"""Read syslog, journalctl or `dmesg -T` as a `LogTable` with a row for each line."""
 
 import re
 
@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from simcluster.logs import nvidia
 from simcluster.logs.dates import MONTHS
-from simcluster.logs.refusals import check_shape, refusal
-from simcluster.logs.table import COLOUR_CODE, Mask, Table, extract, filled, matching
+from simcluster.logs.errors import check_shape, log_error
+from simcluster.logs.table import COLOUR_CODE, LogTable, Mask, extract, filled, matching
 
 COMMAND = "journalctl _TRANSPORT=kernel -o short-iso --since YYYY-MM-DD"
 
@@ -34,21 +34,20 @@ _ONE_HOST = "this host"
 
 
 def is_kernel_log(text: str) -> bool:
-    """Whether the text has lines of the kernel or of NVIDIA's drivers."""
+    """Return whether the text has lines of the kernel or of NVIDIA's drivers."""
     return bool(re.search(r" kernel: ", text[:100_000]) or re.search(r"(?i)NVRM:|SXid \(", text))
 
 
-def read_lines(text: str) -> Table:
+def read_lines(text: str) -> LogTable:
     """Read the columns time, node and line. Lines that report no fault still set the window."""
     check_shape(text.count("\n"))
-    text = text.replace("\xa0", " ")
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n")[0].values.cast(pa.string())
     if "\x1b" in text:
         lines = pc.replace_substring_regex(lines, COLOUR_CODE, "")
     is_error = matching(lines, nvidia.ANY_MESSAGE)
     if not is_error.any():
         cause = "is a kernel log without an `NVRM: Xid` or `SXid` line, or a GPU off the bus"
-        raise refusal(cause, f"export all boots with `{COMMAND}`")
+        raise log_error(cause, f"export all boots with `{COMMAND}`")
     parts = pc.extract_regex(lines, _LINE)
     continues = ~filled(pc.struct_field(parts, "time")) & matching(lines, _CONTINUATION)
     if continues.any():
@@ -57,7 +56,7 @@ def read_lines(text: str) -> Table:
     before, stamps, after = (pc.fill_null(part, "") for part in parts.flatten())
     if not (dated_errors := is_error & filled(stamps)).any():
         cause = "the Xid lines have no dates; plain dmesg counts seconds from boot"
-        raise refusal(cause, f"export with `{COMMAND}`", int(is_error.argmax()) + 1)
+        raise log_error(cause, f"export with `{COMMAND}`", int(is_error.argmax()) + 1)
     stamps = pc.if_else(_headings(before, after, dated_errors), "", stamps)
 
     hosts = extract(after, _HOST_AFTER)
@@ -68,7 +67,7 @@ def read_lines(text: str) -> Table:
     if nameless:
         hosts = pc.if_else(is_error, _ONE_HOST, "")
     cells = {"time": stamps, "node": hosts, "line": lines}
-    table = Table.of(cells.items(), np.arange(1, len(lines) + 1))
+    table = LogTable.of(cells.items(), np.arange(1, len(lines) + 1))
     table.format = "xid"
     if nameless:
         table.notes.append("the lines name no host, so all are taken to come from one node")
@@ -81,7 +80,7 @@ def read_lines(text: str) -> Table:
 
 
 def _headings(before: pa.Array, after: pa.Array, errors: Mask) -> Mask:
-    """The lines that only mention a time, such as `-- Logs begin at …`.
+    """Return the lines that only mention a time, such as `-- Logs begin at …`.
 
     More words come before it than in any line of an error, or none come after it.
     """
@@ -90,7 +89,7 @@ def _headings(before: pa.Array, after: pa.Array, errors: Mask) -> Mask:
 
 
 def _hosts_above(lines: pa.Array) -> pa.Array:
-    """`dshbak` and `clush -b` name a host once, between two rules above its lines."""
+    """Return each line's host, where `dshbak` or `clush -b` names it once above its lines."""
     rules = matching(lines, r"^-{10,}$")
     headings = pc.if_else(np.roll(rules, 1) & np.roll(rules, -1), lines, None)
     hosts = pc.extract_regex(headings, r"^(?P<host>\S+)(?: \(\d+\))?$")

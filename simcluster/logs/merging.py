@@ -1,4 +1,4 @@
-"""Grouping faults that are close together in time, so that each group counts as one."""
+"""Group faults that are close together in time, so that each group counts as one."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ _FEW = 4
 
 
 def group_leaders(times: NDArray[np.float64], window: float) -> NDArray[np.int64]:
-    """The index of each group's first fault. A group takes all within `window` of its first.
+    """Return the index of each group's first fault. A group takes all within `window` of it.
 
     `times` are sorted. Groups are not chained, or a busy cluster's log would be one fault.
     """

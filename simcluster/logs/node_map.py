@@ -1,4 +1,4 @@
-"""Reading a node map: a table of racks and switches that places a log's nodes in the cluster."""
+"""Read a node map: a table of racks and switches that places a log's nodes in the cluster."""
 
 import re
 from collections import defaultdict
@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from simcluster.logs import columns, hostlist
+from simcluster.logs.errors import check_shape, errors_in, log_error
 from simcluster.logs.fault_log import STAND_IN, FaultLog
 from simcluster.logs.file_formats import read_table
-from simcluster.logs.refusals import check_shape, errors_in, refusal
-from simcluster.logs.table import Table, fold, is_blank
+from simcluster.logs.table import LogTable, fold, is_blank
 from simcluster.units import quoted
 
 _NAMES = {
@@ -25,7 +25,7 @@ _Place = tuple[str, str]
 def positions(
     path: Path, log: FaultLog, log_nodes: int, nodes_per_rack: int, racks_per_switch: int
 ) -> tuple[int, ...]:
-    """The node number, below `log_nodes`, of each of `log.node_names`."""
+    """Return the node number, below `log_nodes`, of each of `log.node_names`."""
     with errors_in(path):
         table = read_table(path, columns.scorer(names.split() for names in _NAMES.values()))
         numbers = _numbered(_places(table), nodes_per_rack, racks_per_switch)
@@ -36,7 +36,7 @@ def positions(
         spread = np.linspace(0, len(others) - 1, len(log.node_names) - len(named), dtype=int)
         found += tuple(others[spread].tolist())
         if max(found, default=0) >= log_nodes:
-            raise refusal(
+            raise log_error(
                 f"with {nodes_per_rack} nodes a rack and {racks_per_switch} racks a switch, the"
                 f" nodes take {max(found) + 1:,} places, and log_nodes is {log_nodes:,}",
                 "set cluster.nodes_per_rack and cluster.racks_per_switch to the real ones; if"
@@ -45,20 +45,22 @@ def positions(
         return found
 
 
-def _places(table: Table) -> dict[str, _Place]:
-    """The switch and rack of each node in the table."""
+def _places(table: LogTable) -> dict[str, _Place]:
+    """Return the switch and rack of each node in the table."""
     found = {role: columns.find(table, names)[:1] for role, names in _NAMES.items()}
     if not found["node"] or not found["rack"]:
         cause = f"needs columns node and rack, and has {columns.listing(table.columns)}"
-        raise refusal(cause, "write a header such as node,rack,switch")
+        raise log_error(cause, "write a header such as node,rack,switch")
     cells = {}
     for role, (column,) in ((role, names) for role, names in found.items() if names):
-        labels = table.labels(column)
+        labels = table.categories(column)
         if (blank := labels.where(is_blank) & table.kept).any():
-            raise table.refusal(blank, column, f"names no {role}", "fill it in, or remove the row")
+            raise table.cell_error(
+                blank, column, f"names no {role}", "fill it in, or remove the row"
+            )
         cells[role] = [fold(labels.names[code]) for code in labels.codes.tolist()]
-    if skipped := [note for note in table.notes if " skipped: " in note]:
-        raise refusal(skipped[0].replace("skipped", "cannot be read"), "correct it")
+    if table.skipped:
+        raise log_error(f"has rows that cannot be read: {table.skipped[0]}", "correct them")
 
     places: dict[str, _Place] = {}
     for row in np.flatnonzero(table.kept).tolist():
@@ -71,7 +73,7 @@ def _places(table: Table) -> dict[str, _Place]:
         ):
             cause = "is in another rack too" if readable else "is not a node or a list of nodes"
             this = np.arange(len(table.lines)) == row
-            raise table.refusal(this, found["node"][0], cause, "list each node once")
+            raise table.cell_error(this, found["node"][0], cause, "list each node once")
     return places
 
 
@@ -86,23 +88,23 @@ def _numbered(places: dict[str, _Place], per_rack: int, per_switch: int) -> dict
         racks = switches[switch]
         if switch and len(racks) > per_switch:
             cause = f"switch {quoted(switch)} has {len(racks)} racks"
-            raise refusal(cause, f"raise cluster.racks_per_switch from {per_switch}")
+            raise log_error(cause, f"raise cluster.racks_per_switch from {per_switch}")
         for place, rack in enumerate(sorted(racks, key=lambda r: (-len(racks[r]), _natural(r)))):
             if len(racks[rack]) > per_rack:
                 cause = f"rack {quoted(rack)} has {len(racks[rack])} nodes"
-                raise refusal(cause, f"raise cluster.nodes_per_rack from {per_rack}")
+                raise log_error(cause, f"raise cluster.nodes_per_rack from {per_rack}")
             first = (switch_number * per_switch + place) * per_rack
             numbers.update({node: first + slot for slot, node in enumerate(racks[rack])})
     return numbers
 
 
 def _natural(name: str) -> str:
-    """A sort key that puts `r2` before `r10`."""
+    """Return a sort key for a name that puts `r2` before `r10`."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 def _look_up(names: tuple[str, ...], numbers: dict[str, int]) -> tuple[int, ...]:
-    """The number of each name, matched without its domain if need be."""
+    """Return the node number of each name, matched without its DNS domain if need be."""
     short = defaultdict(list)
     for name, number in numbers.items():
         short[name.partition(".")[0]].append(number)
@@ -112,9 +114,9 @@ def _look_up(names: tuple[str, ...], numbers: dict[str, int]) -> tuple[int, ...]
     }
     if missing := [name for name, found in candidates.items() if len(found) != 1]:
         cause = f"lacks {len(missing):,} of the log's nodes: {columns.listing(missing)}"
-        raise refusal(cause, "add a row for each")
+        raise log_error(cause, "add a row for each")
     found = tuple(number for (number,) in candidates.values())
     if len(set(found)) < len(found):
         twice = [name for name, (number,) in candidates.items() if found.count(number) > 1]
-        raise refusal(f"puts {columns.listing(twice)} in one place", "name each node one way")
+        raise log_error(f"puts {columns.listing(twice)} in one place", "name each node one way")
     return found

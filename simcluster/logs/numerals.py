@@ -1,10 +1,10 @@
-"""Parsing columns of numbers that may have decimal commas and thousands separators."""
+"""Parse columns of numbers that may have decimal commas and thousands separators."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from simcluster.logs.table import Floats, Table, matching, to_floats
+from simcluster.logs.table import Floats, LogTable, matching, to_floats
 
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 _EXPONENT = r"([eE][+-]?\d{1,3})?"
@@ -12,7 +12,7 @@ _COMMA_MARK = rf"^[+-]?(\d{{1,3}}(\.\d{{3}})+|\d+)(,\d+)?{_EXPONENT}$"
 _POINT_MARK = rf"^[+-]?([1-9]\d{{0,2}}(,\d{{3}})+|\d*)(\.\d*)?{_EXPONENT}$"
 
 
-def read_numbers(table: Table | None, cells: dict[str, pa.Array]) -> list[Floats]:
+def read_numbers(table: LogTable | None, cells: dict[str, pa.Array]) -> list[Floats]:
     """Parse columns that share a decimal mark, with NaN where a cell is no number.
 
     Given a table, it refuses a number like `1,234` if no other cell shows which mark is used.
@@ -27,7 +27,7 @@ def read_numbers(table: Table | None, cells: dict[str, pa.Array]) -> list[Floats
         doubtful = by_comma[name] & by_point[name] & matching(text, "[.,]")
         if table and not lead and doubtful.any():
             cause = "may have a decimal mark or a thousands separator"
-            raise table.refusal(doubtful, name, cause, "write decimal points and no separators")
+            raise table.cell_error(doubtful, name, cause, "write decimal points and no separators")
     fits, mark, separator = (by_comma, ",", ".") if lead > 0 else (by_point, ".", ",")
     numerals = [
         pc.replace_substring(pc.if_else(fits[name], text, ""), separator, "")

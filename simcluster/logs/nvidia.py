@@ -1,4 +1,4 @@
-"""NVIDIA's errors in a table: Xids, SXids and DCGM's gauge, and which of them are faults."""
+"""Find NVIDIA's errors in a table (Xids, SXids and DCGM's gauge), and keep the faults."""
 
 import re
 
@@ -7,13 +7,13 @@ import pyarrow.compute as pc
 
 from simcluster.logs import columns
 from simcluster.logs.dates import DAY, SECOND
+from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.refusals import option, refusal
 from simcluster.logs.table import (
     Codes,
     Floats,
+    LogTable,
     Mask,
-    Table,
     extract,
     filled,
     is_blank,
@@ -39,7 +39,7 @@ https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html. All others
 ONE_FAULT_WITHIN = 60
 """Seconds from one Xid of a node to its next, of any number, that make them one fault."""
 REPEATS_WITHIN = 600
-"""The same for Xids of one number, which a broken GPU logs again and again."""
+"""Seconds within which a node's repeat of the same Xid is the same fault."""
 _SLOWEST_SAMPLES = DAY / 4
 """A column `xid` whose rows recur at a longer step may be a list of faults with rounded times."""
 
@@ -56,7 +56,7 @@ _FAULT_COLUMNS = " ".join(
     ["cause rootcause faulttype failuretype failurereason"]
     + [names for role in ("end", "downtime") for names in columns.USUAL_NAMES[role]]
 )
-"""With one of these, each row is a fault, whatever it says of Xids."""
+"""In a table with one of these columns, each row is a fault, whatever it says of Xids."""
 _KERNEL_LINE = (
     r"\bkernel(:|\[)|^\[ *\d+\.\d+\]|^[a-z][\w.\[\]-]*( [\w:.-]+){0,2}: "
     r"|^(NVRM|ACPI|EDAC|EXT4-fs|XFS|IPv6|PCI|Lustre\w*|Linux version)\b"
@@ -74,8 +74,8 @@ _ALL_IS_WELL = (
 """A line that names a part, but to give its state, a setting or a reading."""
 
 
-def find_codes(table: Table, options: LogOptions) -> str | None:
-    """The column of Xid numbers, or None. A table of log messages gains one, called `xid`."""
+def find_codes(table: LogTable, options: LogOptions) -> str | None:
+    """Return the column of Xid numbers, or None. A table of messages gains one, called `xid`."""
     if options.rows == "faults":
         return None
     if found := _gauge(table) or columns.find(table, "xid xidcode xiderror"):
@@ -83,7 +83,7 @@ def find_codes(table: Table, options: LogOptions) -> str | None:
     messages = _messages(table)
     if not messages:
         if options.rows == "messages":
-            raise refusal("has no `NVRM: Xid` or `SXid` line", "give a log that has faults")
+            raise log_error("has no `NVRM: Xid` or `SXid` line", "give a log that has faults")
         return None
     text = table.columns[messages]
     codes, switch_codes = extract(text, f"(?i){_XID}"), extract(text, f"(?i){_SXID}")
@@ -99,8 +99,8 @@ def find_codes(table: Table, options: LogOptions) -> str | None:
     return "xid"
 
 
-def _messages(table: Table) -> str | None:
-    """The column with the most messages of NVIDIA's drivers, if any has one."""
+def _messages(table: LogTable) -> str | None:
+    """Return the column with the most messages of NVIDIA's drivers, if any has one."""
     times = columns.find(table, " ".join(columns.USUAL_NAMES["time"] + columns.USUAL_NAMES["end"]))
     counts = {
         name: matching(cells, ANY_MESSAGE).sum()
@@ -110,8 +110,8 @@ def _messages(table: Table) -> str | None:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def _is_kernel_log(table: Table, messages: str, is_error: Mask) -> bool:
-    """Whether the rows without an Xid are other lines of a log, and not faults of other kinds.
+def _is_kernel_log(table: LogTable, messages: str, is_error: Mask) -> bool:
+    """Return whether the rows without an Xid are routine log lines, and not other faults.
 
     Where only their words can tell, a warning says which reading was taken.
     """
@@ -131,19 +131,19 @@ def _is_kernel_log(table: Table, messages: str, is_error: Mask) -> bool:
     example = f"({table.place(prose)}: {table.first_cell(prose, messages)})"
     if is_log and 2 * broken.sum() <= others.sum():
         table.warnings.append(
-            f"{share}, and only those count; if the others are faults too {example}, the rate is"
-            f" too low: give {option('rows', 'faults')}"
+            f"{share}, and only those are counted; if the others are faults too {example}, the"
+            f" rate is too low: give {option('rows', 'faults')}"
         )
         return True
     table.warnings.append(
-        f"{share}, and all count; if the others are routine lines {example}, the rate is too high:"
-        f" give {option('rows', 'messages')}"
+        f"{share}, and every row is counted as a fault; if the others are routine lines"
+        f" {example}, the rate is too high: give {option('rows', 'messages')}"
     )
     return False
 
 
-def _gauge(table: Table) -> list[str]:
-    """The column of DCGM's gauge, if any. Where rows name their metric, it is added."""
+def _gauge(table: LogTable) -> list[str]:
+    """Return the column of DCGM's Xid gauge in a list, adding it if it has another name."""
     if found := columns.find(table, columns.normalize(_GAUGE)):
         return found
     for value in columns.find(table, "value")[:1]:
@@ -162,29 +162,33 @@ def _gauge(table: Table) -> list[str]:
         return [_GAUGE]
     if wide := [name for name in table.columns if re.match(r"(?i)DCGM_\w*XID", name)]:
         hint = f"export the columns timestamp, Hostname, gpu and {_GAUGE}"
-        raise refusal(f"column {quoted(wide[0])} is not DCGM's gauge with a row for each GPU", hint)
+        raise log_error(
+            f"column {quoted(wide[0])} is not DCGM's gauge with a row for each GPU", hint
+        )
     return columns.find(table, "xiderrors")
 
 
-def _xid_values(table: Table) -> list[str]:
+def _xid_values(table: LogTable) -> list[str]:
     """Return the column `value`, in a list, if all that it holds could be Xids."""
     return [
         column
         for column in columns.find(table, "value")
-        if all(is_blank(name) or 0 <= _number(name) < 200 for name in table.labels(column).names)
+        if all(
+            is_blank(name) or 0 <= _number(name) < 200 for name in table.categories(column).names
+        )
     ]
 
 
 def keep_faults(
-    table: Table, column: str, options: LogOptions, times: Floats, nodes: Codes
+    table: LogTable, column: str, options: LogOptions, times: Floats, nodes: Codes
 ) -> None:
-    """Skip the rows that report no new error, and, unless `where` asks for them, harmless ones."""
-    codes = table.labels(column)
+    """Skip the rows that report no new Xid, and harmless Xids unless `where` asks for them."""
+    codes = table.categories(column)
     numbers = np.array([_number(name) for name in codes.names])[codes.codes]
     is_dcgm = column in columns.find(table, f"{columns.normalize(_GAUGE)} xiderrors")
     if table.format != "xid" and not columns.find(table, _FAULT_COLUMNS):
         for value in columns.find(table, "value")[:1]:
-            is_zero = table.labels(value).where(lambda name: _number(name) == 0)
+            is_zero = table.categories(value).where(lambda name: _number(name) == 0)
             table.skip(is_zero & (numbers > 0), "a count of 0 for the Xid")
         _skip_held_values(table, numbers, times, nodes, DAY if is_dcgm else _SLOWEST_SAMPLES)
         if is_dcgm or (numbers == 0).any():
@@ -207,20 +211,20 @@ def keep_faults(
 
 
 def _number(name: str) -> int:
-    """The Xid that a cell names, or -1."""
+    """Return the Xid that a cell names, or -1."""
     found = re.fullmatch(r"(?i)(?:xid ?)?([0-9]{1,4}(\.[0-9]+)?(e\+?0?[0-3])?)", name)
     number = float(found[1]) if found else -1.0
     return int(number) if number.is_integer() else -1
 
 
 def _skip_held_values(
-    table: Table, numbers: Codes, times: Floats, nodes: Codes, slowest: float
+    table: LogTable, numbers: Codes, times: Floats, nodes: Codes, slowest: float
 ) -> None:
     """Skip the samples of a gauge that only repeat a GPU's last Xid.
 
     Without zeros, rows are samples if they come at a steady step of at most `slowest`.
     """
-    gpus = [nodes, *(table.labels(name).codes for name in columns.find(table, _GPU_COLUMNS))]
+    gpus = [nodes, *(table.categories(name).codes for name in columns.find(table, _GPU_COLUMNS))]
     order = sorted_rows(table.kept & np.isfinite(times) & (numbers >= 0), *gpus, times)
     follows = same_as_previous(order, *gpus)
     gaps = np.diff(times[order], prepend=np.nan)
@@ -233,12 +237,12 @@ def _skip_held_values(
         steady = step <= slowest and 2 * (np.abs(steps - step) <= step / 10).sum() > len(steps) > 1
         # Where the zeros were left out, a gap of more than one missed sample hides a reset.
         held &= steady & (gaps <= max(2.5 * step, REPEATS_WITHIN * SECOND))
-    table.skip(table.at(order[held]) & (numbers > 0), "the gauge still holds an earlier Xid")
+    table.skip(table.at(order[held]) & (numbers > 0), "a sample that repeats the GPU's last Xid")
 
 
-def skip_repeats(table: Table, column: str, times: Floats, nodes: Codes) -> None:
+def skip_repeats(table: LogTable, column: str, times: Floats, nodes: Codes) -> None:
     """Skip the errors that belong to the same fault as an earlier one of their node."""
-    codes = table.labels(column)
+    codes = table.categories(column)
     errors = table.kept & ~codes.where(lambda name: is_blank(name) or _number(name) == 0)
     for keys, seconds, why in (
         ((nodes, codes.codes), REPEATS_WITHIN, "the same Xid"),

@@ -1,51 +1,76 @@
-"""The steps from a file to a `FaultLog`: set the window, drop duplicates, merge and sort."""
+"""Read a file as a `FaultLog`: set the window, drop duplicates, merge and sort."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from simcluster.logs import columns, hostlist, slurm_jobs
 from simcluster.logs.dates import SECOND
+from simcluster.logs.errors import check_shape, errors_in, log_error, option
 from simcluster.logs.fault_log import ROW_KINDS, STAND_IN, Details, FaultLog, LogOptions, Usage
 from simcluster.logs.fault_rows import FaultRows, Jobs
 from simcluster.logs.fault_table import read_faults
 from simcluster.logs.file_formats import read_table
 from simcluster.logs.merging import group_leaders
-from simcluster.logs.refusals import check_shape, errors_in, option, refusal
 from simcluster.logs.table import (
     Codes,
     Floats,
+    LogTable,
     Mask,
-    Table,
-    compacted,
     fold,
     is_blank,
     same_as_previous,
     sorted_rows,
 )
-from simcluster.units import format_duration, quoted
+from simcluster.units import DAY, HOUR, format_duration, quoted
 
+_DEFAULTS = LogOptions()
+_FEW_TIMES = 10
+"""With fewer distinct times than this, all may be whole hours or days by chance or by hand."""
 _BACK_TO_BACK = 0.8
 """Runs that keep this share of their peak of nodes busy leave no room for jobs left out."""
 
 
-def read(path: Path, options: LogOptions, fleet: int) -> FaultLog:
-    """Read the file as a log of Slurm's jobs or as a table of faults."""
+def read_log(path: str | Path, options: LogOptions = _DEFAULTS, nodes: int = 1) -> FaultLog:
+    """Read the faults in a file of any known format. Raise `InputError` if it is ambiguous.
+
+    A fault whose node is not known is put on one of a fleet of `nodes`, at random.
+    """
+    path = Path(path)
     with errors_in(path):
         if options.rows not in (None, *ROW_KINDS):
             cause = f"{quoted(options.rows)} is not a kind of row"
-            raise refusal(cause, f"{option('rows')} takes {', '.join(ROW_KINDS)}")
+            raise log_error(cause, f"{option('rows')} takes {', '.join(ROW_KINDS)}")
         table = read_table(path, columns.log_scorer(options))
         if not table.kept.any() and len(table.columns) != 1:
-            raise refusal("has no rows below its header", "export a period that has faults")
+            raise log_error("has no rows below its header", "export a period that has faults")
         if not (options.time or options.rows):
             slurm_jobs.rename_json(table)
         is_jobs = slurm_jobs.recognise(table, options)
         rows = (slurm_jobs.read_jobs if is_jobs else read_faults)(table, options)
-        return _log(table, rows, options, fleet)
+        return _log(table, rows, options, nodes)
 
 
-def _log(table: Table, rows: FaultRows, options: LogOptions, fleet: int) -> FaultLog:
+def for_replay(log: FaultLog, nodes: int) -> FaultLog:
+    """Return the log as a fleet of `nodes` that is always busy would meet it.
+
+    A log of jobs loses its idle node-time. Where a clock of whole hours or days gives faults
+    the same time, each moves to a random time within that step.
+    """
+    if usage := log.details and log.details.usage:
+        times = np.interp(log.times, usage.times, usage.node_seconds) / nodes
+        return replace(log, length=float(usage.node_seconds[-1]) / nodes, times=times).sealed()
+    gaps = np.diff(np.round(log.times).astype(np.int64))
+    step = float(np.gcd.reduce(gaps, initial=0))
+    if step not in (HOUR, DAY) or gaps.all() or np.count_nonzero(gaps) < _FEW_TIMES:
+        return log
+    times = log.times + step * (np.random.PCG64(0).random_raw(len(log.times)) / 2.0**64)
+    spread = replace(log, times=times, length=max(log.length, log.times[-1] + step))
+    return spread.only(np.argsort(times))
+
+
+def _log(table: LogTable, rows: FaultRows, options: LogOptions, fleet: int) -> FaultLog:
     _check_some_left(table)
     start, end = _window(rows, options)
     table.skip(
@@ -93,29 +118,32 @@ def _log(table: Table, rows: FaultRows, options: LogOptions, fleet: int) -> Faul
     ).sealed()
 
 
-def _check_some_left(table: Table) -> None:
+def _check_some_left(table: LogTable) -> None:
     if not table.kept.any():
-        reasons = "; ".join(note for note in table.notes if " skipped: " in note)
-        raise refusal(f"no fault is left{reasons and ': '}{reasons}", "give a log that has some")
+        reasons = "; ".join(table.skipped)
+        raise log_error(
+            f"no fault is left{reasons and ': '}{reasons}",
+            "check the filters, or give a log that has faults",
+        )
 
 
 def _window(rows: FaultRows, options: LogOptions) -> tuple[float, float]:
-    """The start and end of the period that the log covers."""
+    """Return the start and end of the period that the log covers."""
     first, last = rows.span
     start = rows.clock.window_edge(options.since, "since") if options.since else first
     end = rows.clock.window_edge(options.until, "until") if options.until else last
     if end <= start:
         cause = "the window ends before it begins" if end < start else "the log covers no time"
         ends = [rows.clock.date(each) or format_duration(each / SECOND) for each in rows.span]
-        raise refusal(
+        raise log_error(
             f"{cause}: its rows run from {ends[0]} to {ends[1]}",
             f"say what it covers with {option('since', 'TIME')} and {option('until', 'TIME')}",
         )
     return start, end
 
 
-def _one_fault_per_node(table: Table, rows: FaultRows) -> tuple[Codes, Codes, list[str]]:
-    """The row and the node of each fault, and the nodes' names, with "" for an unknown node.
+def _one_fault_per_node(table: LogTable, rows: FaultRows) -> tuple[Codes, Codes, list[str]]:
+    """Return each fault's row and node, and the nodes' names, with "" for an unknown node.
 
     A row may list several nodes.
     """
@@ -139,15 +167,13 @@ def _one_fault_per_node(table: Table, rows: FaultRows) -> tuple[Codes, Codes, li
         members += hostlist.expand(name) if "," in name or "[" in name else [name]
     names = sorted(set(members))
     numbers = {name: number for number, name in enumerate(names)}
-    faults, place_in_row = np.flatnonzero(sizes), np.zeros(1, dtype=np.int64)
-    if sizes.max() > 1:
-        faults = np.repeat(np.arange(len(sizes)), sizes)
-        place_in_row = np.arange(len(faults)) - (np.cumsum(sizes) - sizes)[faults]
+    faults = np.repeat(np.arange(len(sizes)), sizes)
+    place_in_row = np.arange(len(faults)) - (np.cumsum(sizes) - sizes)[faults]
     nodes = np.array([numbers[name] for name in members], dtype=np.int64)
     return faults, nodes[firsts[codes[faults]] + place_in_row], names
 
 
-def _distinct(table: Table, rows: FaultRows, faults: Codes, nodes: Codes) -> tuple[Codes, Codes]:
+def _distinct(table: LogTable, rows: FaultRows, faults: Codes, nodes: Codes) -> tuple[Codes, Codes]:
     """Sort the faults by time, and drop those that repeat another's time, known node and cause."""
     times = rows.times[faults]
     order = np.argsort(times, kind="stable")
@@ -168,8 +194,8 @@ def _distinct(table: Table, rows: FaultRows, faults: Codes, nodes: Codes) -> tup
 
 
 def _with_stand_ins(nodes: Codes, names: list[str], fleet: int) -> tuple[Codes, list[str]]:
-    """Drop the names that no fault has, and move the unknown nodes' faults to any of the fleet."""
-    present, nodes = compacted(nodes)
+    """Return nodes and names, with each fault of an unknown node put on a random one."""
+    present, nodes = np.unique(nodes, return_inverse=True)
     names = [names[index] for index in present]
     if names[0]:
         return nodes, names
@@ -177,22 +203,23 @@ def _with_stand_ins(nodes: Codes, names: list[str], fleet: int) -> tuple[Codes, 
     unknown, size = np.flatnonzero(nodes < 0), max(fleet, len(names), 1)
     # PCG64 promises the same stream in every version of NumPy, which its generators do not.
     nodes[unknown] = np.random.PCG64(0).random_raw(len(unknown)) % size
-    present, nodes = compacted(nodes)
+    present, nodes = np.unique(nodes, return_inverse=True)
     return nodes, [names[n] if n < len(names) else f"{STAND_IN} {n}" for n in present]
 
 
 def _causes(rows: FaultRows, faults: Codes) -> tuple[Codes, tuple[str, ...]]:
+    """Return each fault's cause as an index, and the names of the causes."""
     if not rows.causes:
         return np.zeros(len(faults), dtype=np.int64), ()
-    present, codes = compacted(rows.causes.codes[faults])
+    present, codes = np.unique(rows.causes.codes[faults], return_inverse=True)
     names = [rows.causes.names[code] for code in present]
     if columns.normalize(rows.columns["cause"]).removeprefix("dcgmfidev").startswith("xid"):
         names = [f"Xid {name}" if name.isdigit() else name for name in names]
     return codes, tuple(name or "(not given)" for name in names)
 
 
-def _unrepaired(table: Table, rows: FaultRows, faults: Codes, nodes: Codes) -> Mask:
-    """Which faults are still open: those without an end whose node has not failed again."""
+def _unrepaired(table: LogTable, rows: FaultRows, faults: Codes, nodes: Codes) -> Mask:
+    """Return the faults still open: those without an end whose node has not failed again."""
     if not rows.open.any():
         return np.zeros(len(faults), dtype=bool)
     latest = np.zeros(nodes.max() + 1)
@@ -204,14 +231,14 @@ def _unrepaired(table: Table, rows: FaultRows, faults: Codes, nodes: Codes) -> M
     return is_open & is_last
 
 
-def _usage(table: Table, jobs: Jobs, times: Floats, start: float, end: float) -> Usage | None:
+def _usage(table: LogTable, jobs: Jobs, times: Floats, start: float, end: float) -> Usage | None:
     """Return the jobs' running time in the window, or None if the export leaves jobs out."""
     edges = (np.clip(np.concatenate([[start], jobs.times, [end]]), start, end) - start) / SECOND
     last = np.append(np.diff(edges) > 0, True)
     moments, running = edges[last], np.cumsum(np.concatenate([[0], jobs.changes, [0]]))[last]
     node_seconds = np.concatenate([[0], np.cumsum(running[:-1] * np.diff(moments))])
     if not node_seconds[-1]:
-        raise refusal("no job ran in the window", "export a period in which some did")
+        raise log_error("no job ran in the window", "export a period in which some did")
     mean_busy = node_seconds[-1] / moments[-1]
     if jobs.all_failed and mean_busy < _BACK_TO_BACK * running[:-1].max():
         table.warnings.append(

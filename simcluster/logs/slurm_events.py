@@ -1,16 +1,17 @@
-"""Reading Slurm's node events (`sacctmgr show event -P`): periods that a node was out."""
+"""Read Slurm's node events (`sacctmgr show event -P`): periods that a node was out."""
 
 import numpy as np
+import pandas as pd
 
 from simcluster.logs import columns
 from simcluster.logs.dates import SECOND
+from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.fault_rows import SUSPECT_GAPS, FaultRows, Where, apply_where
-from simcluster.logs.refusals import option, refusal
 from simcluster.logs.table import (
     Floats,
+    LogTable,
     Mask,
-    Table,
     is_blank,
     matching,
     same_as_previous,
@@ -39,30 +40,30 @@ _FEW_FAULTS = 5
 _NEEDED = {"nodename": "NodeName", "timestart": "TimeStart"}
 
 
-def recognise(table: Table, options: LogOptions) -> bool:
-    """Whether the table has the columns of `sacctmgr show event`, and its states if it has any."""
+def recognise(table: LogTable, options: LogOptions) -> bool:
+    """Return whether the table has the columns and states of `sacctmgr show event`."""
     if not all(columns.find(table, name) for name in _NEEDED):
         return False
     return options.states != LogOptions.states or all(
-        {*map(_base_state, table.labels(column).names)} & (_FAILURES | _OTHERS)
+        {*map(_base_state, table.categories(column).names)} & (_FAILURES | _OTHERS)
         for column in columns.find(table, "state")[:1]
     )
 
 
-def check_columns(table: Table) -> None:
-    """Refuse an export of node events that lacks what makes it a log."""
+def check_columns(table: LogTable) -> None:
+    """Raise `InputError` if an export of Slurm's node events lacks the node or the start."""
     present = {name for name in (*_NEEDED, "timeend", "reason") if columns.find(table, name)}
     missing = [heading for name, heading in _NEEDED.items() if name not in present]
     if missing and len(present) > 1 and columns.find(table, "cluster state"):
-        raise refusal(f"has Slurm's node events without {missing[0]}", f"export with `{COMMAND}`")
+        raise log_error(f"has Slurm's node events without {missing[0]}", f"export with `{COMMAND}`")
 
 
-def keep_node_events(table: Table, node_column: str) -> None:
+def keep_node_events(table: LogTable, node_column: str) -> None:
     """Skip the events of the cluster as a whole, and note missing columns."""
     table.format = "sacctmgr"
-    nameless = table.labels(node_column).where(is_blank)
+    nameless = table.categories(node_column).where(is_blank)
     for state in columns.find(table, "state")[:1]:
-        nameless &= table.labels(state).where(is_blank)
+        nameless &= table.categories(state).where(is_blank)
     table.skip(nameless, "an event of the cluster, not of a node")
     for name, heading in (("timeend", "TimeEnd"), ("state", "State"), ("reason", "Reason")):
         if not columns.find(table, name):
@@ -70,7 +71,7 @@ def keep_node_events(table: Table, node_column: str) -> None:
 
 
 def keep_outages(
-    table: Table, rows: FaultRows, options: LogOptions, where: Where, events: Mask
+    table: LogTable, rows: FaultRows, options: LogOptions, where: Where, events: Mask
 ) -> None:
     """Keep a row for each outage that was a failure, and start the window with the export.
 
@@ -86,8 +87,8 @@ def keep_outages(
         rows.span = _period_start(table, rows.times, ends, events), rows.span[1]
 
 
-def _period_start(table: Table, times: Floats, ends: Floats, events: Mask) -> float:
-    """When the export begins, given that it also holds the older events that were open then.
+def _period_start(table: LogTable, times: Floats, ends: Floats, events: Mask) -> float:
+    """Return when the export begins, though it also holds older events that were open then.
 
     It cannot begin after the first end. The events before that are old if they are far sparser
     than the faults after it. The table's kept rows are the faults among `events`.
@@ -113,7 +114,7 @@ def _period_start(table: Table, times: Floats, ends: Floats, events: Mask) -> fl
     return start
 
 
-def _keep_failures(table: Table, options: LogOptions) -> Mask:
+def _keep_failures(table: LogTable, options: LogOptions) -> Mask:
     """Skip the events that are no failure, or that `states` does not list.
 
     Returns the events in which a failed node would still be out, such as its reboot.
@@ -131,12 +132,12 @@ def _keep_failures(table: Table, options: LogOptions) -> Mask:
         table.skip(planned, "a planned reboot, a cold start or power saving")
         return table.kept.copy()
 
-    states = table.labels(column)
+    states = table.categories(column)
     wanted = _FAILURES if by_default else {_base_state(state) for state in options.states}
     listed = states.where(lambda state: _base_state(state) in wanted)
     if not listed.any():
         cause = f"no event has the state {' or '.join(map(quoted, sorted(wanted)))}"
-        raise refusal(
+        raise log_error(
             cause, f"choose among {columns.listing(states.names)} with {option('states')}"
         )
     why = "a state that is no failure" if by_default else "a state that `states` does not list"
@@ -150,20 +151,18 @@ def _keep_failures(table: Table, options: LogOptions) -> Mask:
 
 
 def _base_state(state: str) -> str:
-    """Without the marks for power and response, and with draining as drained."""
+    """Return a node's state without Slurm's flag characters, and with DRAINING as DRAIN."""
     words = ["".join(filter(str.isalpha, part)) for part in state.upper().split("+")]
     bases = [_SAME_STATE.get(word, word) for word in words]
     return next((base for base in bases if base in _FAILURES), bases[0])
 
 
-def _join_outages(table: Table, rows: FaultRows, out: Mask) -> None:
+def _join_outages(table: LogTable, rows: FaultRows, out: Mask) -> None:
     """Keep the first fault of each outage, and give it the outage's end.
 
     Slurm starts a new row at each change of state or reason. An outage is a run of the rows `out`
     on one node, each of which starts by the time that the others have ended.
     """
-    import pandas as pd
-
     nodes = rows.nodes.codes
     order = sorted_rows(out & np.isfinite(rows.times), nodes, rows.times, rows.ends)
     reached = pd.Series(np.fmax(rows.times, rows.ends)[order]).groupby(nodes[order]).cummax()

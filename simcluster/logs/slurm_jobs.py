@@ -1,4 +1,4 @@
-"""Reading Slurm's jobs (`sacct -P` or `--json`): the faults that ended them, and their time."""
+"""Read Slurm's jobs (`sacct -P` or `--json`): the faults that ended them, and their time."""
 
 import re
 
@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from simcluster.logs import columns
 from simcluster.logs.busy_nodes import busy_changes, node_sets
 from simcluster.logs.dates import SECOND
-from simcluster.logs.dead_nodes import DeadNode, Run, dead_nodes
+from simcluster.logs.dead_nodes import DeadNode, JobRun, dead_nodes
+from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.fault_rows import (
     SUSPECT_GAPS,
@@ -19,14 +20,13 @@ from simcluster.logs.fault_rows import (
     skip_unreadable,
     split_where,
 )
-from simcluster.logs.refusals import option, refusal
 from simcluster.logs.table import (
     BLANKS,
+    Categories,
     Codes,
     Floats,
-    Labels,
+    LogTable,
     Mask,
-    Table,
     fold,
     mask,
     matching,
@@ -82,7 +82,7 @@ _STATES = {
 }
 
 
-def rename_json(table: Table) -> None:
+def rename_json(table: LogTable) -> None:
     """If the table came from `sacct --json`, give it the columns of `sacct -P`."""
     old = table.columns
     if not all(name in old for name, heading in _JSON_NAMES.items() if heading in _NEEDED):
@@ -96,25 +96,25 @@ def rename_json(table: Table) -> None:
     table.columns = new | {name: old[name] for name in _JSON_FOR_WHERE if name in old}
 
 
-def recognise(table: Table, options: LogOptions) -> bool:
-    """Whether the table is sacct's. A job's id is not enough: a table of faults may have one."""
+def recognise(table: LogTable, options: LogOptions) -> bool:
+    """Return whether the table is sacct's. A job id is not enough: a fault table may have one."""
     found = _columns(table)
     if options.time or options.rows or columns.find(table, "node nodeid host hostname server"):
         return False
     if "JobID" in found and "State" in found:
-        states = {_state(name) for name in table.labels(found["State"]).names}
+        states = {_state(name) for name in table.categories(found["State"]).names}
         if states & set(_STATES.values()):
             return True
     return len(found) > 3 and bool({"NodeList", "NNodes"} & set(found))
 
 
-def _columns(table: Table) -> dict[str, str]:
+def _columns(table: LogTable) -> dict[str, str]:
     found = {heading: columns.find(table, names) for heading, names in _NAMES.items()}
     return {heading: min(names, key=len) for heading, names in found.items() if names}
 
 
 def _state(written: str) -> str:
-    """`CANCELLED by 1001` is `CANCELLED`."""
+    """Return a job's state in its plain long form: `CANCELLED by 1001` is `CANCELLED`."""
     # JSON lists the state with its flags, of which these two take its place in `sacct -P`.
     word, *flags = fold(written).upper().partition(" BY ")[0].split(",")
     if word != "NODE_FAIL":
@@ -123,12 +123,14 @@ def _state(written: str) -> str:
     return _STATES.get(word, word)
 
 
-def read_jobs(table: Table, options: LogOptions) -> FaultRows:
+def read_jobs(table: LogTable, options: LogOptions) -> FaultRows:
     """Parse the jobs' running time, and keep the rows that ended in one of `states`."""
     table.format = "sacct"
     found = _columns(table)
     if missing := [name for name in _NEEDED if name not in found]:
-        raise refusal(f"has Slurm's jobs without {', '.join(missing)}", f"export with `{COMMAND}`")
+        raise log_error(
+            f"has Slurm's jobs without {', '.join(missing)}", f"export with `{COMMAND}`"
+        )
     if options.node:
         found["FailedNode"] = columns.require(table, options.node, "node")
     is_step = mask(pc.match_substring(table.columns[found["JobID"]], "."))
@@ -142,7 +144,7 @@ def read_jobs(table: Table, options: LogOptions) -> FaultRows:
     table.skip(~clock.given(found["Start"]), "a job that never started")
     skip_unreadable(table, starts, found["Start"])
     table.skip(clock.given(found["End"]) & ~(ends >= starts), "no readable end", found["End"])
-    states = table.labels(found["State"])
+    states = table.categories(found["State"])
     plain_states = _relabelled(states.codes, [_state(name) for name in states.names])
     jobs = _jobs(table, found, starts, np.nan_to_num(ends, nan=np.inf))
 
@@ -161,12 +163,12 @@ def read_jobs(table: Table, options: LogOptions) -> FaultRows:
     nodes, located = _failed_nodes(table, found, starts, ends)
     chosen = {"time": found["End"], "node": found.get("FailedNode", found["NodeList"])}
     chosen["cause"] = columns.require(table, options.cause or found["State"], "cause")
-    causes = table.labels(chosen["cause"]) if options.cause else plain_states
+    causes = table.categories(chosen["cause"]) if options.cause else plain_states
     no_ends, never = np.full(len(ends), np.nan), np.zeros(len(ends), dtype=bool)
     return FaultRows(clock, chosen, span, ends, no_ends, never, nodes, causes, located, jobs)
 
 
-def _period(table: Table, starts: Floats, ends: Floats, exported: Mask) -> tuple[float, float]:
+def _period(table: LogTable, starts: Floats, ends: Floats, exported: Mask) -> tuple[float, float]:
     """Return the first and last instant of the period for which the export holds every job.
 
     Without `-T`, it also holds the earlier part of the jobs that survived into that period. That
@@ -178,20 +180,25 @@ def _period(table: Table, starts: Floats, ends: Floats, exported: Mask) -> tuple
     first_end = ends[ended].min(initial=last)
     early = starts < first_end
     if first_end == last or early.sum() <= max(2 * (starts == first).sum(), _FEW_JOBS):
-        return first, last
+        return float(first), float(last)
     before = (first_end - starts[early]).sum()
     after = (ends - np.maximum(starts, first_end)).clip(0).sum()
     if before * (ended & (ends < last)).sum() <= SUSPECT_GAPS * after:
-        return first, last
+        return float(first), float(last)
     table.notes.append(
         "the window starts when the first job ends, since the export lacks the jobs that ended"
         f" before; {option('since', 'TIME')} takes the date of sacct's -S instead"
     )
-    return first_end, last
+    return float(first_end), float(last)
 
 
 def _cut_short(
-    table: Table, found: dict[str, str], starts: Floats, ends: Floats, exported: Mask, faults: Mask
+    table: LogTable,
+    found: dict[str, str],
+    starts: Floats,
+    ends: Floats,
+    exported: Mask,
+    faults: Mask,
 ) -> Mask:
     """Return the runs whose End is only the end of the period exported.
 
@@ -219,12 +226,12 @@ def _cut_short(
     return cut
 
 
-def _relabelled(codes: Codes, names: list[str]) -> Labels:
+def _relabelled(codes: Codes, names: list[str]) -> Categories:
     distinct, places = np.unique(np.array(names, dtype=object), return_inverse=True)
-    return Labels(places[codes], distinct.tolist())
+    return Categories(places[codes], distinct.tolist())
 
 
-def _jobs(table: Table, found: dict[str, str], starts: Floats, ends: Floats) -> Jobs:
+def _jobs(table: LogTable, found: dict[str, str], starts: Floats, ends: Floats) -> Jobs:
     """Skip repeated rows and jobs without nodes, and work out when the others kept nodes busy."""
     encoded = pc.dictionary_encode(table.columns[found["NodeList"]])
     lists, texts = encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
@@ -232,7 +239,7 @@ def _jobs(table: Table, found: dict[str, str], starts: Floats, ends: Floats) -> 
     sizes = listed = sets.sizes[lists]
     if "NNodes" in found:
         # Old versions write 1,024 as `1K`, and leave the counting to the list.
-        stated = table.labels(found["NNodes"])
+        stated = table.categories(found["NNodes"])
         numbers = [float(n) if re.fullmatch("[0-9]{1,7}", n) else 0.0 for n in stated.names]
         sizes = np.maximum(listed, np.array(numbers)[stated.codes])
     table.skip(sizes == 0, "a job without nodes", found["NodeList"])
@@ -253,21 +260,22 @@ def _jobs(table: Table, found: dict[str, str], starts: Floats, ends: Floats) -> 
     return Jobs(times, changes, next_starts)
 
 
-def _counted(states: Labels, options: LogOptions) -> Mask:
+def _counted(states: Categories, options: LogOptions) -> Mask:
+    """Return the rows whose state is one of the option `states`. Raise if there are none."""
     wanted = {_state(state) for state in options.states}
     if unknown := wanted - {*_STATES.values(), *map(_state, states.names)}:
         hint = f"{option('states')} takes any of {', '.join(_STATES.values())}"
-        raise refusal(f"{columns.listing(sorted(unknown))} is not a state of a job", hint)
+        raise log_error(f"{columns.listing(sorted(unknown))} is not a state of a job", hint)
     counted = states.where(lambda name: _state(name) in wanted)
     if not counted.any():
         seen = columns.listing(sorted(set(map(_state, states.names))))
         hint = f"choose among {seen} with {option('states')}; without -D, sacct hides requeued runs"
-        raise refusal(f"no job ended in {' or '.join(sorted(wanted))}", hint)
+        raise log_error(f"no job ended in {' or '.join(sorted(wanted))}", hint)
     return counted
 
 
 def _dead_nodes(
-    table: Table, found: dict[str, str], starts: Floats, ends: Floats, runs: Mask
+    table: LogTable, found: dict[str, str], starts: Floats, ends: Floats, runs: Mask
 ) -> list[DeadNode]:
     """Return the fewest dead nodes that would explain the ends of these runs."""
     rows = np.flatnonzero(runs)
@@ -275,13 +283,15 @@ def _dead_nodes(
         table.columns[found[name]].take(rows).to_pylist() if name in found else [""] * len(rows)
         for name in ("JobID", "NodeList", "FailedNode")
     ]
-    return dead_nodes(map(Run, rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), *cells))
+    return dead_nodes(
+        map(JobRun, rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), *cells)
+    )
 
 
 def _failed_nodes(
-    table: Table, found: dict[str, str], starts: Floats, ends: Floats
-) -> tuple[Labels, Mask]:
-    """Keep one row for each dead node. Returns the nodes, and where the log leaves no doubt."""
+    table: LogTable, found: dict[str, str], starts: Floats, ends: Floats
+) -> tuple[Categories, Mask]:
+    """Keep one row for each dead node. Return the nodes, and the rows where that is certain."""
     dead = _dead_nodes(table, found, starts, ends, table.kept)
     firsts = np.array([each.first.row for each in dead], dtype=np.int64)
     codes = np.zeros(len(ends), dtype=np.int64)
@@ -289,13 +299,15 @@ def _failed_nodes(
     located = table.at(firsts[[len(each.suspects) == 1 for each in dead]])
     table.skip(codes == 0, "ended together with another job on its node, or another part of itself")
     hint = "" if "FailedNode" in found else "; from Slurm 23.02, sacct can export FailedNode"
-    what = f"where the failed node is not known, and one of the job's stands in{hint}"
+    what = f"whose failed node is not known, so one of the job's nodes is assumed{hint}"
     table.note(~located, what)
     return _relabelled(codes, ["", *(each.name for each in dead)]), located
 
 
-def note_uncounted(table: Table, jobs: Jobs, start: float, end: float, options: LogOptions) -> None:
-    """Say how many jobs in the window ended in states that may hide faults, and what that means."""
+def note_uncounted(
+    table: LogTable, jobs: Jobs, start: float, end: float, options: LogOptions
+) -> None:
+    """Note how many jobs in the window ended in a state that may hide a fault, such as FAILED."""
     faults = int(table.kept.sum())
     for state, ends in jobs.uncounted.items():
         if count := int(((ends >= start) & (ends <= end)).sum()):

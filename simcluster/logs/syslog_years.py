@@ -1,20 +1,20 @@
-"""Adding the year to syslog's dates, which are written like `Mar  7 12:00:00`."""
+"""Add the year to syslog's dates, which are written like `Mar  7 12:00:00`."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from simcluster.logs.dates import DAY, MONTHS, midnight, month_numbers, read_dates
+from simcluster.logs.errors import option
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.refusals import option
-from simcluster.logs.table import Codes, Floats, Table, mask, to_floats
+from simcluster.logs.table import Codes, Floats, LogTable, mask, to_floats
 
 _YEARLESS = rf"^(?P<month>{'|'.join(MONTHS)}) +(?P<day>\d{{1,2}}) +(?P<clock>[\d:.,]+)$"
 _HALF_A_YEAR = 183
 _COMMON_YEAR, _LEAP_YEAR = 2001, 2004
 
 
-def add_years(table: Table, column: str, hosts: Codes, options: LogOptions) -> bool:
+def add_years(table: LogTable, column: str, hosts: Codes, options: LogOptions) -> bool:
     """Add years to the column in place. Returns False if they are made up, for want of any."""
     stamps = table.columns[column]
     if not mask(pc.greater_equal(stamps, "A")).any():
@@ -33,9 +33,9 @@ def add_years(table: Table, column: str, hosts: Codes, options: LogOptions) -> b
     hint = f"say when the log begins with {option('since', '2025-03-01')}"
     if turns is None:
         cause = "has no year, and the lines are in no order that tells where the year turns"
-        raise table.refusal(yearless, column, cause, hint)
+        raise table.cell_error(yearless, column, cause, hint)
     if anchor is None and options.timezone:
-        raise table.refusal(yearless, column, "has no year, which daylight saving needs", hint)
+        raise table.cell_error(yearless, column, "has no year, which daylight saving needs", hint)
 
     if anchor is None:
         leap_days = turns[(month == 2) & (day == 29)]
@@ -59,7 +59,7 @@ def _days(year: float | Floats, month: float | Floats, day: float | Floats) -> F
 
 
 def _anchor(options: LogOptions, dated: pa.Array) -> float | None:
-    """A day in or near the log: an end of the window, or a line that has a year."""
+    """Return a day in or near the log, from an end of the window or a line that has a year."""
     given = pa.array([options.since or "", options.until or ""])
     for cells in (given, dated):
         instants = read_dates(cells).month_first
@@ -69,7 +69,7 @@ def _anchor(options: LogOptions, dated: pa.Array) -> float | None:
 
 
 def _turns_in_order(days: Floats, hosts: Codes) -> Codes | None:
-    """How many New Years precede each line, if the lines are in order of time."""
+    """Return how many New Years precede each line, or None unless lines are in time order."""
     steps = np.diff(days, prepend=days[0])
     back = np.flatnonzero(steps < -2)
     # Newest first, New Year is a step of almost a year forward.
@@ -84,7 +84,7 @@ def _turns_in_order(days: Floats, hosts: Codes) -> Codes | None:
 
 
 def _turns_by_silence(days: Floats, start: float | None) -> Codes | None:
-    """For lines in any order: the log begins after a silence of half a year, or at `start`."""
+    """Return how many New Years precede each line, from a half year without lines or `start`."""
     seen = np.unique(days)
     silences = np.diff(seen, prepend=seen[-1] - 366)
     if silences.max() >= _HALF_A_YEAR:
@@ -97,7 +97,7 @@ def _turns_by_silence(days: Floats, start: float | None) -> Codes | None:
 
 
 def _year_nearest(anchor: float, turns: Codes, days: Floats) -> int:
-    """The first year that puts the anchor inside the log, or else nearest to it."""
+    """Return the log's first year, chosen to put the day `anchor` inside the log or near it."""
     since_new_year = turns * 365.25 + days
     year = np.datetime64(int(anchor), "D").item().year
     years = np.arange(year + 1, year - turns.max() - 2, -1)

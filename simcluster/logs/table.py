@@ -1,4 +1,4 @@
-"""`Table`, the columns of text that every file format is read into, and helpers for cells."""
+"""`LogTable`, the columns of text that every file format is read into, and helpers for cells."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from simcluster.errors import InputError
-from simcluster.logs.refusals import refusal
+from simcluster.logs.errors import log_error
 from simcluster.units import quoted
 
 Mask = NDArray[np.bool_]
@@ -34,23 +34,22 @@ BLANKS = frozenset(
     {"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "nat", "null", "(null)", "none"}
     | {"unknown", "none assigned", "#value!", "#ref!", "#div/0!", "#name?"}
 )
-_CACHED_BYTES = 200_000
 COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
 
 
-class Labels(NamedTuple):
+class Categories(NamedTuple):
     """A column of few distinct values: an index into `names` for each row."""
 
     codes: Codes
     names: list[str]
 
     def where(self, test: Callable[[str], object]) -> Mask:
-        """The rows whose name passes `test`."""
+        """Return the rows whose name passes `test`."""
         return np.array([bool(test(name)) for name in self.names], dtype=bool)[self.codes]
 
 
 @dataclass
-class Table:
+class LogTable:
     """A file's columns as text, with the rows still in use and notes on those skipped."""
 
     columns: dict[str, pa.Array]
@@ -63,6 +62,8 @@ class Table:
     """The kind of log, once it is recognised."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Those of `notes` that tell of skipped rows."""
     kept: Mask = field(init=False)
     """The rows that are not empty and have not been skipped."""
 
@@ -78,7 +79,7 @@ class Table:
         columns: Iterable[tuple[str, pa.Array]],
         lines: Sequence[int] | Codes,
         row_noun: str = "line",
-    ) -> Table:
+    ) -> LogTable:
         """Build a table, casting cells to text and making repeated or empty names unique."""
         named: dict[str, pa.Array] = {}
         for place, (name, cells) in enumerate(columns, start=1):
@@ -86,8 +87,8 @@ class Table:
             named[f"{name} (column {place})" if name in named else name] = _trimmed(cells)
         return cls(named, np.asarray(lines, dtype=np.int64), row_noun)
 
-    def labels(self, column: str) -> Labels:
-        """A column as sorted categories. Case, spacing and a final period are ignored."""
+    def categories(self, column: str) -> Categories:
+        """Return a column as sorted categories, ignoring case, spacing and a final period."""
         encoded = pc.dictionary_encode(self.columns[column])
         indices = encoded.indices.to_numpy()
         written = [tidy(value) for value in encoded.dictionary.to_pylist()]
@@ -101,20 +102,20 @@ class Table:
             names = {fold(name): name for name in commonest_last}
         codes = {key: code for code, key in enumerate(sorted(names))}
         recoded = np.array([codes[key] for key in keys], dtype=np.int64)
-        return Labels(recoded[indices], [names[key] for key in codes])
+        return Categories(recoded[indices], [names[key] for key in codes])
 
     def at(self, rows: Codes) -> Mask:
-        """A mask over the table that is true at these indices."""
+        """Return a mask over the table's rows that is true at these indices."""
         marks = np.zeros(len(self.lines), dtype=bool)
         marks[rows] = True
         return marks
 
     def place(self, rows: Mask) -> str:
-        """Where the first of these rows is, such as `line 7`."""
+        """Return where the first of these rows is, such as `line 7`."""
         return f"{self.row_noun} {self.lines[rows.argmax()]}"
 
     def first_cell(self, rows: Mask, column: str) -> str:
-        """The cell of the first of these rows, quoted for a message."""
+        """Return the cell of the first of these rows, quoted for a message."""
         return quoted(self.columns[column][int(rows.argmax())].as_py())
 
     def note(self, rows: Mask, what: str, column: str | None = None) -> None:
@@ -127,51 +128,33 @@ class Table:
 
     def skip(self, rows: Mask, why: str, column: str | None = None) -> None:
         """Drop these rows, with a note that says why."""
+        earlier = len(self.notes)
         self.note(rows, f"skipped: {why}", column)
+        self.skipped += self.notes[earlier:]
         self.kept &= ~rows
 
-    def refusal(self, rows: Mask, column: str, cause: str, hint: str) -> InputError:
-        """An error that quotes the cell of the first of these rows."""
+    def cell_error(self, rows: Mask, column: str, cause: str, hint: str) -> InputError:
+        """Return an `InputError` that quotes the cell in `column` of the first of these rows."""
         cause = f"{self.first_cell(rows, column)} in column {quoted(column)} {cause}"
         if self.row_noun == "line":
-            return refusal(cause, hint, int(self.lines[rows.argmax()]))
-        return refusal(f"{self.place(rows)}: {cause}", hint)
+            return log_error(cause, hint, int(self.lines[rows.argmax()]))
+        return log_error(f"{self.place(rows)}: {cause}", hint)
 
 
 def _trimmed(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """The cells as trimmed text."""
-    text = pc.fill_null(pc.cast(cells, pa.string()), "")
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    # Most columns hold no space at all, which their bytes show ten times as quickly as trimming.
-    codes = np.frombuffer(text.buffers()[2] or b"", np.int8)
-    return text if codes.min(initial=127) > ord(" ") else pc.utf8_trim_whitespace(text)
-
-
-def compacted(codes: Codes) -> tuple[list[int], Codes]:
-    """The codes in use, and `codes` renumbered from 0. Like `np.unique`, without a sort."""
-    used = np.bincount(codes) > 0
-    return np.flatnonzero(used).tolist(), (np.cumsum(used) - 1)[codes]
-
-
-def from_rows(
-    header: Sequence[str],
-    rows: Sequence[Sequence[str]],
-    lines: Sequence[int],
-    row_noun: str = "line",
-) -> Table:
-    """Build a table from rows that are as long as the header."""
-    columns = [pa.array([row[place] for row in rows], pa.string()) for place in range(len(header))]
-    return Table.of(zip(header, columns, strict=True), lines, row_noun)
+    """Return the cells as trimmed text."""
+    text = pc.utf8_trim_whitespace(pc.fill_null(pc.cast(cells, pa.string()), ""))
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
 def header_rank(row: Sequence[str], score: HeaderScore) -> tuple[int, int]:
-    """A sort key for possible headers: the wanted columns named, then the words."""
+    """Return a sort key for candidate headers: the wanted columns named, then the words."""
     names = [cell for cell in row if cell.strip()]
     return score(names), sum(not re.match(r"\s*[-+]?\d", name) for name in names)
 
 
 def tidy(text: str) -> str:
-    """A name without colour codes, odd spaces or the `.0` that a spreadsheet adds."""
+    """Return a name without colour codes, odd spaces or the `.0` that a spreadsheet adds."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", re.sub(f"{COLOUR_CODE}|[\0\u200b]", "", text))
     text = " ".join(text.split())
@@ -179,62 +162,51 @@ def tidy(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    """A name in the form in which names are compared: lower case, no final period."""
+    """Return a name in the form in which names are compared: lower case, no final period."""
     return name.casefold().rstrip(".")
 
 
 def is_blank(name: str) -> bool:
-    """Whether a cell stands for no value, as `N/A` and `unknown` do."""
+    """Return whether a cell stands for no value, as `N/A` and `unknown` do."""
     return fold(name) in BLANKS
 
 
 def mask(truths: pa.Array) -> Mask:
-    """Arrow Booleans as a NumPy mask, with nulls false."""
+    """Return Arrow Booleans as a NumPy mask, with nulls false."""
     return np.asarray(pc.fill_null(truths, False).to_numpy(zero_copy_only=False))
 
 
 def filled(cells: pa.Array) -> Mask:
-    """The cells that are not empty."""
+    """Return the cells that are not empty."""
     return mask(pc.not_equal(cells, ""))
 
 
 def extract(cells: pa.Array, pattern: str) -> pa.Array:
-    """The one named group of a regular expression in each cell, or "" where it does not match."""
+    """Return the one named group of a regular expression in each cell, or "" for no match."""
     return pc.fill_null(pc.struct_field(pc.extract_regex(cells, pattern), [0]), "")
 
 
 def matching(cells: pa.Array, pattern: str) -> Mask:
-    """The cells in which a regular expression matches."""
+    """Return the cells in which a regular expression matches."""
     return mask(pc.match_substring_regex(cells, pattern))
 
 
 def to_floats(numerals: pa.Array) -> Floats:
-    """Plain numerals as floats, with NaN for empty cells."""
+    """Return plain numerals as floats, with NaN for empty cells."""
     numbers = pc.cast(pc.if_else(pc.equal(numerals, ""), None, numerals), pa.float64())
     return np.array(numbers.to_numpy(zero_copy_only=False))
 
 
-def flattened(cells: pa.Table) -> pa.Table:
-    """The table with each nested field as a column, named like `outer.inner`."""
-    while any(pa.types.is_struct(kind) for kind in cells.schema.types):
-        cells = cells.flatten()
-    return cells
-
-
 def as_text(values: list[Any]) -> pa.Array:
-    """Python values of any types as a column of text."""
+    """Return Python values of any types as an Arrow column of text."""
     with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
         return pc.cast(pa.array(values), pa.string())
-    return pa.array([encodable(cell_text(value)) for value in values], pa.string())
-
-
-def encodable(text: str) -> str:
-    """The text with lone surrogates, which JSON allows and Arrow does not, replaced."""
-    return text.encode(errors="replace").decode()
+    # JSON allows lone surrogates, and Arrow does not.
+    return pa.array([cell_text(value).encode(errors="replace") for value in values], pa.string())
 
 
 def cell_text(value: Any) -> str:
-    """One value of a workbook or of JSON as text. A list is joined with commas."""
+    """Return one value of a workbook or of JSON as text. A list is joined with commas."""
     if isinstance(value, list):
         return ",".join(str(item) for item in value if isinstance(item, str | int))
     if isinstance(value, datetime):
@@ -243,21 +215,14 @@ def cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def occurrences(data: bytes, character: str) -> int:
-    """Count a character, several times as quickly as `bytes.count`."""
-    codes = np.frombuffer(data, np.uint8)
-    chunks = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))
-    return sum(int(np.count_nonzero(chunk == ord(character))) for chunk in chunks)
-
-
 def sorted_rows(rows: Mask, *keys: Floats | Codes | Mask) -> Codes:
-    """The indices of these rows, sorted by the keys, the first key first."""
+    """Return the indices of these rows, sorted by the keys, the first key first."""
     chosen = np.flatnonzero(rows)
     return chosen[np.lexsort([key[chosen] for key in reversed(keys)])]
 
 
 def same_as_previous(order: Codes, *keys: Floats | Codes | Mask) -> Mask:
-    """For each of the ordered rows: whether all its keys equal those of the row before it."""
+    """Return, for each row in `order`, whether all its keys equal those of the row before."""
     same = np.ones(len(order), dtype=bool)
     same[:1] = False
     for key in keys:
@@ -267,7 +232,7 @@ def same_as_previous(order: Codes, *keys: Floats | Codes | Mask) -> Mask:
 
 
 def stable_order(codes: Codes) -> Codes:
-    """The indices that sort these numbers from 0 up, with equal ones left in their order.
+    """Return the indices that sort these non-negative integers, keeping ties in their order.
 
     NumPy does that in linear time if they are given in 16 bits or fewer.
     """

@@ -1,4 +1,4 @@
-"""Reading a table's time columns: dates in any zone, epoch times, or numbers from 0."""
+"""Read a table's time columns: dates in any zone, epoch times, or numbers from 0."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from simcluster.errors import InputError
 from simcluster.logs import columns
 from simcluster.logs.dates import CLOCK, DAY, SECOND, Dates, read_dates
+from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.numerals import read_numbers
-from simcluster.logs.refusals import option, refusal
-from simcluster.logs.table import BLANKS, Floats, Mask, Table, filled, mask, matching
+from simcluster.logs.table import BLANKS, Floats, LogTable, Mask, filled, mask, matching
 from simcluster.units import parse_duration, quoted
 
 _NO_TIME = [*BLANKS, "open", "ongoing", "pending", "still down", "tbd"]
-_LONGEST_NO_TIME = max(map(len, _NO_TIME))
 _EARLIEST, _LATEST = 631_152_000 * SECOND, 4_102_444_800 * SECOND
 """1990 and 2100. A date outside them is a placeholder or a slip."""
 _LONGEST = 36_500 * DAY
@@ -38,7 +38,7 @@ _CLOCK_LENGTH = r"^(\d+-)?\d+:\d\d(:\d\d(\.\d+)?)?$"
 class TimeReader:
     """Reads a table's times as microseconds, with one unit, zone and date order for all."""
 
-    table: Table
+    table: LogTable
     options: LogOptions
     usual_unit: str | None = None
     """What the format's bare numbers are in, if it says."""
@@ -54,11 +54,11 @@ class TimeReader:
         self.zone = _zone(self.options.timezone)
         order = (self.options.date_order or "").casefold()
         if order not in ("", "dmy", "mdy"):
-            raise refusal(f"{quoted(order)} is not an order of day and month", "write dmy or mdy")
+            raise log_error(f"{quoted(order)} is not an order of day and month", "write dmy or mdy")
         self._day_first = order == "dmy" if order else None
 
     def read(self, *names: str) -> list[Floats]:
-        """Read these columns, with NaN for no time. The first decides between dates and numbers."""
+        """Return these columns as microseconds, or NaN. The first tells dates from bare numbers."""
         cells = {name: self._cells(name, name == names[0]) for name in names}
         if _mostly_numbers(cells[names[0]]):
             return self._from_numbers(cells)
@@ -77,19 +77,19 @@ class TimeReader:
         unit = _implied_unit(name, 0.0) or self.options.time_unit
         if not unit:
             hint = f"put it in the name, as in downtime_min, or give {option('time_unit', 'min')}"
-            raise self.table.refusal(self.given(name), name, "is a duration with no unit", hint)
+            raise self.table.cell_error(self.given(name), name, "is a duration with no unit", hint)
         grouped = matching(cells, r"^[1-9]\d{0,2}\.\d{3}$")
         whole = matching(cells, r"^\d{1,3}$")
         if grouped.any() and whole.any() and (grouped | whole)[filled(cells)].all():
             cause = "may have a decimal mark or a thousands separator"
-            raise self.table.refusal(
+            raise self.table.cell_error(
                 grouped, name, cause, "remove the point, or add a 0 at the end"
             )
         length = DAY if unit.casefold() == "excel" else _unit_length(unit)
         return _plausible_lengths(np.round(read_numbers(self.table, {name: cells})[0] * length))
 
     def holds_durations(self, name: str, start: str) -> bool:
-        """Whether a column holds lengths of time, and not instants like those of `start`."""
+        """Return whether a column holds lengths of time, and not instants like column `start`."""
         named = name in columns.find(self.table, columns.DURATIONS)
         cells = self.table.columns[name][:_SAMPLE]
         cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_NO_TIME)), "", cells)
@@ -103,18 +103,12 @@ class TimeReader:
         return named or not _mostly_numbers(starts) or _are_epoch_times(starts)
 
     def given(self, name: str) -> Mask:
-        """The rows whose cell is not blank or a word like `ongoing`, readable or not."""
-        cells = self.table.columns[name]
-        short = mask(pc.less_equal(pc.binary_length(cells), _LONGEST_NO_TIME))
-        given = ~short
-        given[short] = ~mask(pc.is_in(pc.ascii_lower(cells.filter(short)), pa.array(_NO_TIME)))
-        return given
+        """Return the rows whose cell is neither blank nor a word like `ongoing`."""
+        return ~mask(pc.is_in(pc.ascii_lower(self.table.columns[name]), pa.array(_NO_TIME)))
 
     def _cells(self, name: str, is_start: bool) -> pa.Array:
-        """A column's text, joined with its other half if date and time are in two columns."""
-        cells, given = self.table.columns[name], self.given(name)
-        if not given.all():
-            cells = pc.if_else(given, cells, "")
+        """Return a column's text, joined with its other half if date and time are apart."""
+        cells = pc.if_else(self.given(name), self.table.columns[name], "")
         for words in (("time", "date"), ("date", "time")):
             bare = columns.find(self.table, words[1]) if is_start else []
             other = columns.sibling(self.table, name, *words) or next(iter(bare), None)
@@ -148,7 +142,7 @@ class TimeReader:
 
     def _unitless(self, name: str, typical: float) -> InputError:
         serial = _EARLIEST <= typical * DAY + _SPREADSHEET_EPOCH <= _LATEST
-        return self.table.refusal(
+        return self.table.cell_error(
             self.given(name),
             name,
             "is a number with no unit" + (", perhaps a spreadsheet's date" if serial else ""),
@@ -156,7 +150,7 @@ class TimeReader:
         )
 
     def _settle_day_and_month(self, dates: dict[str, Dates]) -> None:
-        """Decide whether the day comes first, from the dates that can be read only one way."""
+        """Decide whether the day precedes the month, from the dates that read only one way."""
         if self._day_first is not None:
             return
         only: dict[bool, tuple[Mask, str]] = {}
@@ -175,9 +169,9 @@ class TimeReader:
         hint = f"give {option('date_order', 'dmy or mdy')}"
         if len(only) == 2:
             cause = f"has the month first, and {self.table.first_cell(*only[True])} the day"
-            raise self.table.refusal(*only[False], cause, "write all the dates one way")
+            raise self.table.cell_error(*only[False], cause, "write all the dates one way")
         if either and not only:
-            raise self.table.refusal(*either, "may have the day or the month first", hint)
+            raise self.table.cell_error(*either, "may have the day or the month first", hint)
         self._day_first = next(iter(only), None)
 
     def _from_dates(self, name: str, dates: Dates) -> Floats:
@@ -187,7 +181,7 @@ class TimeReader:
         if not self.zone and local.any() and (stated & np.isfinite(written)).any():
             cause = "has no offset from UTC, though other times do"
             hint = f"say where it was written with {option('timezone', 'Europe/Berlin')}"
-            raise self.table.refusal(local, name, cause, hint)
+            raise self.table.cell_error(local, name, cause, hint)
         if not stated.any():
             return self._localised(_plausible(written), name)
         localised = self._localised(_plausible(np.where(local, written, np.nan)), name)
@@ -224,10 +218,10 @@ class TimeReader:
         cause = f"{quoted(text)} is not a time of this log" + (
             "" if self.dated else ", which has no dates"
         )
-        raise refusal(cause, f"write {option(name, example)}")
+        raise log_error(cause, f"write {option(name, example)}")
 
     def date(self, instant: float) -> datetime | None:
-        """An instant as a `datetime`, or None if the log has no dates."""
+        """Return an instant as a `datetime`, or None if the log has no dates."""
         if not self.dated:
             return None
         moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=instant)
@@ -235,14 +229,14 @@ class TimeReader:
 
 
 def _mostly(cells: pa.Array, pattern: str) -> bool:
-    """Whether over half of a sample of the cells that are not empty match."""
+    """Return whether over half of a sample of the cells that are not empty match."""
     given = np.flatnonzero(filled(cells))
     sample = cells.take(given[:: len(given) // _SAMPLE + 1])
     return 2 * int(matching(sample, pattern).sum()) > len(sample)
 
 
 def _are_days(cells: pa.Array) -> bool:
-    """Whether the cells are dates without a time of day, or with a spreadsheet's midnight."""
+    """Return whether the cells are dates with no time of day, or with a spreadsheet's midnight."""
     return _mostly(cells, r"^[^:]+([T ]00:00:00(\.0+)?)?$") and not _mostly_numbers(cells)
 
 
@@ -262,7 +256,7 @@ def _plausible_lengths(lengths: Floats) -> Floats:
 
 
 def _duration(text: str) -> float:
-    """As a scenario, Slurm, pandas or a spreadsheet writes it. `2:30` is hours and minutes."""
+    """Return a duration in microseconds, or NaN if unreadable. `2:30` is hours and minutes."""
     text = re.sub(r"^(\d+) days?,? (?=\d+:)", r"\1-", text)
     try:
         return parse_duration(text + ":00" if text.count(":") == 1 else text) * SECOND
@@ -271,9 +265,7 @@ def _duration(text: str) -> float:
 
 
 def _in_zone(local: Floats, zone: tzinfo, which: str) -> Floats:
-    """Wall-clock times as UTC. Python's zone data is the same on every platform; Arrow's is not."""
-    import pandas as pd
-
+    """Return wall-clock times in `zone` as UTC. `which` settles a repeated or skipped hour."""
     known = np.isfinite(local)
     naive = pd.DatetimeIndex(local[known].astype(np.int64).astype("datetime64[us]"))
     earliest = which == "earliest"
@@ -293,7 +285,7 @@ def _zone(name: str | None) -> tzinfo | None:
     known = {each.casefold(): each for each in available_timezones() - {"localtime"}}
     if name.strip().casefold() not in known:
         hint = "write one such as UTC, Europe/Berlin or America/Los_Angeles"
-        raise refusal(f"{quoted(name)} is not a time zone", hint)
+        raise log_error(f"{quoted(name)} is not a time zone", hint)
     return ZoneInfo(known[name.strip().casefold()])
 
 
@@ -303,13 +295,13 @@ def _typical(numbers: Floats) -> float:
 
 
 def _implied_unit(name: str, typical: float) -> str | None:
-    """The unit that a column's name gives, or else the one that makes it an epoch time."""
+    """Return the unit in a column's name, or else one that makes `typical` a Unix time."""
     named = filter(_is_unit, (columns.suffix(name), columns.normalize(name)))
     return next(named, None) or _epoch_unit(typical)
 
 
 def _epoch_unit(typical: float) -> str | None:
-    """The unit in which this number is a plausible time since 1970."""
+    """Return the unit in which this number is a plausible time since 1970."""
     sized = (unit for unit, size in _EPOCH_UNITS.items() if _EARLIEST <= typical * size <= _LATEST)
     return next(sized, None)
 
@@ -327,5 +319,5 @@ def _is_unit(word: str) -> bool:
 
 def _unit_length(unit: str) -> float:
     if not _is_unit(unit.strip()):
-        raise refusal(f"{quoted(unit)} is not a unit of time", "write s, ms, min, h, d or excel")
+        raise log_error(f"{quoted(unit)} is not a unit of time", "write s, ms, min, h, d or excel")
     return parse_duration(f"1 {unit}") * SECOND

@@ -1,10 +1,7 @@
 """The steps of `measure`, in order: read the logs, account for the time, calibrate and forecast."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 
 from simcluster.errors import InputError, Problem, argument
@@ -28,8 +25,7 @@ def measure_logs(
     paths: Iterable[Path], options: MeasureOptions, total_steps: int | None, backtest: bool
 ) -> tuple[MeasuredRun, str, TrainingLog]:
     """Return the findings, the scenario as text, and the log as it was measured."""
-    with _without_scenario_keys():
-        run = account(in_order(read_logs(paths, options), options.log), options)
+    run = account(in_order(read_logs(paths, options), options.log), options)
     if not options.log.since and (log := last_run(run)):
         run = account(log, options)
     found, model = summarize(run, options), calibrate(run)
@@ -71,14 +67,3 @@ def _rest(run: Account, total_steps: int) -> Extent:
             Problem(cause, "give steps, and not samples or tokens", argument("total_steps"))
         )
     return Extent(work, left, run.log.clock.date(run.log.span[1] * SECOND))
-
-
-@contextmanager
-def _without_scenario_keys() -> Iterator[None]:
-    """The readers name each flag's key in a scenario, and a training log has no place in one."""
-    try:
-        yield
-    except InputError as error:
-        hints = (re.sub(r" \(`\w+` in a scenario\)", "", each.hint) for each in error.problems)
-        pairs = zip(error.problems, hints, strict=True)
-        raise InputError(*(replace(each, hint=hint) for each, hint in pairs)) from None

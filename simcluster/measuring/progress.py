@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.logs import LogOptions
 from simcluster.logs.dates import SECOND
-from simcluster.logs.refusals import errors_in, refusal
+from simcluster.logs.errors import errors_in, log_error
+from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.table import Mask
 from simcluster.measuring.training_log import StepRecords, TrainingLog, joined, resolution
 from simcluster.units import HOUR
@@ -97,7 +97,7 @@ def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
             cause = (
                 f"its clock goes back an hour at {log.written(time[at])}, as daylight saving ends"
             )
-            raise refusal(cause, f"say where it ran with {argument('timezone', 'Europe/Berlin')}")
+            raise log_error(cause, f"say where it ran with {argument('timezone', 'Europe/Berlin')}")
         later = np.append(time[at:] >= time[at] + HOUR, True)
         time[at : at + later.argmax()] += HOUR
     return log.steps._replace(time=time)

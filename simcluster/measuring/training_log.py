@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from simcluster.logs import LogOptions
 from simcluster.logs.dates import SECOND
+from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.table import Codes, Floats, Mask
 from simcluster.logs.times import TimeReader
 from simcluster.units import format_duration

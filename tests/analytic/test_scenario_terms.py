@@ -10,7 +10,7 @@ import pytest
 
 from simcluster import analytic
 from simcluster.errors import InputError
-from simcluster.logs import FaultLog
+from simcluster.logs.fault_log import FaultLog
 from simcluster.scenario.model import Failure, Replay
 from simcluster.scenario.parsing.loading import load
 from tests.analytic.helpers import ASYNC, BREAKING, LOCAL, SLOW, TWO_JOBS, plain

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from simcluster.errors import InputError, on_command_line
-from simcluster.logs import LogOptions, read_log
+from simcluster.logs.fault_log import LogOptions
+from simcluster.logs.reader import read_log
 
 HOUR, DAY = 3600, 86_400
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import simcluster
+from simcluster.logs.reader import for_replay
 from tests.logs.helpers import DAY, HOUR, read, sample, warned
 
 NODES, JOB_NODES, NODE_MTBF = 128, 8, 20 * DAY
@@ -102,7 +103,7 @@ run: {{horizon: 1 d}}
 
 def test_a_replay_spreads_the_faults_of_one_date_over_that_day(tmp_path):
     rows = [f"2026-01-{day:02},n{node}" for day in range(1, 21) for node in range(3)]
-    log = read(tmp_path, "\n".join(["date,node", *rows])).for_replay(3)
+    log = for_replay(read(tmp_path, "\n".join(["date,node", *rows])), 3)
     assert (np.diff(log.times) > 0).all()
     assert (np.bincount((log.times // DAY).astype(int)).tolist(), log.length) == (
         [3] * 20,

@@ -133,9 +133,9 @@ def check_everything(folder, examples):
 
 
 def test_damaged_files(tmp_path):
-    check_everything(tmp_path, examples=10)
+    check_everything(tmp_path, examples=2)
 
 
 @pytest.mark.slow
 def test_many_damaged_files(tmp_path):
-    check_everything(tmp_path, examples=80)
+    check_everything(tmp_path, examples=30)

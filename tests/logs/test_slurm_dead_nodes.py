@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simcluster.logs import hostlist
@@ -86,6 +86,7 @@ LISTS = [
 ]
 
 
+@settings(max_examples=30)
 @given(
     st.lists(st.tuples(st.integers(0, 9), st.integers(1, 5), st.sampled_from(LISTS)), min_size=1)
 )

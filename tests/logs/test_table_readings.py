@@ -1,10 +1,13 @@
 """Tables whose nodes are unknown, whose repairs are durations, or that can be read two ways."""
 
+import json
+
 import numpy as np
 import pytest
 
 import simcluster
-from simcluster.logs import LogOptions, read_log
+from simcluster.logs.fault_log import LogOptions
+from simcluster.logs.reader import read_log
 from tests.logs.helpers import DAY, HOUR, noted, read, refusal, sample, warned
 
 
@@ -54,7 +57,7 @@ def test_events_stay_events_though_some_ends_have_no_start(tmp_path):
 def test_faults_on_unknown_nodes_are_never_taken_for_copies(tmp_path):
     log = read(tmp_path, "date,cause\n2025-03-01,GPU\n2025-03-01,GPU\n2025-03-02,NIC")
     assert len(log.times) == 3
-    assert warned(log, "--node COLUMN (`node` in a scenario) takes one of 'date', 'cause'")
+    assert warned(log, "--node COLUMN takes one of 'date', 'cause'")
 
 
 def test_unknown_nodes_make_no_lemon_and_hide_none(tmp_path):
@@ -74,7 +77,7 @@ def test_unknown_nodes_are_spread_over_the_fleet_in_a_replay(tmp_path):
     source = {"log": str(path), "log_nodes": 8, "node_map": str(tmp_path / "racks.csv")}
     document = {"cluster": {"nodes": 8}, "failures": {"all": source}, "run": {"horizon": "1 d"}}
     document["checkpoint"] = {"interval": "never"}
-    (failure,) = simcluster.scenario.as_scenario(document).failures
+    (failure,) = simcluster.loads(json.dumps(document)).failures
     assert sorted(failure.arrivals.positions) == list(range(8))
 
 
@@ -158,7 +161,7 @@ def test_a_file_that_outgrows_the_memory_is_refused(tmp_path, monkeypatch, text)
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("simcluster.logs.table.Table.of", exhausted)
+    monkeypatch.setattr("simcluster.logs.table.LogTable.of", exhausted)
     assert "too large for the memory" in refusal(tmp_path, text)
 
 

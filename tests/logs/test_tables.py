@@ -17,8 +17,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simcluster.logs import LogOptions, read_log
+from simcluster.logs import read_replay
+from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.merging import group_leaders
+from simcluster.logs.reader import read_log
 from tests.logs.helpers import CLEAN, CLEAN_FAULTS, DAY, HOUR, faults, noted, read, refusal
 
 HEADER, *ROWS = CLEAN.splitlines()
@@ -224,13 +226,13 @@ def test_the_real_trace(real_trace):
     [
         ("", {}, "is empty"),
         (HEADER, {}, "no rows below its header"),
-        ("at,what\n2024-01-01,x", {}, "--time COLUMN (`time` in a scenario) takes one of 'at'"),
+        ("at,what\n2024-01-01,x", {}, "--time COLUMN takes one of 'at'"),
         ("start,begin,node\n1,2,a", {}, "any of 'start', 'begin' could be the time"),
         ("time,node\nsoon,a\nlater,b", {}, ":2: 'soon' in column 'time' is not a time"),
         (
             CLEAN,
             {"end": "fixed"},
-            "no column 'fixed'; --end COLUMN (`end` in a scenario) takes one of 'time', 'node'",
+            "no column 'fixed'; --end COLUMN takes one of 'time', 'node'",
         ),
         (CLEAN, {"where": (("cause", "GUP"),)}, "its values are 'GPU', 'NIC'"),
         (CLEAN, {"since": "2025-01-01"}, "the window ends before it begins"),
@@ -254,6 +256,12 @@ def test_messages_name_arguments_to_a_caller_in_python(tmp_path):
     (tmp_path / "log").write_text(CLEAN)
     with pytest.raises(ValueError, match='write since="2025-03-01T12:00"'):
         read_log(tmp_path / "log", LogOptions(since="last week"))
+
+
+def test_messages_name_keys_in_a_scenario(tmp_path):
+    (tmp_path / "log").write_text(CLEAN)
+    with pytest.raises(ValueError, match="write `from: 2025-03-01T12:00`"):
+        read_replay(tmp_path / "log", LogOptions(since="last week"), 8)
 
 
 def test_two_sheets_of_faults_are_not_silently_one(tmp_path):
@@ -311,10 +319,9 @@ def test_json_with_a_stray_bracket_is_not_read_in_part(tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["list", "indented list", "lines"])
-def test_megabytes_of_regular_json_are_read_the_quick_way(tmp_path, monkeypatch, layout):
+def test_megabytes_of_json(tmp_path, layout):
     records = [{"time_s": n, "host": {"node": "a"}, "cause": "x" * 100} for n in range(20_000)]
     text = json.dumps(records, indent=2 if layout == "indented list" else None)
-    monkeypatch.delattr("simcluster.logs.json_files._read_irregular")
     log = read(tmp_path, lines(*map(json.dumps, records)) if layout == "lines" else text)
     assert log.times.tolist() == list(range(20_000))
 

@@ -7,7 +7,8 @@ import pytest
 
 import simcluster
 from simcluster import InputError
-from simcluster.measuring.readers import text, thinning
+from simcluster.logs import opening
+from simcluster.measuring.readers import thinning
 from tests.measuring.helpers import PATTERN, at, run_of, spent, write_text
 
 MEGATRON = {
@@ -101,7 +102,7 @@ def test_how_a_file_was_saved_changes_nothing(megatron, saved):
 
 
 def test_blocks_may_end_anywhere(megatron, monkeypatch):
-    monkeypatch.setattr(text.text_blocks, "__defaults__", (997,))
+    monkeypatch.setattr(opening.text_blocks, "__defaults__", (997,))
     assert spent(simcluster.measure(megatron).record) == pytest.approx(LEDGER)
 
 

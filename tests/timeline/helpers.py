@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from simcluster.ledger import NS
-from simcluster.logs import FaultLog
+from simcluster.logs.fault_log import FaultLog
 from simcluster.scenario.model import Cluster, Failure, Renewal, Run, Scenario
 from simcluster.timeline import Sampler
 

@@ -1,1 +1,1 @@
-"""Reading training logs: `files` finds them, and gives each to the reader of its kind."""
+"""Read training logs: `files` finds them, and gives each to the reader of its kind."""

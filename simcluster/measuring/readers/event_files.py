@@ -1,4 +1,4 @@
-"""Reading TensorBoard's event files. Each begins with a start of the job."""
+"""Read TensorBoard's event files. Each begins with a start of the job."""
 
 import struct
 from array import array
@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from simcluster.errors import argument
-from simcluster.logs import LogOptions, columns
-from simcluster.logs.file_formats import read_blocks
-from simcluster.logs.refusals import errors_in, refusal
-from simcluster.logs.table import Table
+from simcluster.logs import columns
+from simcluster.logs.errors import errors_in, log_error
+from simcluster.logs.fault_log import LogOptions
+from simcluster.logs.opening import read_blocks
+from simcluster.logs.table import LogTable
 from simcluster.logs.times import TimeReader
 from simcluster.measuring.readers.series import BATCH_SIZE, training_series
-from simcluster.measuring.readers.text import BLOCK
 from simcluster.measuring.readers.thinning import Thinner
 from simcluster.measuring.training_log import Mark, Marks, StepRecords, TrainingLog
 from simcluster.units import quoted
@@ -28,7 +28,7 @@ _LONGEST_RECORD = 2**31
 
 
 def is_event_file(path: Path, head: bytes) -> bool:
-    """Whether a file with these first bytes is TensorBoard's."""
+    """Return whether a file with these first bytes is TensorBoard's."""
     return "tfevents" in path.name or b"brain.Event:" in head[:100]
 
 
@@ -47,13 +47,13 @@ class _File:
 
 
 def read_event_files(paths: list[Path], options: LogOptions, thin: Thinner) -> list[TrainingLog]:
-    """The steps of one tag in each file. Files that hold only other tags are left out."""
+    """Return a log of one tag's steps for each file, less the files with only other tags."""
     files = [_read(path) for path in paths]
     counts: Counter[str] = Counter()
     for file in files:
         counts.update({tag: len(values) // 3 for tag, values in file.series.items()})
     with errors_in(paths[0]):
-        tag, clock = _chosen(counts, options), TimeReader(Table.of([], []), options)
+        tag, clock = _chosen(counts, options), TimeReader(LogTable.of([], []), options)
     other = argument("where", "tag=NAME", '{"tag": NAME}')
     notes = [f"took the steps of the tag {quoted(tag)}; {other} takes another"]
     if cut := sum(not file.whole for file in files):
@@ -75,13 +75,13 @@ def read_event_files(paths: list[Path], options: LogOptions, thin: Thinner) -> l
 
 def _chosen(counts: Counter[str], options: LogOptions) -> str:
     if not counts:
-        raise refusal("has no steps: no metric was written to it", "give a run that has trained")
+        raise log_error("has no steps: no metric was written to it", "give a run that has trained")
     if not options.where:
         return training_series(counts)
     (name, tag), *others = options.where
     if others or name.strip().casefold() != "tag" or tag not in counts:
         cause = f"for event files, {argument('where')} names one tag"
-        raise refusal(cause, f"write tag=NAME with one of {columns.listing(sorted(counts))}")
+        raise log_error(cause, f"write tag=NAME with one of {columns.listing(sorted(counts))}")
     return tag
 
 
@@ -99,7 +99,7 @@ def _read(path: Path) -> _File:
 
 
 def _is_scalar(value: Any) -> bool:
-    """Whether it is a number in the form of a tensor, as TensorFlow 2 writes them."""
+    """Return whether a summary value is one number stored as a tensor, as by TensorFlow 2."""
     plugin = value.metadata.plugin_data.plugin_name
     return (
         value.HasField("tensor") and plugin in ("", "scalars") and not value.tensor.tensor_shape.dim
@@ -107,7 +107,7 @@ def _is_scalar(value: Any) -> bool:
 
 
 def _events(file: _File) -> Iterator[Any]:
-    """The events up to the first that is not whole.
+    """Yield the events of a TensorBoard file, up to the first that is not whole.
 
     Only the library's parser is used, since its loader is slow: it checks sums in Python.
     """
@@ -116,9 +116,9 @@ def _events(file: _File) -> Iterator[Any]:
         from tensorboard.compat.proto.event_pb2 import Event
     except ImportError:
         hint = "install it with pip install 'simcluster[tensorboard]', or export a metric as CSV"
-        raise refusal("is an event file, which needs TensorBoard's library", hint) from None
+        raise log_error("is an event file, which needs TensorBoard's library", hint) from None
     data = bytearray()
-    for block in read_blocks(file.path, BLOCK):
+    for block in read_blocks(file.path):
         data += block
         start = 0
         while (body := start + _HEADER.size) <= len(data):

@@ -1,4 +1,4 @@
-"""From the paths that a user gives to one `TrainingLog`: find the files, and tell their kinds."""
+"""Find the log files under the paths given, tell their kinds, and read them as one run."""
 
 import re
 from collections import defaultdict
@@ -12,12 +12,12 @@ import numpy as np
 from simcluster.errors import InputError, Problem, argument, on_command_line
 from simcluster.logs import columns
 from simcluster.logs.csv_files import find_header
-from simcluster.logs.file_formats import read_blocks
-from simcluster.logs.refusals import errors_in, refusal
+from simcluster.logs.errors import errors_in, log_error
+from simcluster.logs.opening import read_blocks, text_blocks
 from simcluster.measuring.readers import formats, tables
 from simcluster.measuring.readers.event_files import is_event_file, read_event_files
 from simcluster.measuring.readers.series import is_training_loss
-from simcluster.measuring.readers.text import read_text, recognise, text_blocks
+from simcluster.measuring.readers.text import read_text, recognise
 from simcluster.measuring.readers.thinning import Thinner
 from simcluster.measuring.training_log import (
     Marks,
@@ -66,28 +66,28 @@ def read_logs(paths: Iterable[Path], options: MeasureOptions) -> TrainingLog:
 
 
 def _detail(logs: list[TrainingLog]) -> tuple[int, int]:
-    """What makes one kind of file the better record: the hours that it covers, then its marks."""
+    """Return a sort key for rival records of a run: the hours covered, then the marks."""
     times = np.concatenate([log.steps.time for log in logs])
     return len(np.unique((times - times.min()) // HOUR)), sum(len(log.marks.time) for log in logs)
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:
-    """Each file once, in an order that does not depend on the order given."""
+    """Yield each file under the paths once, in an order that does not depend on theirs."""
     found: dict[Path, Path] = {}
     for path in paths:
         inside = [each for each in path.rglob("*") if each.is_file()] if path.is_dir() else []
         logs = [f for f in inside if not _NO_LOGS.search(f.name) and not f.name.startswith(".")]
         with errors_in(path):
             if path.is_dir() and not logs:
-                raise refusal("is a folder with no logs in it", "give the run's output")
+                raise log_error("is a folder with no logs in it", "give the run's output")
             if path.exists() and not path.is_dir() and not path.is_file():
-                raise refusal("is not a file, and a log is read twice", "save it as one")
+                raise log_error("is not a file, and a log is read twice", "save it as one")
         found |= {each.resolve(): each for each in logs or [path]}
     return (found[key] for key in sorted(found))
 
 
 def _kind(path: Path, options: MeasureOptions, named: bool) -> Kind | None:
-    """How to read a file, or None if it shows no steps. One that is `named` gets more benefit."""
+    """Return how to read a file, or None if it shows no steps. `named` files are tried harder."""
     head = next(read_blocks(path, _HEAD), b"")
     if options.pattern is not None:
         return None if is_event_file(path, head) else formats.from_pattern(options.pattern)
@@ -108,7 +108,7 @@ def _kind(path: Path, options: MeasureOptions, named: bool) -> Kind | None:
 
 
 def _column_names(text: str, options: MeasureOptions) -> list[str]:
-    """The header or the keys that the text begins with, if it is a table."""
+    """Return the header or the keys that the text begins with, if it is a table."""
     text = re.sub("\n+", "\n", text[:_HEAD])
     if re.match(r'\s*(```.*\n)?(\[\s*)?\{\s*"', text):
         return re.findall(r'"([^"\n]+)"\s*:', text)
@@ -122,7 +122,7 @@ def _column_names(text: str, options: MeasureOptions) -> list[str]:
 def _read(
     kind: Kind, files: list[Path], stepless: list[Path], options: MeasureOptions
 ) -> list[TrainingLog]:
-    """The files of one kind. Text without steps may be that of a start which failed."""
+    """Read the files of one kind, and for text also `stepless`, which may be failed starts."""
     thin, logs = Thinner(), []
     if kind == _EVENTS:
         return read_event_files(files, options.log, thin)
@@ -132,7 +132,7 @@ def _read(
                 logs.append(tables.read_step_table(path, options, thin))
             elif options.log.where:
                 cause = f"is text, and {argument('where')} picks rows of a table"
-                raise refusal(cause, f"leave it out, or pick lines with {argument('pattern')}")
+                raise log_error(cause, f"leave it out, or pick lines with {argument('pattern')}")
             else:
                 logs.append(read_text(path, kind, options.log, thin))
     return [log for log in logs if len(log.steps.time) or len(log.marks.time)]
@@ -153,7 +153,7 @@ def _merged(logs: list[TrainingLog]) -> TrainingLog:
 
 
 def _no_steps(paths: list[Path], stepless: list[Path], options: MeasureOptions) -> InputError:
-    """The error for logs in which nothing was found, with the likeliest cause."""
+    """Return the error for logs in which no step was found, with the likeliest cause."""
     cause = f"no steps: no line matches {argument('pattern')}"
     hint = "try it on one line of a step"
     if options.pattern is None:
@@ -177,7 +177,7 @@ def _no_steps(paths: list[Path], stepless: list[Path], options: MeasureOptions) 
 
 
 def refuse_training_log(path: Path) -> None:
-    """Point to `measure` if a file or folder is plainly a log of steps, and not one of faults."""
+    """Raise `InputError`, pointing to `measure`, if a path given to `fit` is a training log."""
     if _is_training_log(path):
         command = "simcluster measure" if on_command_line.get() else "simcluster.measure"
         cause = "is a training log, whose lines are steps and not faults"

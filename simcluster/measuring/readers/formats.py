@@ -27,7 +27,7 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Format:
-    """How to pick a kind of text log apart."""
+    """The patterns that find the steps and other events in one trainer's text log."""
 
     name: str
     words: str
@@ -122,7 +122,7 @@ FORMATS = (MEGATRON, TORCHTITAN, MAXTEXT, GOOGLE)
 
 
 def from_pattern(pattern: str) -> Format:
-    """The format that a user's regular expression describes."""
+    """Return the format that a user's regular expression describes."""
     example = f"write one such as '{EXAMPLE_PATTERN}'"
     with about("pattern"):
         try:

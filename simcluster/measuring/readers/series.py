@@ -1,4 +1,4 @@
-"""Choosing, among the metrics of a log, the one that is written with each training step."""
+"""Choose, among the metrics of a log, the one that is written with each training step."""
 
 import re
 from collections.abc import Mapping
@@ -9,12 +9,12 @@ BATCH_SIZE = re.compile(r"(?i)(^|[/.])(global[-_ ]?)?batch[-_ ]?size$")
 
 
 def is_training_loss(name: str) -> bool:
-    """Whether a metric is named like the loss of training, against its steps."""
+    """Return whether a metric is named like the loss of training, against its steps."""
     return "loss" in name.casefold() and not _OTHER_AXIS.search(name)
 
 
 def training_series(counts: Mapping[str, int]) -> str:
-    """The training loss, unless it is much rarer than others, or else the commonest metric."""
+    """Return the training loss's name, unless it is rare, or else the commonest metric's."""
     most = max(counts.values())
 
     def rank(name: str) -> tuple[bool, bool, int]:

@@ -1,4 +1,4 @@
-"""The times on the lines of a text log: finding them, and adding the year where it is left out."""
+"""Find the times on the lines of a text log, and add the year where it is left out."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simcluster.errors import argument
-from simcluster.logs import LogOptions
 from simcluster.logs.dates import DAY, MONTHS, SECOND, read_dates
-from simcluster.logs.table import Floats, Table, matching
+from simcluster.logs.fault_log import LogOptions
+from simcluster.logs.table import Floats, LogTable, matching
 from simcluster.logs.times import TimeReader
 from simcluster.measuring.readers.formats import GLOG_TIME, ISO_TIME
 
@@ -34,7 +34,7 @@ _AFTER_THE_ANCHOR = 270 * DAY
 
 
 def first_time(lines: Iterable[str], *, anywhere: bool = False) -> str | None:
-    """The time of the first line that has one, less the zone that `date` prints."""
+    """Return the time of the first line that has one, less the zone that `date` prints."""
     find = _ANYWHERE.search if anywhere else _OWN.match
     for line in lines:
         if found := find(line, 0, _LONGEST_PREFIX):
@@ -44,10 +44,10 @@ def first_time(lines: Iterable[str], *, anywhere: bool = False) -> str | None:
 
 
 class StampReader:
-    """Reads the times of one file, a lot at a time, as seconds."""
+    """Parses the timestamps of one file as seconds, in batches."""
 
     def __init__(self, options: LogOptions, modified: float) -> None:
-        self.clock = TimeReader(Table.of([], []), options)
+        self.clock = TimeReader(LogTable.of([], []), options)
         self.notes: list[str] = []
         self._latest = modified * SECOND + DAY
         """A time without a year is the last such that is not after this."""
@@ -55,18 +55,18 @@ class StampReader:
         self._anchor(pa.array([options.since or ""]))
 
     def read(self, written: Sequence[str | None]) -> Floats:
-        """The times, with NaN for a text that is none."""
+        """Return timestamps of one spelling as seconds, with NaN for a text that is no time."""
         cells = pc.fill_null(pa.array(written, pa.string()), "")
         if matching(cells[:1], r":\d\d,\d").any():  # Python's logging; Arrow is quick with a point
             cells = pc.replace_substring(cells, ",", ".")
         for form, dated in _YEARLESS.items():
             if len(cells) and matching(cells[:1], form).all():
                 cells = self._with_years(pc.replace_substring_regex(cells, form, dated))
-        self.clock.table = Table.of([("time", cells)], np.arange(1, len(cells) + 1), "match")
+        self.clock.table = LogTable.of([("time", cells)], np.arange(1, len(cells) + 1), "match")
         return self.clock.read("time")[0] / SECOND
 
     def read_mixed(self, written: Sequence[str | None]) -> Floats:
-        """Read times that different programs wrote, each in its own way."""
+        """Return timestamps in several spellings as seconds, with NaN for unreadable ones."""
         times = np.full(len(written), np.nan)
         shapes = [
             (text[:2].isalpha(), text[4:5] == "-", len(text)) if text else None for text in written
@@ -80,7 +80,7 @@ class StampReader:
         return times
 
     def _anchor(self, cell: pa.Array) -> None:
-        """Take years from this date, if it is one."""
+        """Use this date, if it is one, to settle the year of timestamps that have none."""
         if np.isfinite(known := read_dates(cell).month_first[0]):
             self._latest, self._anchored = known + _AFTER_THE_ANCHOR, True
 

@@ -1,4 +1,4 @@
-"""Reading a text log of any length, a block at a time."""
+"""Read a text log of any length, a block at a time."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from simcluster.errors import argument
-from simcluster.logs import LogOptions
-from simcluster.logs.file_formats import read_blocks
+from simcluster.logs.errors import log_error
+from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.numerals import read_numbers
-from simcluster.logs.refusals import refusal
+from simcluster.logs.opening import text_blocks
 from simcluster.logs.table import COLOUR_CODE, Floats
 from simcluster.measuring.readers.formats import Format, Rule
 from simcluster.measuring.readers.stamps import StampReader, first_time
@@ -29,27 +29,13 @@ from simcluster.measuring.training_log import (
 )
 from simcluster.units import DAY, quoted
 
-BLOCK = 4_000_000
 _NEIGHBOURS = 2000
 """How many lines away a line without a time may find one."""
 _SKEW_S = 60
 
 
-def text_blocks(path: Path, size: int = BLOCK) -> Iterator[str]:
-    """The file's text in blocks of whole lines. Without its NULs, UTF-16 reads as well."""
-    rest = b""
-    for block in read_blocks(path, size):
-        data = rest + block.replace(b"\0", b"")
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        end = data.rfind(b"\n") + 1 or len(data)
-        rest = data[end:]
-        yield data[:end].decode("utf-8-sig", "ignore").replace("\xa0", " ")
-    yield rest.decode("utf-8-sig", "ignore")
-
-
 def recognise(text: str, formats: Iterable[Format]) -> Format | None:
-    """The first of these formats of which the text holds a step."""
+    """Return the first of these formats of which the text holds a step."""
     for each in formats:
         if any(each.step.search(text[a:b]) for a, b in _lines_with(each.words, text)):
             return each
@@ -57,7 +43,7 @@ def recognise(text: str, formats: Iterable[Format]) -> Format | None:
 
 
 def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> TrainingLog:
-    """The steps and marks in a file. It may have none."""
+    """Read the steps and other events in a text log. It may have none."""
     stamps = StampReader(options, path.stat().st_mtime)
     steps, marks, first, ending = [NO_STEPS], [NO_MARKS], None, ["", ""]
     for text in text_blocks(path):
@@ -86,7 +72,7 @@ def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> T
 
 
 def _span(times: Floats, edges: Floats, notes: list[str]) -> tuple[float, float]:
-    """The file's first and last time. Those of its outermost lines count if they are credible."""
+    """Return a file's first and last time, counting its outermost lines if theirs are credible."""
     if not len(times):
         return np.inf, -np.inf
     first, last = float(times.min()), float(times.max())
@@ -102,7 +88,7 @@ def _span(times: Floats, edges: Floats, notes: list[str]) -> tuple[float, float]
 
 
 def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | None]], str]:
-    """The groups in the lines of steps, by name, and the text of the other lines."""
+    """Return the groups in the lines of steps, by name, and the text of the other lines."""
     names = [name for name in ("time", "step", "batch") if name in form.step.groupindex]
     groups = itemgetter(*(form.step.groupindex[name] for name in names))
     words, search, cells, others = form.words, form.step.search, list[str | None](), []
@@ -118,7 +104,7 @@ def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | No
 def _batches(
     text: str, lines: list[str], steps: int, form: Format, batch: re.Pattern[str]
 ) -> list[str | None]:
-    """The batch size of each step, or of all if it is the same, which is much quicker to tell."""
+    """Return the batch size of each step, or one size if all are equal, which is much quicker."""
     if (first := batch.search(text)) is None or text.count(first[0]) == steps:
         return [first and first[1]]
     return [found and found[1] for found in map(batch.search, filter(form.step.search, lines))]
@@ -129,7 +115,7 @@ def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRec
     for name, values, kind in (("time", time, "date and time"), ("step", step, "number")):
         if len(values) > 1 and np.isnan(values).all():
             cause = f"{quoted(columns[name][0] or '')} is taken for the {name}, and is no {kind}"
-            raise refusal(cause, f"correct that group of {argument('pattern')}")
+            raise log_error(cause, f"correct that group of {argument('pattern')}")
     batch = np.nan_to_num(_numbers(columns["batch"])) if "batch" in columns else 0.0
     return StepRecords(time, step, np.zeros_like(step) + batch)
 
@@ -158,7 +144,7 @@ def _marks(text: str, rules: Iterable[Rule], stamps: StampReader) -> Marks:
 
 
 def _time_near(text: str, start: int, end: int, mark: Mark) -> str | None:
-    """The line's time. Without one: the next line's for the end of a load, else the last's."""
+    """Return a line's timestamp, or else the previous line's, or the next's for a load's end."""
     if own := first_time([text[start:end]], anywhere=True):
         return own
     return first_time(islice(_lines_from(text, start, mark == Mark.LOADED), _NEIGHBOURS))
@@ -174,7 +160,7 @@ def _lines_from(text: str, start: int, forwards: bool) -> Iterator[str]:
 
 
 def _lines_with(words: str, text: str) -> Iterator[tuple[int, int]]:
-    """Where each line that holds these words starts and ends."""
+    """Yield the start and end offsets of each line that holds these words."""
     end = 0
     while (at := text.find(words, end)) >= 0:
         end = found if (found := text.find("\n", at)) >= 0 else len(text)

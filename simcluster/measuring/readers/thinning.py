@@ -1,4 +1,4 @@
-"""Keeps the records of a very long log few, by leaving some out where steps come steadily."""
+"""Keep the records of a very long log few, by leaving some out where steps come steadily."""
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -11,13 +11,13 @@ _UNEVEN = 1.5
 
 
 class Thinner:
-    """Counts the records of a run as they are read, and thins each lot by that count."""
+    """Counts a run's records as they are read, and keeps fewer of each batch as that grows."""
 
     def __init__(self) -> None:
         self._seen = 0
 
     def __call__(self, steps: StepRecords) -> StepRecords:
-        """The records to keep. Those around a long gap, a step back or a new batch size all are."""
+        """Return the records to keep, including all near a long gap, rollback or new batch."""
         steps = steps.take(np.isfinite(steps.time) & (steps.step >= 0))
         count = len(steps.time)
         every = 1 + (self._seen + count // 2) // _IN_FULL

@@ -1,7 +1,8 @@
-"""The errors with which a log is refused, and the limits on its size."""
+"""Errors about a log file, and the limits on its size."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,20 +10,21 @@ from simcluster.errors import InputError, Problem, argument
 from simcluster.units import printable
 
 MOST_BYTES = 512_000_000
-"""Once decompressed."""
+"""The largest file that is read whole, once decompressed."""
 MOST_WORKBOOK_BYTES = 64_000_000
-"""Of XML, which takes a hundred times as long to read as CSV."""
+"""The most XML in a workbook, which takes a hundred times as long to read as CSV."""
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 1_000
 MOST_CELLS = 100_000_000
 MOST_JSON_VALUES = 30_000_000
-"""In a document that only Python's parser can read, which takes 100 bytes or so for each."""
+"""The most values in a JSON file, each of which takes about 100 bytes of memory."""
 LONGEST_LINE = 1_000_000
 _EXPORT_LESS = "export a shorter period, or only the rows and columns that concern faults"
+_in_scenario = ContextVar("in_scenario", default=False)
 
 
-def refusal(cause: str, hint: str = "", line: int | None = None) -> InputError:
-    """An error about the log being read. `errors_in` adds the file's name."""
+def log_error(cause: str, hint: str = "", line: int | None = None) -> InputError:
+    """Return an `InputError` about the log being read. `errors_in` adds the file's name."""
     return InputError(Problem(cause, hint, line=line))
 
 
@@ -39,21 +41,33 @@ def errors_in(path: Path) -> Iterator[None]:
         raise InputError(*named) from None
 
 
+@contextmanager
+def naming_scenario_keys() -> Iterator[None]:
+    """Make `option` name a scenario's keys in the block, and not flags or arguments."""
+    token = _in_scenario.set(True)
+    try:
+        yield
+    finally:
+        _in_scenario.reset(token)
+
+
 def option(name: str, example: str = "") -> str:
-    """A field of `LogOptions` as the user writes it, followed by its key in a scenario."""
+    """Return a field of `LogOptions` as the user writes it: a flag, an argument or a key."""
+    if not _in_scenario.get():
+        return argument(name, example)
     key = {"since": "from", "until": "to"}.get(name, name)
-    return f"{argument(name, example)} (`{key}` in a scenario)"
+    return f"`{key}: {example}`" if example else f"`{key}`"
 
 
-def check_bytes(size: float, limit: int = MOST_BYTES) -> None:
-    """Refuse a file of more than `limit` bytes."""
+def check_bytes(size: float, limit: float = MOST_BYTES) -> None:
+    """Raise `InputError` if a file's size is over `limit` bytes."""
     if size > limit:
         cause = f"holds about {size / 1e6:,.0f} MB or more, and the limit is {limit / 1e6:,.0f} MB"
-        raise refusal(cause, _EXPORT_LESS)
+        raise log_error(cause, _EXPORT_LESS)
 
 
 def check_shape(rows: int, columns: int = 1) -> None:
-    """Refuse a table with too many rows, columns or cells."""
+    """Raise `InputError` if a table has too many rows, columns or cells."""
     for count, limit, noun in (
         (rows, MOST_ROWS, "rows"),
         (columns, MOST_COLUMNS, "columns"),
@@ -63,6 +77,6 @@ def check_shape(rows: int, columns: int = 1) -> None:
 
 
 def check_count(count: int, limit: int, noun: str) -> None:
-    """Refuse a file that holds more than `limit` of something."""
+    """Raise `InputError` if a file holds more than `limit` of the things called `noun`."""
     if count > limit:
-        raise refusal(f"holds {count:,} {noun}, and the limit is {limit:,}", _EXPORT_LESS)
+        raise log_error(f"holds {count:,} {noun}, and the limit is {limit:,}", _EXPORT_LESS)
