@@ -18,7 +18,8 @@ recovery: {detection: 2 min, reschedule: 2 min, restart: 5 min, restore: 1 min}
 policies:               # the groups and the pause are assumptions
   rigid: {}
   elastic: {job.elastic: &groups {group_nodes: 128, min_groups: 12, resize: 30 s}}
-  # Daly's interval guards against rollbacks that an elastic job hardly ever has.
-  elastic_saving_less: {job.elastic: *groups, checkpoint.interval: 4 h}
+  # Daly's interval follows rollbacks, which this elastic job hardly ever has, so it seldom saves.
+  # Saving every 4 hours, against faults that the scenario leaves out, costs a tenth of a point.
+  elastic_saving_4_hourly: {job.elastic: *groups, checkpoint.interval: 4 h}
 
 run: {horizon: 54 d, replications: 500}

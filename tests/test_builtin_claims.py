@@ -21,6 +21,8 @@ from simcluster.scenario.parsing.builtin import builtin_names
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 RECOVERY = ("detection", "reschedule", "restart", "restore")
 LLAMA_FAULTS = approx(419, rel=0.02)
+COUNTED_FAULTS = approx(419 / (1 - 419 * 4 * MINUTE / (54 * DAY)), rel=0.02)
+"""The faults behind 419 interruptions, each of which hides those of the next 4 minutes."""
 ONE_SLOW_GPU = {"scope": "gpu", "events": [0], "lasts": "54 d", "speed": "70%"}
 
 
@@ -181,7 +183,7 @@ CLAIMS = {
             and 0.8 < rows["rack_bursts"].spread / rows["independent"].spread < 0.95
         ),
         "The mean rate is the same in all three": lambda run: all(
-            row.faults == LLAMA_FAULTS for row in run().values()
+            row.faults == COUNTED_FAULTS for row in run().values()
         ),
     },
     "checkpointless": {
@@ -236,8 +238,9 @@ CLAIMS = {
         "and no rollback": lambda run: (
             (row := run()["elastic"]).ledger_s["lost_work"] / row.faults < row.step_time_s
         ),
-        "guards against rollbacks that an elastic job hardly ever has": lambda run: (
-            gain(run(), "elastic_saving_less") > gain(run(), "elastic") + 1
+        "hardly ever has, so it seldom saves": lambda run: run()["elastic"].checkpoints < 2,
+        "costs a tenth of a point": lambda run: (
+            round(gain(run(), "elastic") - gain(run(), "elastic_saving_4_hourly"), 1) == 0.1
         ),
     },
     "eviction": {
@@ -348,11 +351,13 @@ CLAIMS = {
         ),
     },
     "recovery-ladder": {
-        "Most faults do not need the slowest hint": lambda run: (
+        "Most faults do not need the slowest cure": lambda run: (
             run()["ladder"].failed_rungs < run()["ladder"].interruptions / 2
             and gains(run(), "ladder")
         ),
-        "419 interruptions, by kind": lambda run: run()["ladder"].faults == LLAMA_FAULTS,
+        "419 interruptions, by kind": lambda run: (
+            run()["always_requeue"].interruptions == LLAMA_FAULTS
+        ),
         "finds faults sooner, and now and then stops a healthy job": lambda run: (
             run()["tight_timeout"].time_to_action_s < run()["ladder"].time_to_action_s
             and run()["tight_timeout"].interruptions > run()["ladder"].interruptions

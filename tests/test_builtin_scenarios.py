@@ -35,7 +35,8 @@ def test_llama_3_has_the_published_counts():
     sources = summary_of("llama3-405b")["results"][0]["sources"]
     counts = {name: source["expected_faults"] for name, source in sources.items()}
     assert counts.pop("planned") == pytest.approx(47)
-    assert sum(counts.values()) == pytest.approx(419)
+    # Each of the 419 interruptions hides the faults of 4 minutes, and each planned stop those of 2.
+    assert sum(counts.values()) == pytest.approx(419 / (1 - (419 * 4 + 47 * 2) / 77_760), rel=1e-4)
 
 
 def test_the_intervals_are_those_of_dalys_paper():

@@ -42,6 +42,7 @@ SIMULATING_CODE = (
     "scenario/model/ranges.py",
     "scenario/derived/rates.py",
     "scenario/model/sets.py",
+    "scenario/derived/rollbacks.py",
     "scenario/derived/shortage.py",
     "serving/**/*.py",
     "structs.py",

@@ -41,11 +41,10 @@ def rare_losses(scenario: Scenario) -> list[list[RareLoss]]:
 def _rollbacks(scenario: Scenario, job: Job) -> Iterator[tuple[str, float, float]]:
     """The ways back to a durable checkpoint or to the start: a cause, a rate and the most lost."""
     checkpoint, interval = job.checkpoint, analytic.intervals(scenario, job).durable
+    rate = fallback_rate(scenario, job)
+    cause = "the local checkpoint is lost" if checkpoint.local else "a fault strikes"
     if job.elastic:
-        rate, cause = _too_few_groups_rate(scenario, job), "too many groups are out at once"
-    else:
-        rate = fallback_rate(scenario, job)
-        cause = "the local checkpoint is lost" if checkpoint.local else "a fault strikes"
+        cause = "too many groups are out at once"
     yield cause, rate, interval
     if interval < math.inf:
         yield (
@@ -60,25 +59,6 @@ def _rollbacks(scenario: Scenario, job: Job) -> Iterator[tuple[str, float, float
             if failure.latent
         )
         yield "corruption is noticed after every clean checkpoint is gone", rate, math.inf
-
-
-def _too_few_groups_rate(scenario: Scenario, job: Job) -> float:
-    """Faults that take the last group that the job can spare. Each group is out independently."""
-    from scipy.special import bdtrc
-
-    assert job.elastic
-    groups, size = job.nodes // job.elastic.group_nodes, job.elastic.group_nodes
-    needed = 1 if job.elastic.below_min == "wait" else job.elastic.min_groups
-    hits = [
-        (unplanned_rate(scenario, job, f), -(-scenario.cluster.nodes_per_part(f.scope) // size), f)
-        for f in scenario.failures
-    ]
-    load = sum(rate * taken * _time_out(scenario, job, f) for rate, taken, f in hits) / groups
-    out = -math.expm1(-load)
-    return sum(
-        rate * (1.0 if f.latent else bdtrc(max(groups - needed - taken, -1), groups, out))
-        for rate, taken, f in hits
-    )
 
 
 def _long_events(scenario: Scenario, job: Job, length: float) -> Iterator[tuple[str, float, float]]:

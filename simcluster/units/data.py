@@ -24,6 +24,7 @@ def parse_size(value: object) -> float:
         raise refusal(
             f"{quoted(value)} could be bytes or billions of parameters",
             f"give it as parameters, or write {match['numeral']} GB or {match['numeral']} bytes",
+            "ambiguous",
         )
     return to_float(_amount(match), value)
 
@@ -40,6 +41,7 @@ def parse_bandwidth(value: object) -> float:
         raise refusal(
             f"{quoted(value)} could be bits or bytes",
             f"write {start}B/s for bytes or {start}b/s for bits",
+            "ambiguous",
         )
     in_bits = unit == "b" or unit.lower().startswith("bit")
     return to_float(_amount(match) / (8 if in_bits else 1), value)

@@ -11,8 +11,8 @@ _LONGEST_QUOTE = 60
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "’": "'", "％": "%", "µ": "u", "μ": "u"})
 
 
-def refusal(cause: str, hint: str = "") -> InputError:
-    return InputError(Problem(cause, hint))
+def refusal(cause: str, hint: str = "", code: str = "") -> InputError:
+    return InputError(Problem(cause, hint, code=code))
 
 
 def printable(text: str) -> str:

@@ -68,6 +68,7 @@ def _clock_time(clock: re.Match[str]) -> Fraction:
         raise refusal(
             f"{quoted(clock[0])} could be hours or minutes",
             f"write {hours} h {minutes} min, or {hours} min {minutes} s",
+            "ambiguous",
         )
     return int(days or 0) * DAY + int(hours) * HOUR + int(minutes) * MINUTE + Fraction(seconds or 0)
 
@@ -85,7 +86,9 @@ def _sum_of_terms(text: str, long: bool) -> Fraction:
             )
         if name == "m" and (previous == YEAR or (long and previous is None)):
             raise refusal(
-                f"{quoted(text)} could be minutes or months", f"write {numeral} min or {numeral} mo"
+                f"{quoted(text)} could be minutes or months",
+                f"write {numeral} min or {numeral} mo",
+                "ambiguous",
             )
         if previous is not None and _UNITS[name] >= previous:
             raise refusal(

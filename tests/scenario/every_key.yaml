@@ -17,7 +17,7 @@ scenarios:
     checkpoint: {interval: 5 min, mode: async, parameters: 50B, corrupt: 30%, keep: 2}
     storage: {bandwidth: 2 GB/s}
     recovery:
-      detection: {distribution: lognormal, mean: 1 min, sigma: 0.5}
+      detection: {distribution: lognormal, median: 1 min, sigma: 0.5}
       reschedule: {distribution: weibull, mean: 1 min, shape: 0.7}
       restart: {distribution: uniform, min: 1 min, max: 5 min}
       restore: {distribution: empirical, values: [10 s, 2 min]}
@@ -85,6 +85,7 @@ scenarios:
     job: {allocation: {limit: 3 h, queue: 1 h}, on_notice: save}
     failures:
       node: {scope: node, mtbf: 1 d, notice: {lead: {distribution: exponential, mean: 5 min}}}
+      rack: {scope: rack, mtbf: 2 d, notice: {lead: {distribution: weibull, median: 1 min, shape: 2}}}
     checkpoint: {interval: 25 min, stall: {distribution: exponential, mean: 30 s}}
     recovery: {ladder: [{name: again, restart: 5 min, success: 50%}]}
     run: {horizon: 1 d, replications: 8}

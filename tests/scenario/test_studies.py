@@ -85,7 +85,7 @@ def test_a_bad_value_in_the_base_is_reported_though_no_variant_uses_it():
 
 def test_setting_a_swept_key_takes_the_place_of_its_axis():
     found = variants(example("study", {"jobs.job.work": "5 d"}))
-    assert [variant.scenario.jobs[0].work for variant in found] == [5 * DAY] * 6
+    assert [variant.scenario.jobs[0].work / DAY for variant in found] == [5] * 3 + [5 / 4] * 3
     assert "sweep.together sets it" in refusal(example, "study", {"cluster.nodes": 8})
 
 

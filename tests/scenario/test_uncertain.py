@@ -198,7 +198,7 @@ def test_ranges_may_be_set_and_removed_by_overrides():
         ("failures.gpus.mtbf: 1 h to 2 h", "meant to be gpu"),
         ("failures.gpu.mtbf: 1-2 h", "LOW to HIGH"),
         ("failures.gpu.mtbf: [1 h, 2 h]", "could be the ends"),
-        ("failures.gpu.mtbf: {values: []}", "1 to 1,000 values"),
+        ("failures.gpu.mtbf: {values: []}", "values is empty"),
         ("failures.gpu.mtbf: {distribution: lognormal, mean: 1 h}", "not a range"),
         ("recovery.detection.min: 1 min to 5 min", "having drawn"),
     ],
@@ -220,6 +220,18 @@ def dated(deadline, begins="2027-01-15", start="0 s"):
     return simcluster.loads(BASE, settings).jobs[0].deadline
 
 
+@pytest.mark.parametrize(
+    "begins",
+    [
+        *("2027/01/15", "15 Jan 2027", "2027-1-15", "2027.01.15", "15/01/2027", "1/15/2027"),
+        *("January 15, 2027", "15th January 2027", "15-JAN-2027", "15.1.2027", "2027/01/15 0:00"),
+    ],
+)
+def test_a_date_that_can_mean_only_one_day_is_read(begins):
+    assert dated("2027-01-16", begins) == 2 * DAY
+    assert dated("16 Jan 2027, 6:30", begins) == DAY + 6.5 * HOUR
+
+
 def test_a_deadline_may_be_a_date():
     assert dated("2027-01-15") == DAY
     assert dated("2027-03-01", start="2 d") == (17 + 28 + 1 - 2) * DAY
@@ -231,8 +243,10 @@ def test_a_deadline_may_be_a_date():
     [
         ("2027-03-01", None, "nothing says when the run begins"),
         ("2027-01-14", "2027-01-15", "before the job starts"),
-        ("03/04/2027", "2027-01-15", "year-month-day"),
-        ("3 April 2027", "2027-01-15", "year-month-day"),
+        ("03/04/2027", "2027-01-15", "write 2027-03-04 or 2027-04-03"),
+        ("3 April", "2027-01-15", "not a date"),
+        ("30 d", "15/01/27", "not a date"),
+        ("30 d", "2027-01-15 25:00", "not a date"),
         ("2027-02-30", "2027-01-15", "not a date"),
         ("30 d", "2027-01-15T00:00+02:00", "no time zone"),
     ],

@@ -9,9 +9,10 @@ from simcluster.ledger import NS
 from simcluster.scenario.derived import interval_rules
 from simcluster.scenario.derived.costs import checkpoint_cost, write_time
 from simcluster.scenario.derived.local_loss import chance_lost, fallback_rate
-from simcluster.scenario.derived.rates import unplanned_rate
+from simcluster.scenario.derived.rates import tier_survives
+from simcluster.scenario.derived.rollbacks import rollback_rates
 from simcluster.scenario.model import Interval, Job, Scenario
-from simcluster.scenario.model.limits import SHORTEST_INTERVAL
+from simcluster.scenario.model.limits import LONGEST_TIME, SHORTEST_INTERVAL
 
 NAMED_INTERVALS = {
     "young": interval_rules.young_interval,
@@ -63,7 +64,8 @@ def intervals(scenario: Scenario, job: Job) -> Intervals:
         own = _nearest(_nearest(own, job.step_time), unit := _unit(job, tiers))
         tiers.append(_long_enough(max(own, _at_least(tier.lag, unit)), key))
     key, unit = _key(scenario, job, "interval"), _unit(job, tiers)
-    durable = _seconds(checkpoint.interval, delta, fallback_rate(scenario, job), key)
+    rule = "never" if has_no_durable_tier(scenario, job) else checkpoint.interval
+    durable = _seconds(rule, delta, _durable_rate(scenario, job, delta), key)
     durable = _nearest(_nearest(durable, job.step_time), unit)
     if checkpoint.interval in NAMED_INTERVALS:
         durable = max(durable, _at_least(lag, unit))
@@ -74,6 +76,23 @@ def intervals(scenario: Scenario, job: Job) -> Intervals:
         next(stalls, delta),
         shortest_for(lag, unit),
     )
+
+
+def has_no_durable_tier(scenario: Scenario, job: Job) -> bool:
+    """Return whether a job describes only local checkpoints, and no one fault destroys them all."""
+    tiers = job.checkpoint.tiers
+    if not tiers or job.checkpoint.interval not in NAMED_INTERVALS:
+        return False
+    return not checkpoint_cost(job, scenario.cluster, scenario.storage) and all(
+        any(tier_survives(scenario, tier, failure) for tier in tiers)
+        for failure in scenario.failures
+    )
+
+
+def _durable_rate(scenario: Scenario, job: Job, delta: float) -> float:
+    """Return the rollbacks a second to a durable checkpoint, those at a time limit included."""
+    unsaved = delta and job.allocation and not job.allocation.save and 1 / job.allocation.limit
+    return fallback_rate(scenario, job) + (unsaved or 0.0)
 
 
 def shortest_for(lag: float, unit: float | None) -> float:
@@ -99,8 +118,8 @@ def _restore_rate(scenario: Scenario, job: Job, number: int) -> float:
         return fallback_rate(scenario, job, number) - fallback_rate(scenario, job, number + 1)
     fastest = job.checkpoint.tiers[:1]
     return math.fsum(
-        unplanned_rate(scenario, job, failure) * (1 - chance_lost(scenario, job, fastest, failure))
-        for failure in scenario.failures
+        rate * (1 - chance_lost(scenario, job, fastest, failure))
+        for failure, rate in rollback_rates(scenario, job).items()
     )
 
 
@@ -121,7 +140,8 @@ def _seconds(interval: Interval, delta: float, rate: float, key: str) -> float:
         cause = f"`{interval}` weighs a checkpoint's pause against lost work, and the pause is 0"
         hint = "give the checkpoint a stall, or write the interval as a duration or `never`"
         raise InputError(Problem(cause, hint, key))
-    return NAMED_INTERVALS[interval](delta, 1 / rate)
+    seconds = NAMED_INTERVALS[interval](delta, 1 / max(rate, 1e-100))
+    return seconds if seconds <= LONGEST_TIME else math.inf
 
 
 def _long_enough(interval: float, key: str) -> float:

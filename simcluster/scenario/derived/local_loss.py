@@ -8,12 +8,13 @@ the job has restored and made its copies again.
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import product, takewhile
 
-from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.derived.ladder import Attempt, attempts
 from simcluster.scenario.derived.rates import copy_stride, source_rate, tier_survives, unsaved_rate
+from simcluster.scenario.derived.rollbacks import rollback_rates
 from simcluster.scenario.derived.shortage import rack_changes, shortage
 from simcluster.scenario.model import (
     Burst,
@@ -34,9 +35,10 @@ def fallback_rate(scenario: Scenario, job: Job, count: int | None = None) -> flo
     Pairs of faults count for the most dependable of those tiers alone.
     """
     rates = {failure: unsaved_rate(scenario, job, failure) for failure in scenario.failures}
+    rollbacks = rollback_rates(scenario, job)
 
     def alone(tiers: Sequence[LocalTier]) -> float:
-        return math.fsum(r * chance_lost(scenario, job, tiers, f) for f, r in rates.items())
+        return math.fsum(r * chance_lost(scenario, job, tiers, f) for f, r in rollbacks.items())
 
     if not (tiers := job.checkpoint.tiers[:count]):
         return alone(())
@@ -50,10 +52,17 @@ def chance_lost(
     """The chance that none of these tiers can be restored from after one fault of this source."""
     if not (left := [tier for tier in tiers if tier_survives(scenario, tier, failure)]):
         return 1.0
-    in_place = takewhile(lambda rung: not rung.reschedules, attempts(job, failure))
-    rescheduled = math.prod(0.0 if rung.repeats else 1 - rung.success for rung in in_place)
+    rungs = attempts(job, failure)
+    rescheduled = _chance_to_reach(takewhile(lambda rung: not rung.reschedules, rungs))
+    requeued = _chance_to_reach(takewhile(lambda rung: not rung.requeue, rungs))
     lasting = math.prod(tier.corrupt for tier in left if tier.survives_reschedule)
-    return rescheduled * lasting + (1 - rescheduled) * math.prod(tier.corrupt for tier in left)
+    in_place = math.prod(tier.corrupt for tier in left)
+    return requeued + (rescheduled - requeued) * lasting + (1 - rescheduled) * in_place
+
+
+def _chance_to_reach(earlier: Iterable[Attempt]) -> float:
+    """Return the chance that a recovery gets past these rungs."""
+    return math.prod(0.0 if rung.repeats else 1 - rung.success for rung in earlier)
 
 
 def _by_pairs(scenario: Scenario, job: Job, tier: LocalTier, rates: dict[Failure, float]) -> float:

@@ -47,7 +47,10 @@ def unplanned_rate(scenario: Scenario, job: Job, failure: Failure) -> float:
     rate = source_rate(scenario, job, failure)
     if failure.notice is None or not job.swaps_on_notice:
         return rate
-    return rate * (1 - _share_warned(failure.notice, _save_time(scenario, job)))
+    save = _save_time(scenario, job)
+    if job.on_notice == "batch" and job.notice_margin < save:
+        return rate
+    return rate * (1 - _share_warned(failure.notice, save))
 
 
 def unsaved_rate(scenario: Scenario, job: Job, failure: Failure) -> float:

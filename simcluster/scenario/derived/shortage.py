@@ -34,6 +34,22 @@ def rack_changes(scenario: Scenario, job: Job) -> float:
     return job.nodes // need * rack.rate / max(1 - rack.share, 1e-9)
 
 
+def groups_unfilled(scenario: Scenario, job: Job) -> float:
+    """Return the mean number of an elastic job's groups that are out for want of nodes."""
+    cluster, one = scenario.cluster, _of_a_node(scenario)
+    if cluster.spare_nodes is None or not job.elastic or job.elastic.shrink:
+        return 0.0
+    parts, needed = cluster.nodes_with_spares, job.nodes
+    if need := job.nodes_per_rack:
+        one = _too_few(cluster.nodes_per_rack, need, one)
+        parts, needed = parts // cluster.nodes_per_rack, needed // need
+    # The mean excess of a binomial number over the spares, from its size-biased distribution.
+    short, spares = _too_few(parts, needed, one).share, parts - needed
+    if not 0 < one.share < 1:
+        return parts * one.share
+    return max(0.0, parts * one.share * _too_few(parts - 1, needed, one).share - spares * short)
+
+
 def _of_a_node(scenario: Scenario) -> Shortage:
     cluster, rate, load = scenario.cluster, 0.0, 0.0
     for failure in scenario.failures:
@@ -51,5 +67,7 @@ def _too_few(parts: int, needed: int, one: Shortage) -> Shortage:
         return Shortage(one.share)
     from scipy.special import bdtrc
 
-    short, none_left = (float(bdtrc(parts - needed - fewer, parts, one.share)) for fewer in (0, 1))
+    short, none_left = (
+        float(bdtrc(max(parts - needed - fewer, -1), parts, one.share)) for fewer in (0, 1)
+    )
     return Shortage(short, (none_left - short) * needed * one.rate / (1 - one.share))

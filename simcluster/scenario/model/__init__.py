@@ -9,6 +9,7 @@ Values are in seconds, bytes and shares of 1. See `declaration.key` for how to r
 import math
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, field, replace
+from statistics import median
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from simcluster.errors import InputError, Problem
@@ -83,16 +84,18 @@ class Delay(Model):
     shorthand = "mean"
     chooser = "distribution"
     listed_first = (chooser,)
+    alternatives = ("mean", "median")
     choices = {
         "fixed": ("mean",),
         "exponential": ("mean",),
-        "lognormal": ("mean", "sigma"),
-        "weibull": ("mean", "shape"),
+        "lognormal": ("mean", "median", "sigma"),
+        "weibull": ("mean", "median", "shape"),
         "uniform": ("min", "max"),
         "empirical": ("values",),
     }
 
     mean: float = key(DURATION, "Its mean.", None, unset=0.0)
+    at_median = key(DURATION, "Its median, in place of the mean.", None, name="median")
     distribution: Literal[
         "fixed", "exponential", "lognormal", "weibull", "uniform", "empirical"
     ] = key(CHOICE, "How it is drawn.", "fixed")
@@ -129,6 +132,12 @@ class Delay(Model):
             if keys.min > keys.max:
                 raise InputError(Problem("it is more than max", "swap them", "min"))
             return Delay((keys.min + keys.max) / 2, "uniform", half_width=(keys.max - keys.min) / 2)
+        if keys.at_median:
+            keys.mean = 1.0
+            keys.mean = keys.at_median / super(Delay, Delay).from_keys(keys).median
+            if keys.mean > limits.LONGEST_TIME:
+                cause = f"with so long a tail the mean is {format_duration(keys.mean)}"
+                raise InputError(Problem(cause, "keep the mean under 100 y", "median"))
         if keys.mean == math.inf and keys.distribution != "fixed":
             cause = "forever cannot be a distribution's mean"
             raise InputError(Problem(cause, "write forever by itself"))
@@ -138,6 +147,13 @@ class Delay(Model):
     def to_keys(self) -> dict[str, Any]:
         ends = {"min": self.mean - self.half_width, "max": self.mean + self.half_width}
         return super().to_keys() | (ends if self.distribution == "uniform" else {})
+
+    @property
+    def median(self) -> float:
+        """The time that half of the draws exceed."""
+        if self.distribution in ("exponential", "weibull"):
+            return self.mean * math.log(2) ** (1 / self.shape) / math.gamma(1 + 1 / self.shape)
+        return median(self.values) if self.values else self.mean * math.exp(-(self.sigma**2) / 2)
 
     @property
     def shortest(self) -> float:
@@ -169,6 +185,7 @@ class SomeTimeOrDelay(TimeOrDelay):
     """Likewise, for one that cannot be 0."""
 
     mean: float = key(SOME_TIME, "Its mean.", None, unset=0.0)
+    at_median = key(SOME_TIME, "Its median, in place of the mean.", None, name="median")
 
 
 class DelayOrForever(Delay):
@@ -250,7 +267,8 @@ class Cluster(Model):
     )
     billing: Literal["all", "held"] = key(
         CHOICE,
-        "What a job pays for while it runs: its share of every node and spare, or what it holds.",
+        "What a job pays for: its share of every node and spare, from the first job's start to the "
+        "last one's end, or only what it holds.",
         "all",
     )
 
@@ -362,15 +380,15 @@ class Recovery(Model):
 
 
 class Observed(Model):
-    """A count of faults, from which an MTBF follows."""
+    """A count of interruptions or of faults, from which an MTBF follows."""
 
-    faults: float = key(POSITIVE, "How many were seen.")
+    faults: float = key(POSITIVE, "How many interruptions were seen.")
     over: float = key(MEAN_TIME, "In how long.")
     parts: int = key(PARTS, "On how many parts of this scope.")
     dead_time: float | None = key(
         DURATION,
-        "How long after each of them no other could be counted, as while the job was down. "
-        "The rate is the count over the time that is left.",
+        "How long after each no other could be counted. Without it, it follows from the file's "
+        "own recovery. 0 s is for a count of faults.",
         None,
     )
 
@@ -422,7 +440,9 @@ class Renewal(Model):
         better="higher",
     )
     rate = key(RATE, "The fault rate of one part.", None, better="lower")
-    observed = key(Observed, "A count from which the MTBF follows.", None, better="higher")
+    in_count = key(
+        Observed, "A count from which the MTBF follows.", None, name="observed", better="higher"
+    )
     shape: float = key(
         SHAPE, "The Weibull shape of a lifetime: below 1 infant mortality, above 1 wear-out.", "1"
     )
@@ -440,7 +460,8 @@ class Renewal(Model):
     )
     lemons: Lemons | None = key(Lemons, "Makes some nodes fail more often than the rest.", None)
     dead_time: float | None = field(default=None, compare=False, repr=False)
-    """That of `observed`, for a warning. The MTBF already allows for it."""
+    """The dead time of `observed`, as given or as worked out. The MTBF already allows for it."""
+    observed: Observed | None = field(default=None, compare=False, repr=False)
 
 
 class Event(Model):
@@ -590,8 +611,8 @@ class Failure(Source):
     )
     repair: Delay | None = key(
         Delay,
-        "How long a hardware fault keeps its nodes out, when spares are limited. "
-        "Without it, a log's own repair times, or no time.",
+        "How long a hardware fault keeps its nodes out, during which they are paid for. Without "
+        "it, a log's own repair times or the published default.",
         None,
         better="lower",
     )
@@ -678,7 +699,8 @@ class LocalTier(Model):
     )
     survives_reschedule: bool = key(
         YES_OR_NO,
-        "If not, it is lost to any stop that takes time to reschedule or ends the allocation.",
+        "If not, it is lost to any stop that takes time to reschedule. The end of an allocation "
+        "always loses it.",
         "true",
     )
 
@@ -817,7 +839,10 @@ class Job(Model):
 
     alternatives = ("gpus", "nodes")
     rivals = (("work", "tokens"), ("tokens_per_step", "tokens_per_gpu_second"))
-    listed_first = (*alternatives, "nodes_per_rack", "work", "tokens", "tokens_per_gpu_second")
+    needs = {"work_gpus": ("work", "tokens", "step_time")}
+    listed_first = (
+        *(*alternatives, "nodes_per_rack", "work", "work_gpus", "tokens", "tokens_per_gpu_second"),
+    )
 
     name: str
     first_node: int
@@ -831,6 +856,12 @@ class Job(Model):
     )
     work: float | None = key(
         WORK, "The healthy training that it needs. Without it the job runs to the horizon.", None
+    )
+    work_gpus = key(
+        PARTS.with_words(auto=None, any=0),
+        "The size at which work and step_time hold. At another size they scale perfectly. auto is "
+        "the file's own size, and any turns scaling off.",
+        "auto",
     )
     start: float = key(DURATION, "When it begins.", "0 s")
     step_time: float | None = key(
@@ -880,6 +911,11 @@ class Job(Model):
     def swaps_on_notice(self) -> bool:
         """Whether it swaps announced parts out."""
         return self.on_notice in ("now", "batch")
+
+    @property
+    def groups(self) -> int:
+        """The number of replica groups. A job that is not elastic is one."""
+        return self.nodes // self.elastic.group_nodes if self.elastic else 1
 
     @property
     def node_range(self) -> range:
@@ -997,7 +1033,7 @@ class Scenario(Model):
     )
     checkpoint = key(Checkpoint, "When and how jobs save their work.", {})
     storage: Storage = key(Storage, "The store that checkpoints are written to.", {})
-    recovery = key(Recovery, "What follows a fault. A time left out is 0.", {})
+    recovery = key(Recovery, "What follows a fault. A time left out beside others is 0.", {})
     serving: Serving | None = key(Serving, "Inference replicas, in place of a job.", None)
     description: str | None = key(PROSE, "What the scenario is for.", None, descriptive=True)
     uncertain: "Uncertainty | None" = key(

@@ -1,29 +1,45 @@
 """Dates in a scenario: when the run begins, and deadlines. They have no time zone."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from simcluster.units import quoted, refusal
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _LIKE_A_DATE = re.compile(r"\d+([-/.])\d+\1\d|.*\b(jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)")
+_TIME_OF_DAY = re.compile(r"(.*?)(?:(?:T|,? +)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?))?", re.DOTALL)
+_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d")
+_FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|[-/., ]+", re.IGNORECASE)
 _YEARS = range(1900, 3000)
 
 
 def looks_like_a_date(text: str) -> bool:
-    """Whether it is meant for a date, in any style, and not for a duration."""
+    """Return whether the text is meant as a date, in any style, and not as a duration."""
     return bool(_LIKE_A_DATE.match(text.strip().lower()))
 
 
 def parse_date(text: str) -> str:
-    """`2027-01-15`, or that with a time of day, once it is checked."""
-    hint = "write year-month-day, such as 2027-01-15 or 2027-01-15 18:00, with no time zone"
-    try:
-        if _DATE.fullmatch(text.strip()) and datetime.fromisoformat(text.strip()).year in _YEARS:
-            return text.strip()
-    except ValueError as error:
-        raise refusal(f"{quoted(text)} is not a date: {error}", hint) from None
-    raise refusal(f"{quoted(text)} is not a date that can be read only one way", hint)
+    """Return a date as `2027-01-15`, with its time of day if it has one.
+
+    Raises `InputError` unless the text can mean exactly one day, as `15 Jan 2027` does.
+    """
+    parts = _TIME_OF_DAY.fullmatch(text.strip()[:100])
+    assert parts
+    words = " ".join(_FILLER.sub(" ", parts[1]).lower().replace("sept ", "sep ").split())
+    clock = parts[2] and (parts[2] if parts[2][2] == ":" else f"0{parts[2]}")
+    days = set()
+    for order in (*_ORDERS, *(each.replace("%b", "%B") for each in _ORDERS[3:])):
+        with suppress(ValueError):
+            time.fromisoformat(clock or "00:00")
+            if (day := datetime.strptime(words, order).date()).year in _YEARS:
+                days.add(f"{day} {clock}" if clock else str(day))
+    if len(days) > 1:
+        cause = f"{quoted(text)} could have the day or the month first"
+        raise refusal(cause, f"write {' or '.join(sorted(days))}")
+    if not days:
+        hint = "write one such as 2027-01-15, 15 Jan 2027 or 2027-01-15 18:00, with no time zone"
+        raise refusal(f"{quoted(text)} is not a date", hint)
+    return days.pop()
 
 
 def seconds_until(begins: str, deadline: str) -> float:

@@ -62,9 +62,13 @@ def read_range(tree: Tree, value: Value) -> Range:
     keys = tree or Section()
     if keys.keys() == {"values"}:
         listed = keys["values"]
-        if not isinstance(listed, Items) or not 0 < len(listed) <= limits.RANGE_VALUES:
-            cause = f"values is a list of 1 to {limits.RANGE_VALUES:,} values, equally likely"
-            raise refusal(cause, "put them in square brackets, with commas between")
+        if not isinstance(listed, Items):
+            raise refusal("values is not a list", "put them in square brackets, with commas")
+        if not listed:
+            raise refusal("values is empty", "list some")
+        if len(listed) > limits.RANGE_VALUES:
+            cause = f"there are {len(listed):,} values, and the limit is {limits.RANGE_VALUES:,}"
+            raise refusal(cause, "keep an even sample of them")
         return Range("values", tuple(sorted(_number(each, value) for each in listed)))
     uniform = str(keys.get("distribution")).lower() == "uniform"
     if not uniform or keys.keys() != {"distribution", "min", "max"}:

@@ -18,7 +18,6 @@ from simcluster.scenario.model import (
     Checkpoint,
     Cluster,
     Delay,
-    Failure,
     Job,
     Recovery,
     Replay,
@@ -30,22 +29,27 @@ from simcluster.scenario.model import (
 )
 from simcluster.scenario.model.dates import seconds_until
 from simcluster.scenario.model.declaration import Model
-from simcluster.scenario.model.tree import KeyPath, Section, Tree, find
+from simcluster.scenario.model.tree import KeyPath, Place, Section, Tree, find
 from simcluster.scenario.model.values import Portion, Steps
-from simcluster.scenario.parsing import rules
-from simcluster.scenario.parsing.build_sources import Logs, build_sources
+from simcluster.scenario.parsing import defaults, rules
+from simcluster.scenario.parsing.build_sources import build_sources
+from simcluster.scenario.parsing.document import Document
 from simcluster.scenario.parsing.merging import job_sections, merge
 from simcluster.scenario.parsing.rack_rules import check_racks
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
 _HORIZON_OVER_WORK = 100
+_SIZE_KEYS = {"gpus", "nodes", "nodes_per_rack"}
 
 
-def build(reader: Reader, name: str, logs: Logs) -> Scenario | None:
-    """The scenario, or None with the reasons in `reader.problems`."""
+def build(reader: Reader, document: Document) -> Scenario | None:
+    """Return the scenario of `reader.tree`, or None with the reasons in `reader.problems`.
+
+    The defaults that it uses are left in `reader.defaults`.
+    """
     tree = reader.tree
-    heading: dict[str, Any] = {"name": name} | {
+    heading: dict[str, Any] = {"name": document.name} | {
         key: reader.read(Scenario.declared[key].shape, (key,), tree[key])
         for key in HEADING_KEYS
         if tree.get(key) is not None
@@ -54,9 +58,7 @@ def build(reader: Reader, name: str, logs: Logs) -> Scenario | None:
     real_cluster = keys and _cluster(keys, reader)
     cluster = real_cluster or _stand_in_cluster(tree)
     storage = reader.read(Storage, ("storage",), tree.get("storage"))
-    failures, stragglers = build_sources(reader, cluster, logs)
-    if keys and keys.replace_time is not None:
-        failures = tuple(_replaced_in(keys.replace_time, failure) for failure in failures)
+    failures, stragglers = build_sources(reader, cluster, document.logs)
     serves = tree.get("serving") is not None
     jobs = () if serves else _jobs(reader, cluster)
     serving = _serving(reader, cluster) if serves else None
@@ -73,21 +75,30 @@ def build(reader: Reader, name: str, logs: Logs) -> Scenario | None:
         serving=serving,
         **heading,
     )
+    if not _gives_recovery(tree):
+        scenario = defaults.with_recovery(scenario, reader.defaults)
+    scenario = defaults.with_repairs(scenario, keys and keys.replace_time, reader.defaults)
     if real_cluster:
         check_racks(scenario, reader)
         rules.check_fit(scenario, reader)
     if real_cluster and run:
         rules.check_replays(scenario, reader)
     rules.check_mixes(scenario, reader)
+    if not reader.problems:
+        scenario = defaults.with_dead_times(scenario, document.own, reader.defaults)
+        reader.defaults += defaults.local_only(scenario)
     if real_cluster and storage:
         rules.check_intervals(scenario, reader)
         rules.check_allocations(scenario, reader)
     return None if reader.problems else scenario
 
 
-def _replaced_in(time: Delay, failure: Failure) -> Failure:
-    has_none = failure.repair is None and not isinstance(failure.arrivals, Replay)
-    return replace(failure, repair=time) if has_none and failure.kind == "hardware" else failure
+def _gives_recovery(tree: Section) -> bool:
+    """Return whether the top level, a job or a source has a recovery time or a ladder."""
+    sources = tree.get("failures")
+    owners = (tree, *job_sections(tree).values())
+    owners += tuple(sources.values()) if isinstance(sources, Section) else ()
+    return any(find(owner, ("recovery", key)) for owner in owners for key in Recovery.declared)
 
 
 def _cluster(keys: Any, reader: Reader) -> Cluster | None:
@@ -178,11 +189,9 @@ def _job(
     if keys is None:
         return None
     rules.check_job_keys(keys, several, path, reader)
-    nodes = keys.nodes or cluster.nodes
-    if keys.nodes_per_rack and not keys.nodes:
-        nodes = cluster.parts("rack") * keys.nodes_per_rack
-    if keys.gpus:
-        nodes = _whole_nodes(keys.gpus, cluster.gpus_per_node, path, reader)
+    nodes = _job_nodes(keys, cluster, path, reader)
+    if keys.work_gpus and keys.work_gpus != nodes * cluster.gpus_per_node:
+        _scale_work(keys, nodes * cluster.gpus_per_node, path, reader)
     work = _steps_to_seconds(keys.work, keys.step_time, (*path, "work"), reader)
     checkpoint = saving and _checkpoint(saving, keys.step_time, (*path, "checkpoint"), reader)
     if checkpoint is None or recovering is None:
@@ -204,6 +213,39 @@ def _job(
             cause = f"at {pace:,.4g} tokens a second they take {format_duration(work)}"
             reader.refuse((*path, "tokens"), cause, "check them and the pace")
     return job
+
+
+def _job_nodes(keys: Any, cluster: Cluster, path: KeyPath, reader: Reader) -> int:
+    if keys.gpus:
+        return _whole_nodes(keys.gpus, cluster.gpus_per_node, path, reader)
+    if keys.nodes_per_rack and not keys.nodes:
+        return cluster.parts("rack") * keys.nodes_per_rack
+    return keys.nodes or cluster.nodes
+
+
+def job_sizes(tree: Section) -> list[tuple[KeyPath, int]]:
+    """Return the path and the GPUs of each job whose size can be read from these settings."""
+    reader, sizes = Reader(tree, Place()), []
+    keys = reader.read(Cluster, ("cluster",), tree.get("cluster") or Section())
+    if cluster := keys and _cluster(keys, reader):
+        for path, job in job_sections(tree).items():
+            size = job.without(*job.keys() - _SIZE_KEYS) if isinstance(job, Section) else None
+            if keys := reader.read(Job, path, size):
+                sizes.append(
+                    (path, _job_nodes(keys, cluster, path, reader) * cluster.gpus_per_node)
+                )
+    return sizes
+
+
+def _scale_work(keys: Any, gpus: int, path: KeyPath, reader: Reader) -> None:
+    """Scale a job's work and step time in `keys`, from `work_gpus` to `gpus`."""
+    reader.defaults.append(defaults.perfect_scaling(keys.work_gpus))
+    for key in ("work", "step_time"):
+        if (time := getattr(keys, key)) and not isinstance(time, Steps):
+            setattr(keys, key, time := time * keys.work_gpus / gpus)
+            if not limits.SHORTEST_TIME <= time <= limits.LONGEST_TIME:
+                cause = f"scaled to {gpus:,} GPUs it is {format_duration(time)}"
+                reader.refuse((*path, key), cause, "choose a nearer size, or set both")
 
 
 def _with_deadline_in_seconds(job: Job, run: Run | None, reader: Reader) -> Job:

@@ -1,7 +1,7 @@
 """Builds a scenario's `failures` and `stragglers`, and reads the logs that they replay."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from typing import Any
 
@@ -22,12 +22,10 @@ from simcluster.scenario.model import (
 )
 from simcluster.scenario.model.tree import KeyPath, Section, dotted
 from simcluster.scenario.parsing import rules
+from simcluster.scenario.parsing.document import Logs
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.spelling import file_exists
 from simcluster.units import either, format_duration, nearest, quoted
-
-Logs = dict[Hashable, Any]
-"""What each file gave when it was read in a certain way: its contents, or the error."""
 
 
 def build_sources(
@@ -109,8 +107,9 @@ def _renewal(keys: Any, path: KeyPath, reader: Reader, cluster: Cluster) -> Rene
     if burst := keys.burst:
         within = _scope(burst.within, (*path, "burst", "within"), reader, cluster)
         burst = replace(burst, within=within or "cluster")
-    if seen := keys.observed:
-        return Renewal.from_keys(keys, mtbf=seen.mtbf, burst=burst, dead_time=seen.dead_time)
+    if seen := keys.in_count:
+        counted = {"mtbf": seen.mtbf, "dead_time": seen.dead_time, "observed": seen}
+        return Renewal.from_keys(keys, burst=burst, **counted)
     return Renewal.from_keys(keys, mtbf=keys.mtbf or 1 / keys.rate, burst=burst)
 
 
@@ -165,7 +164,7 @@ def _read_once(
         if not file_exists(how[0]):
             setting = argument("settings", f"{dotted(path)}=PATH", f'{{"{dotted(path)}": PATH}}')
             hint = f"put it there, or point to it with {setting}"
-            reader.refuse(path, f"there is no file {how[0]}", hint)
+            reader.refuse(path, f"there is no file {how[0]}", hint, "no_file")
             return None
         try:
             logs[how] = read()

@@ -6,7 +6,8 @@ from a drawn one, and all the rules, hold for it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
 from itertools import combinations
@@ -15,15 +16,24 @@ from typing import Any
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.derived.intervals import with_intervals_fixed
 from simcluster.scenario.model import STUDY_KEYS, UNCERTAIN, Run, Scenario
-from simcluster.scenario.model.declaration import bare_value, shape_at
+from simcluster.scenario.model.declaration import Listed, bare_value, shape_at
 from simcluster.scenario.model.sets import SETS, strata
-from simcluster.scenario.model.tree import KeyPath, Place, dotted, from_python, nested
+from simcluster.scenario.model.tree import (
+    Items,
+    KeyPath,
+    Place,
+    Section,
+    dotted,
+    find,
+    from_python,
+    nested,
+)
 from simcluster.scenario.parsing.build import build
 from simcluster.scenario.parsing.document import Document
-from simcluster.scenario.parsing.key_info import KeyInfo
-from simcluster.scenario.parsing.merging import apply, conflict
+from simcluster.scenario.parsing.key_info import KeyInfo, describe_paths
+from simcluster.scenario.parsing.merging import apply, conflict, job_sections
 from simcluster.scenario.parsing.reading import Reader
-from simcluster.scenario.parsing.uncertain import Entry, covered_keys, within
+from simcluster.scenario.parsing.uncertain import Entry, within
 
 _FAR_OUT = 0.5 / SETS
 """The middle of the outermost stratum."""
@@ -65,7 +75,7 @@ class Uncertainty:
             setting = from_python(info.write(within(accepts, number)), place)
             tree = apply(tree, nested(path, setting, place))
         reader = Reader(tree, self.document.origin)
-        if scenario := build(reader, "", self.document.logs):
+        if scenario := build(reader, self.document):
             return _bare(scenario)
         raise self.blamed(reader.problems, draws)
 
@@ -79,7 +89,7 @@ class Uncertainty:
 def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty | None:
     """None if no entry covers a key. Raises `InputError` if the draws would break a rule."""
     live = {
-        e: keys for e, keys in zip(entries, covered_keys(central, entries), strict=True) if keys
+        e: keys for e, keys in zip(entries, _covered_keys(central, entries), strict=True) if keys
     }
     if not live:
         return None
@@ -91,10 +101,43 @@ def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty |
             cause = f"{first.name} stands for the same value"
             key = dotted((UNCERTAIN, second.name))
             raise InputError(Problem(cause, "name it the same way in both", key, *second.place))
-    document = Document(tree, "", whole.origin, whole.folder, whole.logs)
+    document = Document(tree, "", whole.origin, whole.folder, whole.logs, own=whole.own)
     found = Uncertainty(tuple(live), _bare(central), (), tuple(live.values()), document)
     ends = ([entry.at(share) for entry in live] for share in (_FAR_OUT, 1 - _FAR_OUT))
     return replace(found, extremes=tuple(map(found.built, ends)))
+
+
+def _covered_keys(central: Scenario, entries: Sequence[Entry]) -> list[dict[KeyPath, KeyInfo]]:
+    """For each entry, the keys that it sets. `times` passes over those with no number above 0."""
+    paths = [list(_matches(central.document.tree, entry.path)) for entry in entries]
+    infos = describe_paths(central, [path for own in paths for path in own])
+    return [
+        {path: infos[path] for path in own if not entry.times or infos[path].value}
+        for entry, own in zip(entries, paths, strict=True)
+    ]
+
+
+def _matches(tree: Section, path: KeyPath) -> Iterator[KeyPath]:
+    """The path with each name that has a `*` replaced by every name that it matches."""
+    at = next((n for n, step in enumerate(path) if "*" in str(step)), None)
+    if at is None:
+        yield path
+        return
+    pattern = ".*".join(map(re.escape, str(path[at]).split("*")))
+    for name in _names_under(tree, path[:at]):
+        if re.fullmatch(pattern, name):
+            for whole in _matches(tree, (*path[:at], name.replace("*", ""), *path[at + 1 :])):
+                yield (*whole[:at], name, *whole[at + 1 :])
+
+
+def _names_under(tree: Section, path: KeyPath) -> list[str]:
+    if path == ("jobs",):
+        return [str(each[-1]) for each in job_sections(tree)]
+    shape, written = shape_at(Scenario, path), find(tree, path)
+    if isinstance(shape, Listed) and isinstance(written, Items):
+        return [str(find(item, (shape.named_by or "",))) for item in written]
+    entries = written.items() if isinstance(written, Section) else ()
+    return [name for name, value in entries if value is not None]
 
 
 def entries_of(scenario: Scenario) -> tuple[Entry, ...]:

@@ -4,6 +4,7 @@ A default that follows other keys is written as the word for it, such as `all` o
 that it goes on following them in policies, sweeps and later overrides.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,9 +39,12 @@ from simcluster.scenario.model.tree import (
     dotted,
     find,
     from_python,
+    nested,
+    one_line,
 )
+from simcluster.scenario.parsing.defaults import perfect_scaling
 from simcluster.scenario.parsing.document import Document
-from simcluster.scenario.parsing.merging import apply, job_sections, leaves
+from simcluster.scenario.parsing.merging import apply, conflict, job_sections, leaves, merge
 from simcluster.scenario.parsing.yaml_text import write_yaml
 from simcluster.units import format_duration
 
@@ -60,9 +64,51 @@ def dump(scenario: Scenario) -> str:
     return write_yaml(tree, _comments(scenario, tree))
 
 
+def default_notes(scenario: Scenario) -> list[str]:
+    """Return a sentence for each default that the scenario or any of its variants uses."""
+    document = document_of(scenario)
+    cases = [variant.scenario for variant in document.variants] or [scenario]
+    users: dict[str, set[int]] = {}
+    for number, case in enumerate(cases):
+        for default in case.document.defaults if case.document else ():
+            users.setdefault(default.note, set()).add(number)
+    notes = [perfect_scaling(document.scaled_from).note] if document.scaled_from else []
+    for note, numbers in users.items():
+        share = f" This concerns {len(numbers):,} of the {len(cases):,} variants."
+        notes.append(note + share * (len(numbers) < len(cases)))
+    return notes
+
+
+def _with_defaults(document: Document) -> Section:
+    """Return the settings with each default written where it changes no variant.
+
+    That is the top level if all variants use it, and else each policy that does at every point.
+    """
+    tree, variants = document.tree, document.variants
+    used = [{d.path: d.setting for d in v.scenario.document.defaults} for v in variants]
+    shared = {}
+    for path, setting, _ in document.defaults:
+        # A variant without a dead time has no such count, or has one of its own.
+        absent = setting if path[-1:] == ("dead_time",) else None
+        has_home = path[:1] != ("failures",) or find(tree, path[:-1]) is not None
+        if setting and has_home and all(own.get(path, absent) == setting for own in used):
+            shared[path] = setting
+            tree = apply(tree, nested(path, from_python(setting, _NOWHERE), _NOWHERE))
+    policies = Section((tree.get("policies") or Section()).entries())
+    for name in dict.fromkeys(variant.policy for variant in variants if variant.policy):
+        first, *rest = (own for v, own in zip(variants, used, strict=True) if v.policy == name)
+        for path, setting in first.items():
+            if setting and path not in shared and all(own.get(path) == setting for own in rest):
+                change = nested(path, from_python(setting, _NOWHERE), _NOWHERE)
+                if conflict(tree, change, policies[name] or Section(), nulls=True) is None:
+                    policies[name] = merge(policies[name], change, Scenario, ())
+    return Section((k, policies if k == "policies" else v, p) for k, v, p in tree.entries())
+
+
 def filled_settings(scenario: Scenario) -> Section:
     """The settings as they were written, with every default that applies."""
-    written = document_of(scenario).tree
+    document = document_of(scenario)
+    written = _with_defaults(document)
     implied: dict[str, object] = {"name": scenario.name}
     if scenario.serving is None and written.get("jobs") is None:
         implied["job"] = {}
@@ -72,6 +118,13 @@ def filled_settings(scenario: Scenario) -> Section:
     sections = (find(change, (UNCERTAIN,)) for change in changes)
     ranges = (each for own in sections if isinstance(own, Section) for each in own.items())
     unfilled = {name for name, entry in ranges if find(entry, ("times",)) is None}
+    # Zeros would say something of recovery, and so keep its default from whatever needs it.
+    base, *cases = (
+        any(default.path[:1] == ("recovery",) for default in case.defaults)
+        for case in (document, *(variant.scenario.document for variant in document.variants))
+    )
+    if (any(cases) and not base) or not any(find(tree, ("recovery", phase)) for phase in PHASES):
+        unfilled |= {f"recovery.{phase}" for phase in PHASES}
     filled = _filled(tree.without(*STUDY_KEYS), Scenario, (), unfilled)
     assert isinstance(filled, Section)
     if scenario.serving:
@@ -146,7 +199,19 @@ def _comments(scenario: Scenario, tree: Section) -> dict[KeyPath, str]:
         )
     if scenario.serving:
         meanings["serving", "need"] = str(scenario.serving.need)
-    return {path: text for path, text in meanings.items() if find(tree, path) in ("auto", "all")}
+    words = {path: text for path, text in meanings.items() if find(tree, path) in ("auto", "all")}
+    return words | {(): "\n".join(dict.fromkeys(_unwritten_defaults(scenario, tree)))}
+
+
+def _unwritten_defaults(scenario: Scenario, tree: Section) -> Iterator[str]:
+    """Yield a line for each default that only some variants use, and that so has no place."""
+    for variant in document_of(scenario).variants:
+        for path, setting, _ in variant.scenario.document.defaults:
+            homes = (tree, find(tree, ("policies", variant.policy or "")))
+            names = (path, (dotted(path),))
+            if setting and not any(find(home, name) for home in homes for name in names):
+                value = one_line(from_python(setting, _NOWHERE))
+                yield f"Variants that need {dotted(path)} take the default: {value}"
 
 
 def document_of(scenario: Scenario) -> Document:
@@ -167,6 +232,7 @@ def document_of(scenario: Scenario) -> Document:
         _name_logs(settings, scenario, document)
         study = (entry for entry in document.tree.entries() if entry[0] in (*STUDY_KEYS, UNCERTAIN))
         tree = Section([*_tree(settings).entries(), *study])
+        document = replace(document, defaults=())
     return replace(document, tree=tree, resolved=None)
 
 

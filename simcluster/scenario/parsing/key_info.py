@@ -10,10 +10,12 @@ from typing import Any
 from simcluster.errors import InputError
 from simcluster.scenario.model import SHARED_SECTIONS, Delay, Scenario, values
 from simcluster.scenario.model.declaration import bare_value, shape_at
-from simcluster.scenario.model.tree import KeyPath, Place, Section, dotted
+from simcluster.scenario.model.tree import KeyPath, Place, Section, dotted, from_python
 from simcluster.scenario.model.values import Quantity, Value
 from simcluster.scenario.parsing.dumping import filled_settings, settings_of
 from simcluster.scenario.parsing.merging import job_sections
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.resizing import SCALED, work_sizes
 from simcluster.scenario.parsing.spelling import Speller
 from simcluster.scenario.parsing.sweep import count_step, nearest_count
 
@@ -75,7 +77,8 @@ def describe_key(scenario: Scenario, key: str) -> KeyInfo:
 
 def describe_paths(scenario: Scenario, paths: Iterable[KeyPath]) -> dict[KeyPath, KeyInfo]:
     """`describe_key` for several keys that are already spelt right."""
-    tree, resolved = filled_settings(scenario), _resolved(scenario)
+    tree = filled_settings(scenario)
+    resolved = _resolved(scenario, tree)
     return {path: _info(path, _current(scenario, tree, resolved, path), tree) for path in paths}
 
 
@@ -94,16 +97,18 @@ def _info(path: KeyPath, current: Any, tree: Section) -> KeyInfo:
     )
 
 
-def _resolved(scenario: Scenario) -> dict[str, Any]:
+def _resolved(scenario: Scenario, tree: Section) -> dict[str, Any]:
     """Its settings, with the keys that are only other ways to give some of them."""
     resolved = settings_of(scenario)
     resolved["cluster"]["gpus"] = str(scenario.cluster.gpus)
     resolved["cluster"]["racks"] = str(scenario.cluster.parts("rack"))
-    for job in scenario.jobs:
-        resolved["jobs"][job.name]["gpus"] = str(job.nodes * scenario.cluster.gpus_per_node)
-        resolved["jobs"][job.name]["checkpoint"]["restore_size"] = (
-            f"{job.checkpoint.restore_size} bytes"
-        )
+    sizes = work_sizes(tree)
+    for job, path in zip(scenario.jobs, job_sections(tree), strict=False):
+        own, gpus = resolved["jobs"][job.name], job.nodes * scenario.cluster.gpus_per_node
+        own["gpus"], own["work_gpus"] = str(gpus), str(held := sizes.get(path) or gpus)
+        own["checkpoint"]["restore_size"] = f"{job.checkpoint.restore_size} bytes"
+        for key in SCALED:  # A value that is set for one of these holds at work_gpus.
+            own[key] = own[key] and f"{getattr(job, key) * (gpus / held)} s"
     for section in ("failures", "stragglers"):
         for source in (resolved[section] or {}).values():
             source["rate"] = f"1 / {source['mtbf']}" if "mtbf" in source else None
@@ -121,6 +126,9 @@ def _current(scenario: Scenario, tree: Section, resolved: dict[str, Any], path: 
             if _dig(own, path[:2]) is None:
                 resolved = {str(path[0]): shared[job.name][path[0]]}
     found = _dig(resolved, path)
+    if path[-1] == "median" and isinstance(delay := _dig(resolved, path[:-1]), dict):
+        keys = Reader(tree, Place()).read(Delay, (), from_python(delay, Place()))
+        return keys and f"{Delay.from_keys(keys).median} s"
     return _dig(tree, path) if found is None else found
 
 

@@ -22,8 +22,9 @@ from simcluster.scenario.parsing.builtin import builtin_name, builtin_names, bui
 from simcluster.scenario.parsing.document import Document, Variant
 from simcluster.scenario.parsing.dumping import document_of
 from simcluster.scenario.parsing.merging import conflict, merge
+from simcluster.scenario.parsing.resizing import resized
 from simcluster.scenario.parsing.spelling import POLICIES, TOGETHER, Speller, file_exists
-from simcluster.scenario.parsing.studies import build_study
+from simcluster.scenario.parsing.studies import as_written, build_study
 from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.scenario.parsing.uncertain import overridden
 from simcluster.scenario.parsing.yaml_text import read_yaml
@@ -192,6 +193,10 @@ def _from_tree(
     folder = Path(folder).absolute()
     speller = Speller((folder,), problems)
     document = Document(speller.scenario(tree), name, origin, folder)
+    sources = document.tree.get("failures")
+    counts = isinstance(sources, Section) and any(find(s, ("observed",)) for s in sources.values())
+    if settings and counts:
+        document = replace(document, own=as_written(document))
     return build_study(_overridden(document, settings or {}, problems), problems)
 
 
@@ -199,6 +204,7 @@ def _overridden(document: Document, settings: Settings, problems: list[Problem])
     # A path typed at a prompt is most likely relative to the current folder.
     speller = Speller((_HERE, document.folder), problems)
     tree, place, given_way = document.tree, Place(argument("settings")), document.given_way
+    changes = []
     for key, value in settings.items():
         try:
             change = speller.scenario(nested((key,), from_python(value, place, InBaseUnits), place))
@@ -209,9 +215,11 @@ def _overridden(document: Document, settings: Settings, problems: list[Problem])
             else:
                 tree, gone = overridden(tree, change)
                 tree, given_way = _without_axes(tree, change), (*given_way, *gone)
+                changes.append(change)
         except InputError as error:
             problems += error.problems
-    return replace(document, tree=tree, given_way=given_way)
+    changed = replace(document, tree=tree, given_way=given_way)
+    return resized(document.tree, changed, changes) if changes else changed
 
 
 def _with_study(tree: Section, change: Section) -> Section:

@@ -34,6 +34,7 @@ from simcluster.scenario.model.tree import (
     place_of,
 )
 from simcluster.scenario.model.values import Value
+from simcluster.scenario.parsing.document import Default
 from simcluster.units import either, printable, quoted
 
 
@@ -46,13 +47,15 @@ class Reader:
         self.problems: list[Problem] = []
         self.bad_values: list[Problem] = []
         """The problems that lie in one value, which no other setting could put right."""
+        self.defaults: list[Default] = []
+        """What has stood in for values that the settings leave out."""
 
-    def refuse(self, path: KeyPath, cause: str, hint: str) -> None:
+    def refuse(self, path: KeyPath, cause: str, hint: str, code: str = "") -> None:
         """Record a problem with a key, under the file and line where it is written."""
         path = self._as_written(path)
         place = place_of(self.tree, path, self.origin)
         key = printable(dotted(path))
-        self.problems.append(Problem(printable(cause), printable(hint), key, *place))
+        self.problems.append(Problem(printable(cause), printable(hint), key, *place, code))
 
     def read(self, shape: Shape, path: KeyPath, tree: Tree) -> Any:
         """A section's keys as attributes, in base units and with defaults; None if any is wrong.
@@ -87,7 +90,8 @@ class Reader:
             return tree
         shape = shape_for(tree, shape)
         if self._too_many(tree, shape, path):
-            return [] if isinstance(shape, Listed) else {}
+            # One item stays, so that the list is not also reported as empty.
+            tree = Items(tree.entries()[:1]) if isinstance(tree, Items) else Section()
         if isinstance(tree, Items) and isinstance(shape, Listed):
             return [self._given(item, shape.item, (*path, i)) for i, item in enumerate(tree)]
         if isinstance(shape, type) and shape.shorthand and isinstance(tree, str):
@@ -104,8 +108,8 @@ class Reader:
 
     def _too_many(self, tree: Tree, shape: Shape | None, path: KeyPath) -> bool:
         if isinstance(shape, Many) and isinstance(tree, Section | Items) and len(tree) > shape.most:
-            events = path[-1] == "events"
-            hint = "put them in a log" if events else "combine some, or leave some out"
+            hints = {"events": "put them in a log", "values": "keep an even sample of them"}
+            hint = hints.get(str(path[-1]), "combine some, or leave some out")
             self.refuse(path, f"there are {len(tree):,}, and the limit is {shape.most:,}", hint)
             return True
         return False
@@ -132,7 +136,12 @@ class Reader:
         if (choice := choice.strip().lower()) not in shape.choices:
             return
         for key in shape.choices[choice]:
-            if key not in given and shape.declared[key].default is None:
+            forms = shape.alternatives if key in shape.alternatives else (key,)
+            if (
+                key == forms[0]
+                and given.keys().isdisjoint(forms)
+                and shape.declared[key].default is None
+            ):
                 hint = f"add {key}: {_wanted(child(shape, key))}"
                 self.refuse(path, f"{choice} needs {key}", hint)
         for key in given:
@@ -161,7 +170,9 @@ class Reader:
             self._wrong_form(detail["input"], shape, (*above, *inside))
             return
         [problem] = error.problems
-        self.refuse((*above, *inside, *problem.key.split()), problem.cause, problem.hint)
+        self.refuse(
+            (*above, *inside, *problem.key.split()), problem.cause, problem.hint, problem.code
+        )
         if isinstance(shape, Value):
             self.bad_values.append(self.problems[-1])
 

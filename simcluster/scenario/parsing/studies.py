@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
 
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import HEADING_KEYS, STUDY_KEYS, UNCERTAIN, Scenario, limits
-from simcluster.scenario.model.tree import Section, dotted, size
+from simcluster.scenario.model.tree import KeyPath, Section, dotted, size
 from simcluster.scenario.parsing.build import build
 from simcluster.scenario.parsing.document import Document, Variant
 from simcluster.scenario.parsing.drawing import drawn_names, uncertainty_of
 from simcluster.scenario.parsing.merging import conflict
 from simcluster.scenario.parsing.reading import Reader
+from simcluster.scenario.parsing.resizing import with_work_as_set, with_work_gpus, work_sizes
 from simcluster.scenario.parsing.spelling import POLICIES
 from simcluster.scenario.parsing.sweep import AxisValue, read_axes
 from simcluster.scenario.parsing.uncertain import (
@@ -43,6 +45,7 @@ def build_study(document: Document, earlier: Iterable[Problem] = ()) -> Scenario
         assert base is not None
         return base
     _check_overlaps(policies, axes, study)
+    document = replace(document, own=base.document.own) if base else document
     variants, problems = _variants(document, policies, axes, names, reader.problems)
     _check_idle([] if problems else [each.scenario for each in variants], study, base)
     if len({variant.scenario.serving is None for variant in variants}) > 1:
@@ -50,8 +53,19 @@ def build_study(document: Document, earlier: Iterable[Problem] = ()) -> Scenario
         study.refuse(("policies",), cause, "put them in separate files")
     # What the base case merely lacks is no problem if every variant supplies it.
     _raise_any([*earlier, *reader.bad_values, *study.problems, *problems])
-    base = replace(base or variants[0].scenario, document=None)
+    base = base or variants[0].scenario
+    document = replace(document, own=base.document.own, defaults=base.document.defaults)
+    base = replace(base, document=None)
     return replace(base, document=replace(document, resolved=base, variants=tuple(variants)))
+
+
+def as_written(document: Document) -> Scenario | None:
+    """Return the scenario of the settings alone, or None if they have a problem."""
+    reader = Reader(document.tree, document.origin)
+    with suppress(InputError):
+        reader.tree = with_medians(reader.tree, read_entries(reader, ()))
+        return build(reader, document)
+    return None
 
 
 def _build(document: Document, names: Sequence[str]) -> tuple[Scenario | None, Reader]:
@@ -60,7 +74,8 @@ def _build(document: Document, names: Sequence[str]) -> tuple[Scenario | None, R
     entries = read_entries(reader, names)
     try:
         reader.tree = with_medians(reader.tree, entries)
-        scenario = build(reader, document.name, document.logs)
+        scenario = build(reader, document)
+        document = replace(document, own=document.own or scenario, defaults=tuple(reader.defaults))
         if scenario and entries:
             filled = replace(document, tree=reader.tree, resolved=scenario)
             uncertain = uncertainty_of(replace(scenario, document=filled), entries)
@@ -132,11 +147,15 @@ def _variants(
     variants = []
     by_place: dict[tuple[str, int | None], dict[Problem, Problem]] = {}
     names: list[str | None] = [*policies] or [None]
+    sizes = work_sizes(document.tree)
     for entries, policy in product(product(*axes), names):
         point = {key: value for entry in entries for key, value in entry.point.items()}
-        changes = [*(entry.change for entry in entries), *([policies[policy]] if policy else [])]
-        scenario, found = _build_changed(document, changes, uncertain)
+        steps = [[entry.change for entry in entries], [policies[policy]] if policy else []]
+        scenario, found = _build_changed(document, steps, uncertain, sizes)
         if scenario:
+            # Where the file is incomplete by itself, its first variant stands for it.
+            document = replace(document, own=scenario.document.own)
+            sizes = sizes or work_sizes(scenario.document.tree)
             values = {key: value for entry in entries for key, value in entry.values.items()}
             variants.append(Variant(policy, point, values, scenario))
         for problem in found:
@@ -148,13 +167,20 @@ def _variants(
 
 
 def _build_changed(
-    document: Document, changes: list[Section], uncertain: Sequence[str]
+    document: Document,
+    steps: list[list[Section]],
+    uncertain: Sequence[str],
+    sizes: dict[KeyPath, int],
 ) -> tuple[Scenario | None, list[Problem]]:
+    """Return the scenario after a point's changes and then a policy's, or else its problems."""
     tree, given_way = document.tree.without(*STUDY_KEYS), document.given_way
     try:
-        for change in changes:
-            tree, gone = overridden(tree, change)
-            given_way += tuple(gone)
+        for changes in steps:
+            for change in changes:
+                tree, gone = overridden(tree, change)
+                given_way += tuple(gone)
+            tree = with_work_as_set(tree, changes, sizes)
+        tree = with_work_gpus(tree, sizes)
     except InputError as error:
         return None, list(error.problems)
     scenario, reader = _build(replace(document, tree=tree, given_way=given_way), uncertain)

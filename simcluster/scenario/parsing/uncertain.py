@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from simcluster.errors import InputError
 from simcluster.scenario.model import UNCERTAIN, Scenario
-from simcluster.scenario.model.declaration import Listed, bare_value, shape_at
+from simcluster.scenario.model.declaration import bare_value, shape_at
 from simcluster.scenario.model.ranges import Range, read_range
-from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, find, nested
+from simcluster.scenario.model.tree import KeyPath, Place, Section, find, nested
 from simcluster.scenario.model.values import POSITIVE, Value, write
-from simcluster.scenario.parsing.key_info import KeyInfo, describe_paths
-from simcluster.scenario.parsing.merging import apply, conflict, job_sections
+from simcluster.scenario.parsing.merging import apply, conflict
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.units import refusal
@@ -98,39 +96,6 @@ def with_medians(tree: Section, entries: Sequence[Entry]) -> Section:
         if conflict(tree, tree, change) is None:
             tree = apply(tree, change)
     return tree
-
-
-def covered_keys(central: Scenario, entries: Sequence[Entry]) -> list[dict[KeyPath, KeyInfo]]:
-    """For each entry, the keys that it sets. `times` passes over those with no number above 0."""
-    paths = [list(_matches(central.document.tree, entry.path)) for entry in entries]
-    infos = describe_paths(central, [path for own in paths for path in own])
-    return [
-        {path: infos[path] for path in own if not entry.times or infos[path].value}
-        for entry, own in zip(entries, paths, strict=True)
-    ]
-
-
-def _matches(tree: Section, path: KeyPath) -> Iterator[KeyPath]:
-    """The path with each name that has a `*` replaced by every name that it matches."""
-    at = next((n for n, step in enumerate(path) if "*" in str(step)), None)
-    if at is None:
-        yield path
-        return
-    pattern = ".*".join(map(re.escape, str(path[at]).split("*")))
-    for name in _names_under(tree, path[:at]):
-        if re.fullmatch(pattern, name):
-            for whole in _matches(tree, (*path[:at], name.replace("*", ""), *path[at + 1 :])):
-                yield (*whole[:at], name, *whole[at + 1 :])
-
-
-def _names_under(tree: Section, path: KeyPath) -> list[str]:
-    if path == ("jobs",):
-        return [str(each[-1]) for each in job_sections(tree)]
-    shape, written = shape_at(Scenario, path), find(tree, path)
-    if isinstance(shape, Listed) and isinstance(written, Items):
-        return [str(find(item, (shape.named_by or "",))) for item in written]
-    entries = written.items() if isinstance(written, Section) else ()
-    return [name for name, value in entries if value is not None]
 
 
 def overridden(tree: Section, change: Section) -> tuple[Section, list[str]]:

@@ -6,6 +6,7 @@ Scalars stay text, for the key that holds them to interpret: YAML's own guesses 
 
 import io
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
@@ -22,10 +23,12 @@ from simcluster.scenario.model.tree import (
     Section,
     Tree,
     dotted,
+    from_python,
     number_or_text,
 )
 from simcluster.units import printable, quoted
 
+_COMMENT_WIDTH = 92
 _NULLS = ("null", "Null", "NULL", "~")
 _TAGS = (None, "!", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "map", "seq")))
 _CURES = {
@@ -218,15 +221,31 @@ def _splits_numbers(items: list[Any]) -> bool:
     return not rising and any(number >= 100 for number in numbers[1:])
 
 
-def write_yaml(tree: Section, comments: Mapping[KeyPath, str]) -> str:
-    """Sections as indented blocks, and whatever a list holds on one line."""
+def write_yaml(settings: Mapping[str, object], comments: Mapping[KeyPath, str]) -> str:
+    """Return YAML text: sections as indented blocks, and each item of a list on one line.
+
+    Args:
+        settings: A `Section`, or plain dicts, lists and scalars.
+        comments: Text by the path of a key. That of the path `()` heads the file. A short one
+            follows its key, and a long one is wrapped above it. A newline starts a new line.
+    """
+
+    def wrapped(comment: str) -> str:
+        lines = (printable(line) for line in comment.split("\n"))
+        return "\n".join(
+            textwrap.fill(line, _COMMENT_WIDTH, break_long_words=False, break_on_hyphens=False)
+            for line in lines
+        )
 
     def convert(tree: Tree, path: KeyPath) -> Any:
         if isinstance(tree, Section):
             section = CommentedMap((key, convert(tree[key], (*path, key))) for key in tree)
-            for key in tree:
-                if (*path, key) in comments:
-                    section.yaml_add_eol_comment(comments[(*path, key)], key, column=0)
+            for key in (key for key in tree if comments.get((*path, key))):
+                comment = wrapped(comments[(*path, key)])
+                if len(comment) > _COMMENT_WIDTH * 2 // 3 or "\n" in comment:
+                    section.yaml_set_comment_before_after_key(key, comment, 2 * len(path))
+                else:
+                    section.yaml_add_eol_comment(comment, key, column=0)
             if path and isinstance(path[-1], int):
                 section.fa.set_flow_style()
             return section
@@ -244,5 +263,6 @@ def write_yaml(tree: Section, comments: Mapping[KeyPath, str]) -> str:
     yaml.Representer.add_representer(
         type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
     )
-    yaml.dump(convert(tree, ()), text)
-    return text.getvalue()
+    yaml.dump(convert(from_python(settings, Place()), ()), text)
+    heading = wrapped(comments.get((), "")).splitlines()
+    return "".join(f"# {line}".rstrip() + "\n" for line in heading) + text.getvalue()

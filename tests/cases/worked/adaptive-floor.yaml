@@ -3,4 +3,5 @@ cluster: {nodes: 4}
 failures: {crash: {scope: node, events: [10 s, 20 s]}}
 checkpoint:
   {interval: 100 s, mode: async, stall: 1 s, write_time: 50 s, schedule: {kind: adaptive, memory: 1}}
+recovery: {restart: 0 s}
 run: {horizon: 150 s}

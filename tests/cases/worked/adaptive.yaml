@@ -3,4 +3,5 @@
 cluster: {nodes: 4}
 failures: {crash: {scope: node, events: [20 s, 70 s, 200 s]}}
 checkpoint: {interval: 74.755556 s, stall: 8 s, schedule: {kind: adaptive, memory: 2}}
+recovery: {restart: 0 s}
 run: {horizon: 210 s}

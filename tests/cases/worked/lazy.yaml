@@ -4,3 +4,4 @@ cluster: {nodes: 4}
 job: {work: 500 s}
 failures: {crash: {scope: node, events: [400 s]}}
 checkpoint: {interval: 100 s, stall: 10 s, schedule: {kind: lazy, shape: 0.5}}
+recovery: {restart: 0 s}

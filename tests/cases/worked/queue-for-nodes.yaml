@@ -5,4 +5,5 @@ failures:
   long: {scope: node, events: [{at: 100 s, part: 2}], repair: 500 s}
   short: {scope: node, events: [200 s], repair: 100 s}
 checkpoint: {interval: never}
+recovery: {restart: 0 s}
 run: {horizon: 1000 s}

@@ -2,4 +2,5 @@
 cluster: {nodes: 4}
 failures: {bug: {scope: node, kind: software, events: [230 s, 376 s]}}
 checkpoint: {interval: never, local: {interval: 100 s, stall: 1 s, lag: 40 s, restore: 5 s}}
+recovery: {restart: 0 s}
 run: {horizon: 400 s}

@@ -8,7 +8,7 @@ failures:
     rate: 10% / y
     burst: {followers: 2, delay: 20 min, within: switch}
     recovery: {detection: 10 min}
-  power: {scope: rack, observed: {faults: 4, over: 50 d, parts: 1000}, outage: 1 h}
+  power: {scope: rack, observed: {faults: 4, over: 50 d, parts: 1000, dead_time: 0 s}, outage: 1 h}
   drill: {scope: switch, events: [{at: 2 h, part: 3}, 50 min]}
 stragglers:
   thermal: {scope: rack, mtbf: 10 y, speed: 90%, lasts: {distribution: uniform, min: 1 h, max: 3 h}}

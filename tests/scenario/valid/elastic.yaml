@@ -5,3 +5,4 @@ checkpoint: {stall: 30 s, schedule: {kind: adaptive, memory: 20}}
 run: {horizon: 1 w}
 sweep:
   cluster.nodes: {from: 8, to: 30, points: 3}
+recovery: {restart: 0 s}

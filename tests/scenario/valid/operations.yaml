@@ -25,7 +25,7 @@ failures:
   cooling: {scope: row, mtbf: 5 y}
   feed: {scope: feed, mtbf: 50 y, burst: {followers: 1, delay: 1 min, within: rack}}
   driver: {scope: node, mtbf: 20 d, kind: software, active: {from: 10 d, for: 36 h}}
-  silent: {scope: gpu, mtbf: 500 y, latent: 6 h}
+  silent: {repair: 0 s, scope: gpu, mtbf: 500 y, latent: 6 h}
   upgrade: {scope: cluster, events: [14 d], kind: planned, outage: 2 h}
 checkpoint:
   stall: 1 min

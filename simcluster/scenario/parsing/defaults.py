@@ -1,0 +1,172 @@
+"""The physical figures that stand in for those a scenario leaves out, and their sources."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from simcluster.scenario.derived.dead_time import dead_times, interruption_count
+from simcluster.scenario.derived.intervals import has_no_durable_tier
+from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.model import Delay, Failure, Recovery, Renewal, Replay, Scenario
+from simcluster.scenario.model.tree import KeyPath, Place, Section, dotted, from_python
+from simcluster.scenario.model.values import DURATION, write
+from simcluster.scenario.parsing.document import Default
+from simcluster.scenario.parsing.reading import Reader
+from simcluster.units import format_duration
+
+
+class Published(NamedTuple):
+    """A default that was measured on a real cluster."""
+
+    setting: str | dict[str, str]
+    """The value as a scenario file would give it."""
+    applies: str
+    source: str
+
+
+# Goodput and the number of nodes in repair follow the mean, so both are means and not medians.
+PUBLISHED = {
+    # Each stop was timed whole, with its failed relaunches, so it is a phase that absorbs faults.
+    "recovery.reschedule": Published(
+        "15 min",
+        "some source interrupts a job, and no job or source has a recovery time or a ladder",
+        "the mean of the 22 stops of an automatically restarted 112-node run, in the event log of "
+        "Google's resiliency library",
+    ),
+    # This shape gives the trace's median, 0.85 d, and about its 10th, 90th and 99th percentiles.
+    "failures.NAME.repair": Published(
+        {"distribution": "weibull", "mean": "5.5 d", "shape": "0.43"},
+        "spares are limited or a job is bound to racks, and a hardware source of scope gpu or node "
+        "has no repair, replace_time, logged repairs, outage or notice",
+        "the mean of the 584 repairs on 400 GPU servers in the InfiniteHBD trace",
+    ),
+}
+
+
+_INSTANT = Recovery(Delay(), Delay(), Delay(), Delay())
+
+
+@cache
+def _delay(key: str) -> Delay:
+    setting = from_python(PUBLISHED[key].setting, Place())
+    return Delay.from_keys(Reader(Section(), Place()).read(Delay, (), setting))
+
+
+def _published(key: str, path: KeyPath, lacking: str) -> Default:
+    entry, mean = PUBLISHED[key], format_duration(_delay(key).mean)
+    note = f"{lacking}, so {dotted(path)} is taken as {mean}: {entry.source}. Give your own."
+    return Default(path, entry.setting, note)
+
+
+def with_recovery(scenario: Scenario, used: list[Default]) -> Scenario:
+    """Return the scenario with the published recovery time, if faults interrupt its jobs.
+
+    Call it only for a scenario that gives no recovery. The default is appended to `used`.
+    """
+    if not scenario.jobs or all(failure.kind == "planned" for failure in scenario.failures):
+        return scenario
+    key = "recovery.reschedule"
+    used.append(_published(key, ("recovery", "reschedule"), "No recovery time is given"))
+    recovery = replace(_INSTANT, reschedule=_delay(key))
+    return replace(scenario, jobs=tuple(replace(job, recovery=recovery) for job in scenario.jobs))
+
+
+def with_repairs(scenario: Scenario, provider: Delay | None, used: list[Default]) -> Scenario:
+    """Return the scenario with a repair time for each hardware source that needs one.
+
+    That is the `provider`'s replace_time, or else the published one, which is appended to `used`.
+    """
+
+    def repaired(failure: Failure) -> Failure:
+        arrivals, key = failure.arrivals, "failures.NAME.repair"
+        logged = isinstance(arrivals, Replay) and not all(map(math.isnan, arrivals.log.repairs))
+        if failure.kind != "hardware" or failure.repair or logged:
+            return failure
+        if provider:
+            return replace(failure, repair=provider)
+        if failure.scope not in ("gpu", "node") or failure.outage.mean or failure.notice:
+            return failure
+        lacking = "Spares are limited and no repair time is given"
+        used.append(_published(key, ("failures", failure.name, "repair"), lacking))
+        return replace(failure, repair=_delay(key))
+
+    if scenario.cluster.spare_nodes is None:
+        return scenario
+    return replace(scenario, failures=tuple(map(repaired, scenario.failures)))
+
+
+def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default]) -> Scenario:
+    """Return the scenario with each count of interruptions turned into a rate of faults.
+
+    Dead times come from `own`, the file as written, so that no override moves a fault rate.
+    Each is appended to `used`.
+    """
+    counts = {f.name: seen for f in scenario.failures if (seen := interruption_count(f))}
+    if not counts or not scenario.jobs:
+        return scenario
+    times = dict(_known_dead_times(own)) if own else {}
+    if new := [f for f in scenario.failures if f.name in counts.keys() - times]:
+        times = dead_times(_with_sources(own, new, scenario)) | times
+
+    def corrected(failure: Failure) -> Failure:
+        if not (seen := counts.get(failure.name)):
+            return failure
+        path, gap = ("failures", failure.name, "observed", "dead_time"), seen.over / seen.faults
+        text = write("duration", min(times[failure.name], DURATION.high), 5)
+        if times[failure.name] >= gap or (time := DURATION.read(text)) >= gap:
+            note = (
+                f"The count of {failure.name} is taken as one of faults. It cannot be one of "
+                f"interruptions: that is one every {format_duration(gap)}, and the job could not "
+                "recover so often."
+            )
+            used.append(Default(path, "0 s", note))
+            return failure
+        note = (
+            "A count under `observed` is taken as one of interruptions, and the fault rate allows "
+            "for faults that came while the job was down. For a count of faults, write "
+            "dead_time: 0 s."
+        )
+        used.append(Default(path, text, note))
+        assert isinstance(failure.arrivals, Renewal)
+        mtbf = replace(seen, dead_time=time).mtbf
+        return replace(failure, arrivals=replace(failure.arrivals, mtbf=mtbf, dead_time=time))
+
+    return replace(scenario, failures=tuple(map(corrected, scenario.failures)))
+
+
+def local_only(scenario: Scenario) -> Iterator[Default]:
+    """Yield a note if a job takes no durable checkpoints because their cost is left out."""
+    if any(has_no_durable_tier(scenario, job) for job in scenario.jobs):
+        note = (
+            "Only local checkpoints are taken, since nothing says what a durable one costs. A job "
+            "that loses them starts from zero. Give checkpoint.stall, write_time or size."
+        )
+        yield Default((), None, note)
+
+
+def perfect_scaling(gpus: int) -> Default:
+    """Return the assumption under which work that holds on `gpus` is scaled to another size."""
+    note = (
+        f"The job's pace is scaled from that on {gpus:,} GPUs, and scaling is taken as perfect: "
+        "twice the GPUs take half the time. Real jobs scale less well."
+    )
+    return Default((), None, note)
+
+
+def _known_dead_times(own: Scenario) -> Iterator[tuple[str, float]]:
+    for failure in filter(interruption_count, own.failures):
+        assert isinstance(failure.arrivals, Renewal)
+        if failure.arrivals.dead_time is not None:
+            yield failure.name, failure.arrivals.dead_time
+
+
+def _with_sources(own: Scenario | None, sources: list[Failure], variant: Scenario) -> Scenario:
+    """Return the file as written with these sources, or the variant if it cannot take them."""
+    if not own or not own.jobs or own.cluster.domains != variant.cluster.domains:
+        return variant
+    handled = all(attempts(job, source) for job in own.jobs for source in sources)
+    silent = not own.failures and own.jobs[0].recovery == _INSTANT
+    by_name = {failure.name: failure for failure in (*own.failures, *sources)}
+    return replace(own, failures=tuple(by_name.values())) if handled and not silent else variant

@@ -1,0 +1,139 @@
+"""Keeps a job's work the same amount of training when an override changes the job's size.
+
+`work` and `step_time` hold at the size `work_gpus`, and `build` scales them to the job's. An
+override therefore only has to see that `work_gpus` names the right size.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from simcluster.errors import InputError
+from simcluster.scenario.model import UNCERTAIN, Job
+from simcluster.scenario.model.ranges import read_range
+from simcluster.scenario.model.tree import KeyPath, Place, Section, find, from_python, nested
+from simcluster.scenario.model.values import WORK, Steps, write
+from simcluster.scenario.parsing.build import job_sizes
+from simcluster.scenario.parsing.document import Document
+from simcluster.scenario.parsing.merging import apply, conflict, job_sections
+from simcluster.scenario.parsing.sweep import axis_path
+from simcluster.scenario.parsing.uncertain import names_in
+
+SCALED = ("work", "step_time")
+
+
+def work_sizes(tree: Section) -> dict[KeyPath, int]:
+    """Return the GPUs at which each job's work holds, by the job's path. 0 stands for any."""
+    sizes = job_sizes(tree)
+    return {path: size if (own := _written(tree, path)) is None else own for path, size in sizes}
+
+
+def with_work_as_set(tree: Section, changes: Sequence[Section], own: dict[KeyPath, int]) -> Section:
+    """Return settings in which work that `changes` set along with a size holds at that size.
+
+    `tree` already has the changes, and `own` is `work_sizes` of the file as written.
+    """
+
+    def sets(*path: str | int) -> bool:
+        return any(_sets(tree, change, path) for change in changes)
+
+    for job in job_sections(tree):
+        given = [key for key in SCALED if sets(*job, key)]
+        sizing = [("cluster", "gpus"), ("cluster", "gpus_per_node"), (*job, "gpus")]
+        resized = given and any(sets(*key) for key in (*sizing, (*job, "nodes_per_rack")))
+        if resized and not sets(*job, "work_gpus") and _has_work(tree, job):
+            before = _written(tree, job)
+            tree = _restated(tree, job, own.get(job) if before is None else before, given)
+    return tree
+
+
+def with_work_gpus(tree: Section, own: dict[KeyPath, int]) -> Section:
+    """Return the settings with `work_gpus` written for each job with work that has changed size."""
+    if not any(_has_work(tree, job) for job in own):
+        return tree
+    for job, size in job_sizes(tree):
+        changed = own.get(job, size) not in (0, size)
+        if changed and _has_work(tree, job) and _written(tree, job) is None:
+            tree = _with_key(tree, (*job, "work_gpus"), str(own[job]))
+    return tree
+
+
+def resized(before: Section, document: Document, changes: Sequence[Section]) -> Document:
+    """Return a document that `changes` made of the settings `before`, with its work following.
+
+    Where it can, it writes the work at the new size, so that later overrides speak of that size.
+    """
+    own = work_sizes(before)
+    tree = with_work_gpus(with_work_as_set(document.tree, changes, own), own)
+    sizes = dict(job_sizes(tree))
+    for job, size in job_sizes(before):
+        chosen = any(_sets(tree, change, (*job, "work_gpus")) for change in changes)
+        scaled = _written(tree, job) == own[job] == size != sizes.get(job, size)
+        if scaled and not (chosen or _varies_work(tree, job)):
+            tree, document = _restated(tree, job, size), replace(document, scaled_from=size)
+    return replace(document, tree=tree)
+
+
+def _restated(tree: Section, job: KeyPath, before: int | None, kept: Sequence[str] = ()) -> Section:
+    """Return the settings with a job's work and step time scaled from `before` GPUs to its size.
+
+    Keys in `kept` hold at its size already. If a value would be out of range, nothing changes.
+    """
+    if before == 0 or not (size := dict(job_sizes(tree)).get(job)):
+        return tree
+    factor, changed = (before or size) / size, tree
+    with suppress(InputError):
+        for path in ((*job, key) for key in SCALED if key not in kept and factor != 1):
+            if (text := find(tree, path)) and not isinstance(time := WORK.read(text), Steps):
+                WORK.read(text := write("duration", time * factor))
+                changed = _with_key(changed, path, text)
+            for name in _ranges_of(tree, tree, path):
+                old = read_range(tree[UNCERTAIN][name], WORK)
+                new = old.written(WORK, lambda number: number * factor)
+                changed = _with_key(changed, (UNCERTAIN, name), new)
+        return _with_key(changed, (*job, "work_gpus"), str(size))
+    return tree
+
+
+def _varies_work(tree: Section, job: KeyPath) -> bool:
+    """Return whether a policy or the sweep sets a job's work or step time."""
+    policies, sweep = (find(tree, (key,)) or Section() for key in ("policies", "sweep"))
+    if not isinstance(policies, Section) or not isinstance(sweep, Section):
+        return False
+    axes = (nested(axis_path(key, axis) or (key,), "", Place()) for key, axis in sweep.items())
+    changes = (*policies.values(), *axes, find(sweep, ("together", 0)))
+    sections = [change for change in changes if isinstance(change, Section)]
+    return any(_sets(tree, change, (*job, key)) for change in sections for key in SCALED)
+
+
+def _sets(tree: Section, change: Section, path: KeyPath) -> bool:
+    is_set = conflict(tree, nested(path, "", Place()), change) is not None
+    return is_set or any(_ranges_of(tree, change, path))
+
+
+def _ranges_of(tree: Section, settings: Section, path: KeyPath) -> Iterator[str]:
+    """Yield the names of the entries of `uncertain` in `settings` that draw this key's value."""
+    for name in names_in(settings):
+        drawn = nested(axis_path(name, ""), "", Place())
+        is_factor = find(settings, (UNCERTAIN, name, "times")) is not None
+        if not is_factor and conflict(tree, nested(path, "", Place()), drawn) is not None:
+            yield name
+
+
+def _has_work(tree: Section, job: KeyPath) -> bool:
+    written = find(tree, (*job, "work")) or find(tree, (*job, "tokens"))
+    return bool(written) or any(_ranges_of(tree, tree, (*job, "work")))
+
+
+def _written(tree: Section, job: KeyPath) -> int | None:
+    """Return a job's `work_gpus`: None for `auto`, and 0 if it is `any` or unreadable."""
+    accepts = Job.declared["work_gpus"].value
+    assert accepts
+    try:
+        return accepts.read(find(tree, (*job, "work_gpus")) or "auto")
+    except InputError:
+        return 0
+
+
+def _with_key(tree: Section, path: KeyPath, value: object) -> Section:
+    return apply(tree, nested(path, from_python(value, Place()), Place()))
