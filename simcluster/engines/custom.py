@@ -105,8 +105,18 @@ class CustomSchedule(NamedTuple):
             self._fail(f"returned {answer!r:.60}", hint, seen, file, line)
         return float(answer)
 
-    def refuse(self, question: Question) -> NoReturn:
-        """Say why the machine code gave no interval. Python can tell more than it can."""
+    def raise_too_frequent(self, question: Question) -> NoReturn:
+        """Raise `InputError` for a schedule that is on course to pass the limit on checkpoints."""
+        source, interval = _function(self.code).__code__, self.ask_python(question)
+        what = (
+            "saves so often that a replication would pass the limit on checkpoints: "
+            f"it returned {interval:.3g} s"
+        )
+        hint = "return a longer interval, in seconds, or shorten run.horizon"
+        self._fail(what, hint, self._seen(question), source.co_filename, source.co_firstlineno)
+
+    def raise_no_answer(self, question: Question) -> NoReturn:
+        """Raise `InputError` with the reason why the compiled schedule gave no interval."""
         self.ask_python(question)
         self._fail("gave no interval once compiled", _AS_IN_PYTHON, self._seen(question), "", None)
 

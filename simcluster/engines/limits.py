@@ -22,6 +22,20 @@ def check_limits(scenario: Scenario, plan: Plan, likely_end: float, *, stepwise:
     _check_allocations(scenario, likely_end)
 
 
+def with_checkpoint_limit(plan: Plan, likely_end: float, *, stepwise: bool) -> Plan:
+    """Return the plan with the limit on checkpoints set for its custom schedules.
+
+    Their intervals are not known ahead, so the engines enforce it as they run.
+    """
+    limit = MAX_SIMPY_CHECKPOINTS if stepwise else MAX_KERNEL_CHECKPOINTS
+    jobs = list(plan.jobs)
+    for index, job in enumerate(jobs):
+        if plan.custom[index]:
+            rate = limit / max(likely_end * NS - job.start, 1)
+            jobs[index] = job._replace(schedule=job.schedule._replace(top_rate=rate))
+    return plan._replace(jobs=tuple(jobs))
+
+
 def _check_nodes(plan: Plan) -> None:
     nodes, elastic = plan.cluster.nodes, plan.jobs[0].elastic.groups > 0
     if (plan.cluster.finite_spares or elastic) and nodes > MAX_FOLLOWED_NODES:

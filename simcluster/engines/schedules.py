@@ -19,6 +19,8 @@ helper(daly_interval)
 
 _KINDS = ("fixed", "foresight", "lazy", "adaptive", "custom")
 FIXED, FORESIGHT, LAZY, ADAPTIVE, CUSTOM = range(len(_KINDS))
+_FREE_CHECKPOINTS = 100_000
+"""How far a custom schedule may run ahead of its `top_rate`."""
 
 
 class SchedulePlan(NamedTuple):
@@ -38,6 +40,8 @@ class SchedulePlan(NamedTuple):
     implied_mtbf: float
     cost: float
     """Daly's δ."""
+    top_rate: float = math.inf
+    """The most checkpoints a nanosecond that a custom schedule may ask for, on average."""
 
 
 def plan_schedule(scenario: Scenario, job: Job) -> SchedulePlan:
@@ -120,6 +124,12 @@ def next_interval(schedule: SchedulePlan, quiet_for: int, gaps: int, gaps_sum: i
         mtbf = (gaps_sum + (schedule.memory - gaps) * schedule.implied_mtbf) / schedule.memory
         return _whole_steps(schedule, daly_interval(schedule.cost, mtbf))
     return schedule.interval
+
+
+@inline
+def saves_too_often(schedule: SchedulePlan, checkpoints: int, elapsed: int) -> bool:
+    """Return whether a custom schedule is on course to pass the limit on checkpoints."""
+    return checkpoints > _FREE_CHECKPOINTS + schedule.top_rate * elapsed
 
 
 @inline

@@ -64,7 +64,7 @@ def deadline(row: TrainingRow) -> str:
     """`its deadline of 30 d`, or `its deadline of 3 April`."""
     seconds = row.deadline_s or 0
     if not row.begins:
-        return f"its deadline of {format_duration(seconds)}"
+        return f"its deadline of {format_duration(seconds)}" + " from its start" * (row.start_s > 0)
     end = instant(row.begins, seconds)
     hour = "" if end.time() == time() else f" at {end:%H:%M}"
     return f"its deadline of {day_words(row, day_by(end))}{hour}"
@@ -73,7 +73,7 @@ def deadline(row: TrainingRow) -> str:
 def _when(row: TrainingRow, seconds: float, preposition: str) -> str:
     if not row.begins:
         return f"{'within' if preposition == 'by' else 'in'} {format_duration(seconds)}"
-    end = instant(row.begins, seconds)
+    end = instant(row.begins, seconds - row.start_s)
     hour = f" at {end:%H:%M}" if seconds < _TO_THE_MINUTE and end.time() != time() else ""
     return f"{preposition} {day_words(row, day_by(end))}{hour}"
 

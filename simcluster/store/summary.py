@@ -191,6 +191,7 @@ class TrainingRow(Row):
     work_s: float | None
     finished: float | None
     finish_time_s: FinishTime | None
+    """From the run's start. `deadline_s` counts from the job's."""
     deadline_s: float | None
     deadline_met: float | None
     """The share of replications that finished in time. Null if the horizon hides the answer."""
@@ -202,7 +203,7 @@ class TrainingRow(Row):
     gpu_hours: float
     """The job's own GPUs over its wall time."""
     paid_gpu_hours: float
-    """With its share of the spares and of idle nodes or, with `billing: held`, as it held them."""
+    """With its share of spares, idle nodes and repairs; with `billing: held`, as it held them."""
     paid_goodput: Estimate
     """Productive GPU-hours over `paid_gpu_hours`."""
     gpu_hour_cost: float | None
@@ -210,6 +211,10 @@ class TrainingRow(Row):
     """Of `paid_gpu_hours`."""
     storage: StorageUse
     sources: dict[str, Source]
+    start_s: float = 0.0
+    """When the job starts, from the run's start."""
+    paid_gpus: float | None = None
+    """The GPUs that it pays for while it has all its nodes, those in repair aside."""
     begins: str | None = None
     """When the job starts, if the scenario has `run.begins`."""
     finish_date: FinishDate | None = None

@@ -15,6 +15,7 @@ from simcluster.ledger import BUCKETS, COUNTS
 from simcluster.scenario.model import Job, Renewal, Scenario
 from simcluster.scenario.model.dates import day_by, instant
 from simcluster.stats.estimates import Estimate
+from simcluster.stats.quantiles import FinishTime
 from simcluster.stats.tally import Tally
 from simcluster.store.schemas import source_columns, tier_column
 from simcluster.store.summary import FinishDate, Layers, Source, StorageUse, Tier
@@ -96,13 +97,15 @@ def _finishing(scenario: Scenario, job: Job, sets: _Sets) -> dict[str, Any]:
     finished = times = met = dates = None
     tally, begins = sets.tally, scenario.run.begins
     if job.work is not None:
-        finished, times = tally.mean("finished"), tally.finish_time()
+        finished = tally.mean("finished")
+        times = FinishTime(**{name: own and job.start + own for name, own in tally.finish_time()})
         if job.deadline is not None and not sets.mean(_hides_deadline, "finished"):
             met = tally.mean("on_time")
     if begins and times:
-        days = {q: t and day_by(instant(begins, job.start + t)).isoformat() for q, t in times}
+        days = {q: t and day_by(instant(begins, t)).isoformat() for q, t in times}
         dates = FinishDate(**days)
     return {
+        "start_s": job.start,
         "work_s": job.work,
         "finished": finished,
         "finish_time_s": times,
@@ -143,13 +146,16 @@ def _spending(scenario: Scenario, job: Job, sets: _Sets, goodput: Estimate) -> d
     cluster, wall = scenario.cluster, sets.tally.mean("wall_s")
     gpus = job.nodes * cluster.gpus_per_node
     gpu_hours, price = gpus * wall / HOUR, cluster.gpu_hour_cost
-    paid = billed_gpus(scenario, job) * (wall - sets.tally.mean("unbilled_s")) / HOUR
+    paid = sets.tally.mean("paid_gpu_hours")
+    if math.isclose(paid, gpu_hours, rel_tol=1e-12):  # They differ only in the order of summing.
+        paid = gpu_hours
     if any(each.cluster.gpu_hour_cost != price for each in sets.scenarios):
         price = _divide(sets.tally.mean("cost"), paid)
     used = gpu_hours / paid if paid else 0.0
     return {
         "gpus": gpus,
         "gpu_hours": gpu_hours,
+        "paid_gpus": billed_gpus(scenario, job),
         "paid_gpu_hours": paid,
         "paid_goodput": {name: _multiply(value, used) for name, value in goodput},
         "gpu_hour_cost": price,

@@ -12,7 +12,7 @@ import numpy as np
 from simcluster import analytic
 from simcluster.compiled import interruptible
 from simcluster.engines import kernel
-from simcluster.engines.limits import check_limits
+from simcluster.engines.limits import check_limits, with_checkpoint_limit
 from simcluster.engines.plan import Plan, make_plan
 from simcluster.engines.trace import Trace
 from simcluster.errors import RunError
@@ -61,6 +61,7 @@ def _prepare(scenario: Scenario, engine: Simulator) -> Prepared:
     plan, likely_end = make_plan(scenario), analytic.expected_end(scenario)
     engine = "simpy" if engine == "simpy" or plan.uncompiled() else "kernel"
     check_limits(scenario, plan, likely_end, stepwise=engine == "simpy")
+    plan = with_checkpoint_limit(plan, likely_end, stepwise=engine == "simpy")
     return Prepared(plan, engine, timeline_inputs(scenario), _with_room(scenario, likely_end))
 
 

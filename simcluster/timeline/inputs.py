@@ -4,7 +4,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from simcluster.ledger import NS
+from simcluster.logs import FaultLog
 from simcluster.scenario.model import (
     Arrivals,
     Cluster,
@@ -91,6 +95,18 @@ def _of_failure(failure: Failure, cluster: Cluster) -> Source:
     )
 
 
+def logged_repairs(log: FaultLog) -> NDArray[np.float64]:
+    """Return the repair time of each of a log's faults, with those that it lacks filled in.
+
+    A fault with no end gets the mean of the others. A node that was still out when the log ended
+    stays out at least until then.
+    """
+    known = ~np.isnan(log.repairs)
+    mean = log.repairs[known].mean() if known.any() else 0.0
+    still_out = (log.length - log.times) * (log.details.unrepaired if log.details else 0)
+    return np.where(known, log.repairs, np.maximum(mean, still_out))
+
+
 def _false_warnings(source: Source, index: int, cluster: Cluster) -> Source | None:
     """They come at random, on any part, at a multiple of the source's mean rate."""
     if (notice := source.notice) is None or notice.precision == 1:
@@ -101,7 +117,7 @@ def _false_warnings(source: Source, index: int, cluster: Cluster) -> Source | No
             rate = 1 / mtbf
         case Replay(log=log, log_nodes=nodes):
             rate = len(log.times) / (nodes * max(log.length, 1 / NS))
-            span = span or Delay.empirical([t for t in log.repairs.tolist() if t >= 0] or [0.0])
+            span = span or Delay.empirical(logged_repairs(log).tolist() or [0.0])
         case Script(events=events):
             last = max(events[-1][0], 1 / NS) if events else math.inf
             rate = len(events) / (cluster.parts(source.scope) * last)

@@ -22,7 +22,7 @@ from simcluster.scenario.model import (
 )
 from simcluster.structs import Records, dtype_of, pack
 from simcluster.timeline.draws import NEVER, distribution_of, key_of, look_back, nanoseconds
-from simcluster.timeline.inputs import Source, TimelineInputs
+from simcluster.timeline.inputs import Source, TimelineInputs, logged_repairs
 from simcluster.timeline.open_repairs import open_repairs
 from simcluster.timeline.replay import log_rows, mean_replayed, script_rows
 from simcluster.timeline.state import NONE, Fleet, Life, ReplayLayout, ReplayRow, SourceLayout
@@ -85,7 +85,7 @@ class Layout:
         parts = len(cluster.parts_on(scope, range(cluster.nodes_with_spares)))
         open_table, repair, test = 0, source.span or Delay(), source.reentry.test
         if source.open_repairs and source.span is None and isinstance(arrivals, Replay):
-            longest = float(np.nan_to_num(arrivals.log.repairs).max(initial=0))
+            longest = float(logged_repairs(arrivals.log).max(initial=0))
             past_s = min(longest + test, arrivals.log.length)
         elif source.open_repairs and repair.mean + test > 0:
             age = arrivals.age if isinstance(arrivals, Renewal) else math.inf

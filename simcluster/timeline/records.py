@@ -75,11 +75,6 @@ class Timeline(NamedTuple):
     slowdowns: list[Slowdown]
     notices: list[Notice]
 
-    @property
-    def omens(self) -> list[Notice]:
-        """The name that `notices` had in the first release."""
-        return self.notices
-
 
 class Timelines(NamedTuple):
     """Several replications, end to end in arrays.

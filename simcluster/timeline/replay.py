@@ -8,6 +8,7 @@ from simcluster.ledger import NS
 from simcluster.scenario.model import Cluster, Replay, Script
 from simcluster.structs import Records, dtype_of, pack
 from simcluster.timeline.draws import NEVER, below, nanoseconds, shuffled, subkey
+from simcluster.timeline.inputs import logged_repairs
 from simcluster.timeline.state import ReplayLayout, ReplayRow, SourceLayout, add_event
 
 
@@ -31,7 +32,7 @@ def log_rows(
     rows["time"] = _nanoseconds(log.times)
     rows["gpu"] = places[log.nodes] * cluster.gpus_per_node
     if with_repairs:
-        rows["repair"] = _nanoseconds(np.nan_to_num(log.repairs))
+        rows["repair"] = _nanoseconds(logged_repairs(log))
     gpus = cluster.nodes_with_spares * cluster.gpus_per_node
     if replay.start != "random":
         return rows, ReplayLayout(end_row=len(rows), start=nanoseconds(replay.start), copies=1)

@@ -277,3 +277,24 @@ def test_compare_optimize_and_validate_take_one():
     assert tuned["settings"].keys() <= {"checkpoint.interval"}
     steps = simcluster.validate(scenario)["results"][0]["waterfall"]
     assert "schedule" in [step["assumption"] for step in steps]
+
+
+@pytest.mark.parametrize("engine", ["kernel", pytest.param("simpy", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("body", ["0.001", "0.002 if seen.interruptions else 600.0"])
+def test_a_schedule_that_would_pass_the_limit_on_checkpoints_is_refused(engine, body):
+    """Thirty days of 2 ms are 1.3 billion checkpoints, and the limit is 100 million."""
+    in_a_notebook(f"@simcluster.schedule\ndef hasty(seen):\n    return {body}")
+    scenario = override(following("hasty"), {"checkpoint.stall": "0 s", "run.horizon": "30 d"})
+    said = refusal(lambda: simcluster.run(scenario, engine=engine))
+    assert "the schedule hasty saves so often" in said
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [("    return 60 / (3 - seen.interruptions)\n", 4), ("    x = 1\n    raise ValueError\n", 5)],
+)
+def test_a_plugin_that_raises_is_named_with_its_file_and_line(tmp_path, body, line):
+    plugin = tmp_path / "mine.py"
+    plugin.write_text(f"import simcluster\n@simcluster.schedule\ndef broken(seen):\n{body}")
+    load_plugin(plugin)
+    assert f"{plugin}:{line}:" in refusal(simcluster.run, following("broken"))

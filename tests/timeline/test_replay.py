@@ -15,6 +15,7 @@ from simcluster.scenario.model import (
     Straggler,
     Window,
 )
+from simcluster.scenario.parsing.loading import loads
 from simcluster.timeline import Sampler
 from simcluster.timeline.draws import NEVER
 from tests.timeline.helpers import assert_mean, counts, draw, log_of, scenario, seconds
@@ -87,8 +88,9 @@ def test_spares_take_the_nodes_that_the_cluster_leaves_over():
     assert drawn.faults["part"].tolist() == [2, 3, 2, 0]
 
 
-@pytest.mark.parametrize(("repair", "repairs"), [(None, [7, 2, 2, 32]), (Delay(1.0), [3] * 4)])
+@pytest.mark.parametrize(("repair", "repairs"), [(None, [7, 11, 2, 32]), (Delay(1.0), [3] * 4)])
 def test_repairs_are_the_logs_own_unless_given(repair, repairs):
+    """The second has no end, so it takes the mean of 5, 0, 30 and 1 s."""
     cluster = Cluster(4, spare_nodes=0, reentry=Reentry(test=2.0))
     assert seconds(draw(replayed(cluster, repair=repair), 100).faults["repair"]) == repairs
 
@@ -123,3 +125,17 @@ def test_slowdowns_from_earlier_in_a_log_carry_into_the_run():
 def test_a_log_wholly_beyond_the_cluster_is_not_looped_over():
     source = Failure("log", "node", Replay(log_of(1e-6, (0, 0)), 4, "random", (3,)))
     assert len(draw(scenario(2, source), 1e9).faults) == 0
+
+
+def test_a_repair_that_a_log_does_not_end_is_not_taken_for_0(tmp_path):
+    """The known repairs take 2 days on average. Node c is still out at the end, 10 days on."""
+    (tmp_path / "log.csv").write_text(
+        "start,end,node\n2025-03-01,2025-03-02,a\n2025-03-03,,b\n"
+        "2025-03-05,2025-03-08,b\n2025-03-11,,c\n"
+    )
+    source = {"log": str(tmp_path / "log.csv"), "log_nodes": 4, "to": "2025-03-21"}
+    text = (
+        "cluster: {nodes: 4, spare_nodes: 0}\ncheckpoint: {interval: never}\nrun: {horizon: 20 d}"
+    )
+    drawn = Sampler(loads(text, {"failures.log": source}), 20 * 86400).draw(range(1))
+    assert (drawn.faults["repair"] / 86400e9).tolist() == [1, 2, 3, 10]

@@ -4,9 +4,24 @@ from simcluster.compiled import helper, inline
 from simcluster.engines.arithmetic import work_in
 from simcluster.engines.custom import is_interval, pose
 from simcluster.engines.kernel.intrinsics import call_at
-from simcluster.engines.kernel.state import INTERVAL, QUIET_FOR, REMEMBERED_INTERVALS, F, Job, World
+from simcluster.engines.kernel.state import (
+    INTERVAL,
+    NO_ANSWER,
+    QUIET_FOR,
+    REMEMBERED_INTERVALS,
+    TOO_FREQUENT,
+    F,
+    Job,
+    World,
+)
 from simcluster.engines.kernel.tiers import count_if_none_left, discard_local, refresh_local
-from simcluster.engines.schedules import CUSTOM, FIXED, chosen_interval, next_interval
+from simcluster.engines.schedules import (
+    CUSTOM,
+    FIXED,
+    chosen_interval,
+    next_interval,
+    saves_too_often,
+)
 from simcluster.timeline.draws import NEVER
 
 
@@ -43,15 +58,19 @@ def interval_at(world: World, job: Job, now: int, ordinal: int) -> int:
 def _ask(world: World, job: Job, now: int) -> int:
     """If the user's function fails, the question stays in its place for Python to explain."""
     question, address = world.questions[job.index], world.answerers[job.index]
-    if address:
+    if address > 0:
         left = NEVER if job.plan.work == NEVER else job.plan.work - job.position
         pose(
             question, now, now - job.quiet_since, job.noticed_at, job.ledger[F.interruptions], left
         )
         seconds = call_at(address, question)
-        if is_interval(seconds):
+        job.asked += 1
+        if not is_interval(seconds):
+            world.answerers[job.index] = NO_ANSWER
+        elif saves_too_often(job.plan.schedule, job.asked, now - job.plan.start):
+            world.answerers[job.index] = TOO_FREQUENT
+        else:
             return chosen_interval(job.plan.schedule, seconds)
-        world.answerers[job.index] = 0
     return NEVER
 
 

@@ -18,7 +18,7 @@ from simcluster.engines.kernel.conditions import (
     update_speed,
 )
 from simcluster.engines.kernel.cycle_skip import cancel_measurement
-from simcluster.engines.kernel.groups import clear_groups, drop_groups, has_too_few, trains_on
+from simcluster.engines.kernel.groups import drop_groups, has_too_few, reset_groups, trains_on
 from simcluster.engines.kernel.ledger import charge, is_down, roll_back
 from simcluster.engines.kernel.nodes import holds
 from simcluster.engines.kernel.saves import save_on_notice
@@ -137,8 +137,11 @@ def _damage(world: World, job: Job, first: int, end: int, now: int) -> None:
             if effect >= Effect.TAINT:
                 discard_after(world, job, clean_until(world, job, effect))
                 job.taints -= 1
-                job.intact = False
-            _lose_groups(world, job, fault, now)
+            if job.intact:
+                _lose_groups(world, job, fault, now)
+                if effect >= Effect.TAINT or has_too_few(job):
+                    job.intact = False
+                    reset_groups(world, job, now)
         if effect != Effect.NONE:
             set_effect(world, job, index, Effect.NONE)
     if is_down(job):
@@ -150,15 +153,11 @@ def _damage(world: World, job: Job, first: int, end: int, now: int) -> None:
 
 @inline
 def _lose_groups(world: World, job: Job, fault: Fault, now: int) -> None:
-    if job.intact:
-        rung = world.rungs[world.ladders[job.index, fault.source]]
-        down = time_down(rung, world.samples, fault.key, 0)
-        held = outage(world.failures[fault.source], world.samples, fault.key)
-        recovery = min(_recovery_time(world, job, fault) + max(0, held - down), NEVER)
-        drop_groups(world, job, fault, now + recovery)
-        job.intact = not has_too_few(job)
-    if not job.intact:
-        clear_groups(world, job)
+    rung = world.rungs[world.ladders[job.index, fault.source]]
+    down = time_down(rung, world.samples, fault.key, 0)
+    held = outage(world.failures[fault.source], world.samples, fault.key)
+    recovery = min(_recovery_time(world, job, fault) + max(0, held - down), NEVER)
+    drop_groups(world, job, fault, now + recovery)
 
 
 @helper

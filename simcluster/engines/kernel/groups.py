@@ -60,19 +60,47 @@ def drop_groups(world: World, job: Job, part: Part, until: int) -> None:
     for node in candidate_nodes(world, job, part):
         slot = slot_of(world, job, node)
         if slot != NONE:
-            group = _group_of(job, slot)
-            if _is_out(world, group):
-                bitset.discard(world.lacking, _position(world, group))
-            else:
-                _set_nodes_out(world, job, group, job.plan.elastic.group_nodes, part.source)
-                job.groups_out += 1
-            world.groups[group, READY_AT] = max(world.groups[group, READY_AT], until)
-            heap.set_time(world.recovering, group, world.groups[group, READY_AT])
+            _drop(world, job, _group_of(job, slot), part.source, until)
+
+
+@helper
+def _drop(world: World, job: Job, group: int, source: int, until: int) -> None:
+    if _is_out(world, group):
+        bitset.discard(world.lacking, _position(world, group))
+    else:
+        _set_nodes_out(world, job, group, job.plan.elastic.group_nodes, source)
+        job.groups_out += 1
+    world.groups[group, READY_AT] = max(world.groups[group, READY_AT], until)
+    heap.set_time(world.recovering, group, world.groups[group, READY_AT])
+
+
+@helper
+def reset_groups(world: World, job: Job, now: int) -> None:
+    """Leave out only the groups that lack nodes, since the job restarts as a whole."""
+    clear_groups(world, job)
+    for gaps, slots in ((world.vacant, 1), (world.rackless, world.cluster[0].plan.rack_slots)):
+        gap = bitset.first_from(gaps, 0) if job.vacant and slots else IDLE
+        while gap != IDLE:
+            group = _group_of(job, gap * slots)
+            _drop(world, job, group, world.groups[group, TAKEN_BY], now)
+            gap = bitset.first_from(gaps, gap + 1)
+
+
+@helper
+def regroup(world: World, job: Job, now: int) -> None:
+    """Fill as many groups as the free nodes and racks allow, for a start or a restart."""
+    reset_groups(world, job, now)
+    need = world.cluster[0].plan.rack_slots
+    slot = bitset.first_from(world.vacant, 0) if job.plan.elastic.keeps_racks else IDLE
+    while slot != IDLE:
+        _swap_if_short(world, job, slot // need, now)
+        slot = bitset.first_from(world.vacant, (slot // need + 1) * need)
+    rejoin(world, job, now)
 
 
 @helper
 def clear_groups(world: World, job: Job) -> None:
-    """Mark every group as whole, since the job recovers as a whole or has ended."""
+    """Mark every group as whole."""
     while heap.size(world.recovering):
         _take_back(world, job, heap.pop(world.recovering), 0)
     while job.groups_out:
@@ -114,7 +142,7 @@ def next_rejoin(world: World, job: Job, now: int) -> int:
     return min(recovered, heap.first_time(world.in_repair))
 
 
-@inline
+@helper
 def rejoin(world: World, job: Job, now: int) -> None:
     """Take back the groups that have recovered, lowest first. Then let shrunk ones grow."""
     file_recovered(world, job, now)
@@ -148,8 +176,17 @@ def mend_elastic(world: World, job: Job, rack: int, now: int) -> None:
         is_idle = is_idle and _is_out(world, group)
         if world.groups[group, NODES_OUT]:  # The rack has other spares now.
             heap.set_time(world.recovering, group, max(now, world.groups[group, READY_AT]))
+    if is_idle:
+        _swap_if_short(world, job, place, now)
+
+
+@helper
+def _swap_if_short(world: World, job: Job, place: int, now: int) -> None:
+    """Exchange the rack in this place for a free one, if it cannot fill its slots."""
+    need = world.cluster[0].plan.rack_slots
+    first, end = place * need, (place + 1) * need
     is_short = racks.spares_of(world, place, now)[0] < _vacancies(world, first, end)
-    if is_idle and is_short and count_healthy(world, now):
+    if is_short and count_healthy(world, now):
         fill(world, job, first, end, now)
 
 

@@ -186,7 +186,7 @@ def _send_for_repair(
             keep_out(world, first_node, end_node, fault.time + fault.repair)
             for number in range(first_job, end_job):
                 job = world.jobs[number]
-                if job.phase == phases.NOT_STARTED and job.plan.elastic.groups:
+                if job.plan.elastic.groups and not job.intact:
                     drop_groups(world, job, fault, now)
                 release(world, job, first_node, end_node, now)
                 if job.vacant and job.phase != phases.ENDED:

@@ -13,8 +13,10 @@ from simcluster.engines.kernel.heap import new_heaps
 from simcluster.engines.kernel.replication import run_replications
 from simcluster.engines.kernel.state import (
     IDLE,
+    NO_ANSWER,
     NONE,
     REMEMBERED_INTERVALS,
+    TOO_FREQUENT,
     Cluster,
     Integers,
     Job,
@@ -67,8 +69,10 @@ def run(plan: Plan, timelines: Timelines, horizon: int, *, shortcuts: bool = Tru
     for custom, question, address in zip(
         plan.custom, world.questions, world.answerers, strict=True
     ):
-        if custom and not address:
-            custom.refuse(question)
+        if custom and address == NO_ANSWER:
+            custom.raise_no_answer(question)
+        if custom and address == TOO_FREQUENT:
+            custom.raise_too_frequent(question)
     return Ledgers(ledgers, *by_source[..., :-1])
 
 

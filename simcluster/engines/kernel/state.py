@@ -164,6 +164,8 @@ class Job:
     """Whether it has yet to begin its allocation's last save, and whether it is in it."""
 
     saves: int
+    asked: int
+    """How many intervals its custom schedule has given."""
     allocation_ends: int
 
     ledger: Annotated[Integers, (np.int64, len(FIELDS))]
@@ -259,7 +261,7 @@ class World(NamedTuple):
     questions: NDArray[np.float64]
     """By job: what its custom schedule was last asked."""
     answerers: Integers
-    """By job: the address of that schedule's machine code, or 0 once it has failed."""
+    """By job: the address of that schedule's machine code, or why it was given up."""
     source_faults: Integers
     source_loss: Integers
     source_downsized: Integers
@@ -270,4 +272,6 @@ PLACE_OF, RACK_IN = range(2)
 READY_AT, LACKS, TAKEN_BY, NODES_OUT = range(4)
 FIRST_TAINT, CLEAN = range(2)
 QUIET_FOR, INTERVAL = range(2)
+NO_ANSWER, TOO_FREQUENT = -1, -2
+"""In `World.answerers`."""
 REMEMBERED_INTERVALS = 64

@@ -13,7 +13,7 @@ from simcluster.engines.kernel.cycle_skip import (
     skip_durable_cycles,
     skip_local_cycles,
 )
-from simcluster.engines.kernel.groups import file_recovered, next_rejoin
+from simcluster.engines.kernel.groups import file_recovered, has_too_few, next_rejoin, rejoin
 from simcluster.engines.kernel.ledger import charge, enter, is_down, train, wait
 from simcluster.engines.kernel.nodes import job_at
 from simcluster.engines.kernel.saves import begin_save, save_on_notice
@@ -78,7 +78,7 @@ def _stop_time(job: Job) -> int:
     if job.next_stop == IDLE:
         return job.alarm
     heeds = job.phase == phases.TRAINING or (
-        job.phase >= phases.DETECTION and not job.plan.elastic.groups
+        job.phase == phases.WAITING if job.plan.elastic.groups else job.phase >= phases.DETECTION
     )
     return min(max(job.next_stop, job.since), job.alarm) if heeds else job.alarm
 
@@ -129,8 +129,6 @@ def _end_stop_phases(world: World, job: Job, until: int) -> None:
             stops.resize(world, job)
         else:
             stops.reschedule(world, job)
-    if job.nodes_out and _ends(job, phases.NOT_STARTED, until):
-        stops.start_short(world, job)
     waits = phases.RESCHEDULE <= job.phase <= phases.OUTAGE or job.phase == phases.NOT_STARTED
     if waits and _ends(job, job.phase, until):
         stops.await_hardware(world, job)
@@ -238,7 +236,11 @@ def _begin_due_stop(world: World, job: Job, now: int) -> None:
         # The time was only a chance: the group may turn out to lack nodes.
         file_recovered(world, job, now)
         job.next_stop = next_rejoin(world, job, now)
-        if job.next_stop <= now:
+        if job.next_stop <= now and job.phase == phases.WAITING:
+            rejoin(world, job, now)
+            refresh(world, job, now)
+            job.ends = IDLE if has_too_few(job) else now
+        elif job.next_stop <= now:
             cancel_measurement(job)
             charge(job, now)
             stops.resize(world, job)

@@ -16,7 +16,7 @@ from simcluster.engines.kernel.checkpoints import (
     save_just_in_time,
 )
 from simcluster.engines.kernel.conditions import effect_of, refresh
-from simcluster.engines.kernel.groups import clear_groups, has_too_few, rejoin
+from simcluster.engines.kernel.groups import has_too_few, regroup, rejoin
 from simcluster.engines.kernel.ledger import blame, charge, enter, no_source, roll_back, train, wait
 from simcluster.engines.kernel.nodes import count_unbilled, has_finite_spares
 from simcluster.engines.kernel.saves import begin_save, take_durable
@@ -117,17 +117,6 @@ def reschedule(world: World, job: Job) -> None:
     enter(job, phases.RESCHEDULE, F.reschedule, time)
 
 
-@helper
-def start_short(world: World, job: Job) -> None:
-    """Start an elastic job some of whose nodes are in repair, if it has enough groups."""
-    rejoin(world, job, job.since)
-    if has_too_few(job):
-        clear_groups(world, job)
-    refresh(world, job, job.since)
-    if job.nodes_out:
-        resume(world, job)
-
-
 @inline
 def await_hardware(world: World, job: Job) -> None:
     """Wait in the queue, for nodes or for an outage; with nothing to wait for, start or restart."""
@@ -142,14 +131,19 @@ def await_hardware(world: World, job: Job) -> None:
             begin_allocation(world, job)
             job.phase = phases.WAITING  # Its nodes are billed again, whichever phase follows.
             refresh(world, job, job.since)
-    if job.vacant and len(world.jobs) == 1 and job.since < min(job.next_stop, job.alarm):
+    if job.nodes_out:
+        regroup(world, job, job.since)
+        refresh(world, job, job.since)
+    elif job.vacant and len(world.jobs) == 1 and job.since < min(job.next_stop, job.alarm):
         # Nobody is ahead in the queue, and nothing else happens to the job in this instant.
         if racks.are_bound(world):  # It leaves a rack's slowdowns before it meets another's.
             racks.mend(world, job, job.plan.first_node, job.plan.end_node, job.since)
             refresh(world, job, job.since)
         fill(world, job, job.plan.first_node, job.plan.end_node, job.since)
         refresh(world, job, job.since)
-    if job.vacant:
+    if job.nodes_out and has_too_few(job):
+        wait(job, phases.WAITING, F.waiting_for_nodes)
+    elif job.vacant and not job.nodes_out:
         wait(job, phases.WAITING, F.waiting_for_nodes)
         job.bucket = F.waiting_for_nodes
         heap.set_time(world.queue, job.index, job.since)

@@ -109,9 +109,10 @@ def _was_hit(world: World, job: Job, slot: int) -> bool:
 
 @helper
 def note_reschedule(world: World, job: Job) -> None:
-    """Lose the tiers that go with the allocation."""
+    """Lose the tiers that do not survive a reschedule, or all if the allocation ends."""
+    ends_allocation = world.rungs[job.rung].requeue
     for number in range(job.plan.local.tiers):
-        if not world.tiers[job.index, number].plan.survives_reschedule:
+        if ends_allocation or not world.tiers[job.index, number].plan.survives_reschedule:
             discard_local(world, job, number, F.local_losses)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from simcluster.engines.custom import NO_NOTICE, CustomSchedule, pose
 from simcluster.engines.plan import JobPlan, TierPlan
 from simcluster.engines.reference.ledger import Ledger
-from simcluster.engines.schedules import chosen_interval, next_interval
+from simcluster.engines.schedules import chosen_interval, next_interval, saves_too_often
 from simcluster.timeline.draws import NEVER
 
 
@@ -90,10 +90,10 @@ class Checkpoints:
                 if not self._slots_hit.isdisjoint(self._partners_of(slot, tier)):
                     self._lose(tier)
 
-    def note_reschedule(self) -> None:
-        """Lose the tiers that go with the allocation."""
+    def note_reschedule(self, *, ends_allocation: bool) -> None:
+        """Lose the tiers that do not survive a reschedule, or all if the allocation ends."""
         for tier in self.tiers:
-            if tier.held and not tier.plan.survives_reschedule:
+            if tier.held and (ends_allocation or not tier.plan.survives_reschedule):
                 self._lose(tier)
 
     def discard_corrupt(self) -> None:
@@ -145,7 +145,8 @@ class Schedule:
         self.noticed_at = NO_NOTICE
         """When the last warning came."""
         self._plan, self._work, self._custom = plan.schedule, plan.work, custom
-        self._quiet_since, self._count = plan.start, 0
+        self._start = self._quiet_since = plan.start
+        self._count = self._asked = 0
         self._interruptions: deque[int] = deque(maxlen=plan.schedule.memory + 1)
 
     def begin_interval(self, position: int, now: int) -> None:
@@ -154,6 +155,9 @@ class Schedule:
             question = self._custom.question()
             left = NEVER if self._work == NEVER else self._work - position
             pose(question, now, quiet_for, self.noticed_at, self._count, left)
+            self._asked += 1
+            if saves_too_often(self._plan, self._asked, now - self._start):
+                self._custom.raise_too_frequent(question)
             self.due = position + chosen_interval(self._plan, self._custom.ask(question))
         else:
             times = self._interruptions or [now]

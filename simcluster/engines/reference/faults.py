@@ -104,15 +104,14 @@ def _interrupt(job: Job, cause: Fault) -> None:
 def _damage(job: Job, fault: Fault) -> None:
     if _source(job, fault).hardware:
         job.checkpoints.destroy(job.nodes.slots_on(fault, job.slots))
-    if fault in job.conditions.taints:
+    if tainted := fault in job.conditions.taints:
         job.checkpoints.discard_after(job.conditions.taints.pop(fault))
-        job.intact = False
     if job.intact:
         slots = job.nodes.slots_on(fault, job.slots)
         job.groups.drop(slots, fault.source, until=job.clock.now + _group_recovery_time(job, fault))
-        job.intact = not job.groups.too_few
-    if not job.intact:
-        job.groups.clear()
+        if tainted or job.groups.too_few:
+            job.intact = False
+            job.groups.reset(job.clock.now)
 
 
 def _position_kept(job: Job) -> int:

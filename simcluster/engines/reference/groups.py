@@ -46,10 +46,22 @@ class Groups:
             self.out[group] = max(self.out.get(group, 0), until)
 
     def clear(self) -> None:
-        """Mark every group as whole, since the job recovers as a whole or has ended."""
+        """Mark every group as whole."""
         self._share_out_downsized()
         self.out.clear()
         self.nodes_out.clear()
+
+    def reset(self, now: int) -> None:
+        """Leave out only the groups that lack nodes, since the job restarts as a whole."""
+        self.clear()
+        for slot in self._nodes.vacant(self._slots):
+            self.drop([slot], self._taken_by[self._group_of(slot)], now)
+
+    def regroup(self, now: int) -> None:
+        """Fill as many groups as the free nodes and racks allow, for a start or a restart."""
+        self.reset(now)
+        self._nodes.swap_short_racks(self._slots)
+        self.rejoin(now)
 
     def next_rejoin(self, now: int) -> int | None:
         """The earliest time at which a group might be able to rejoin, or to grow."""

@@ -90,6 +90,11 @@ class Job:
     def running(self) -> bool:
         return self.stage not in (Stage.NOT_STARTED, Stage.ENDED)
 
+    @property
+    def lacks_nodes(self) -> bool:
+        """Whether the job needs all of its nodes, as it does unless elastic, and is short."""
+        return not self.plan.elastic.groups and bool(self.nodes.vacant(self.slots))
+
     def launch(self, start: Process) -> simpy.Process:
         """Start the process, which runs `start` and then trains."""
         self._process = self.clock.process(self._run(start))

@@ -39,6 +39,9 @@ class Nodes:
     def fill_group(self, slots: range) -> None:
         """Fill the vacant slots of a replica group, as far as the supply goes."""
 
+    def swap_short_racks(self, slots: range) -> None:
+        """Exchange the racks that cannot fill these slots for free ones, as far as they go."""
+
     def keep_out(self, part: Part, until: int) -> None:
         """Hand none of the part's nodes to a job before this time."""
 

@@ -65,9 +65,14 @@ class RackPool(NodePool):
             slots = self._slots_of(place)
             if not self._keeps_racks:
                 self.mend(slots)
-            elif self._is_short(place) and self._on_offer() and not trains_on(slots):
-                self.mend(slots)
-                self.fill(slots)
+            elif not trains_on(slots):
+                self.swap_short_racks(slots)
+
+    def swap_short_racks(self, slots: range) -> None:
+        for place in self._places(slots) if self._keeps_racks else ():
+            if self._is_short(place) and self._on_offer():
+                self.mend(self._slots_of(place))
+                self.fill(self._slots_of(place))
 
     def unbilled(self, slots: range) -> int:
         return self._need * len(self._rackless(slots))

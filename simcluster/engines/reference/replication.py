@@ -128,7 +128,7 @@ class Replication:
         losing = [job for job in self._present() if any(map(job.holds, broken))]
         for fault in broken:
             for job in losing:
-                if job.stage is Stage.NOT_STARTED and job.plan.elastic.groups:
+                if job.plan.elastic.groups and not job.intact:
                     job.groups.drop(nodes.slots_on(fault, job.slots), fault.source, until=now)
             nodes.keep_out(fault, fault.time + fault.repair)
             nodes.release(nodes.slots_on(fault, range(self._plan.jobs[-1].end_node)))

@@ -22,11 +22,7 @@ def start(job: Job) -> Process:
     yield job.clock.at(job.plan.start, Priority.PHASES)
     job.ledger.record("start")
     job.allocation.begin(job.clock.now)
-    job.groups.rejoin(job.clock.now)
-    if job.groups.too_few:
-        job.groups.clear()
-    if not job.groups.nodes_out:
-        yield from _await_hardware(job)
+    yield from _await_hardware(job)
     _resume(job)
 
 
@@ -117,7 +113,7 @@ def _save(job: Job) -> Process:
 
 def _come_back(job: Job, rung: Rung, key: int, tried: int) -> Process:
     if rung.reschedules:
-        job.checkpoints.note_reschedule()
+        job.checkpoints.note_reschedule(ends_allocation=rung.requeue)
         job.roll_back(job.checkpoints.newest)
     yield job.spend(
         Stage.DOWN, "reschedule", delay(rung.reschedule, job.samples, RESCHEDULE, key, tried)
@@ -139,7 +135,12 @@ def _come_back(job: Job, rung: Rung, key: int, tried: int) -> Process:
 def _await_hardware(job: Job) -> Process:
     """Wait for nodes and for outages. Faults during either wait can bring on the other."""
     while True:
-        if isinstance(job.nodes, NodePool) and job.nodes.vacant(job.slots):
+        if job.groups.nodes_out:
+            job.groups.regroup(job.clock.now)
+        if job.groups.too_few:
+            job.enter(Stage.DOWN, "waiting_for_nodes")
+            yield from _await_groups(job)
+        elif isinstance(job.nodes, NodePool) and job.lacks_nodes:
             job.enter(Stage.DOWN, "waiting_for_nodes")
             yield job.nodes.request(job.slots)
         elif job.clock.now < job.outage_until:
@@ -149,6 +150,16 @@ def _await_hardware(job: Job) -> Process:
             job.ledger.blame(cause)
         else:
             return
+
+
+def _await_groups(job: Job) -> Process:
+    """Fill an elastic job's groups as nodes come back, until it has enough of them."""
+    clock, groups = job.clock, job.groups
+    while groups.too_few:
+        time, change = groups.next_rejoin(clock.now), job.changed.wait()
+        yield change if time is None else change | clock.at(time, Priority.STOPS)
+        yield clock.after(0, Priority.STOPS)
+        groups.rejoin(clock.now)
 
 
 def _restore(job: Job, rung: Rung, key: int, tried: int) -> Process:

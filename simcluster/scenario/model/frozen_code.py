@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import io
+import marshal
 import pickle
 import re
 import sys
@@ -71,6 +72,8 @@ def _frozen(functions: tuple[FunctionType, ...], text: str) -> Code:
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
+            if isinstance(value, CodeType):  # cloudpickle would drop the name of its file.
+                return marshal.loads, (marshal.dumps(value),)
             # Numba would hand back the same object, with the constants that it first saw.
             if _plain(value) is not value and _plain(value) in functions:
                 return sys.modules["numba"].njit, (value.py_func,)
