@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.api.arguments import conditions
-from simcluster.logs import LogOptions
+from simcluster.logs.fault_log import LogOptions
 from simcluster.measuring import arguments
 from simcluster.measuring.findings import MeasuredRun
 from simcluster.measuring.pipeline import measure_logs

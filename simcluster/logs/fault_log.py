@@ -15,7 +15,6 @@ STAND_IN = "unnamed node"
 """With a number, the name of a node that is not in the log and stands in for an unknown one."""
 ROW_KINDS = ("faults", "events", "messages")
 """Each row is a fault; the start or the end of one; or a line of a kernel log."""
-_COARSE_STEPS, _FEW_TIMES = (3600, 86_400), 10
 
 
 @dataclass(frozen=True)
@@ -114,25 +113,6 @@ class FaultLog:
             start=part.details.start + start,
         )
         return replace(part, length=end - start, times=part.times - start, details=details).sealed()
-
-    def for_replay(self, nodes: int) -> FaultLog:
-        """Return the log as a fleet of `nodes` that is always busy would meet it.
-
-        A log of jobs loses its idle node-time. Where a clock of whole hours or days gives faults
-        the same time, each moves to a random time within that step.
-        """
-        import numpy as np
-
-        if usage := self.details and self.details.usage:
-            times = np.interp(self.times, usage.times, usage.node_seconds) / nodes
-            return replace(self, length=float(usage.node_seconds[-1]) / nodes, times=times).sealed()
-        gaps = np.diff(np.round(self.times).astype(np.int64))
-        step = float(np.gcd.reduce(gaps, initial=0))
-        if step not in _COARSE_STEPS or gaps.all() or np.count_nonzero(gaps) < _FEW_TIMES:
-            return self
-        times = self.times + step * (np.random.PCG64(0).random_raw(len(self.times)) / 2.0**64)
-        spread = replace(self, times=times, length=max(self.length, self.times[-1] + step))
-        return spread._subset(np.argsort(times)).sealed()
 
     def only(self, kept: NDArray[np.bool_ | np.intp]) -> FaultLog:
         """Return a log of the faults that `kept` selects, in the same window."""

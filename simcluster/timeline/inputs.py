@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcluster.ledger import NS
-from simcluster.logs import FaultLog
+from simcluster.logs.fault_log import FaultLog
 from simcluster.scenario.model import (
     Arrivals,
     Cluster,

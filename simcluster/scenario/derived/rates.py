@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from simcluster.ledger import NS
-from simcluster.logs import FaultLog
+from simcluster.logs.fault_log import FaultLog
 from simcluster.scenario.derived.costs import pause_time, write_time
 from simcluster.scenario.derived.interval_rules import young_interval
 from simcluster.scenario.model import (

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import TIERS
-from simcluster.logs import ROW_KINDS, FaultLog
+from simcluster.logs.fault_log import ROW_KINDS, FaultLog
 from simcluster.scenario.model import limits
 from simcluster.scenario.model.declaration import REQUIRED, Listed, Model, Named, key
 from simcluster.scenario.model.values import (

@@ -6,7 +6,8 @@ from dataclasses import fields, replace
 from typing import Any
 
 from simcluster.errors import InputError, argument
-from simcluster.logs import LogOptions, read_log, read_node_map
+from simcluster.logs import read_node_map, read_replay
+from simcluster.logs.fault_log import LogOptions
 from simcluster.scenario.model import (
     SCOPES,
     Arrivals,
@@ -127,7 +128,7 @@ def _replay(
     given = {option.name: getattr(keys, option.name) for option in fields(LogOptions)}
     options = LogOptions(**{name: value for name, value in given.items() if value})
     how = (keys.log, options, keys.log_nodes or 1)
-    log = _read_once(logs, how, lambda: read_log(*how).for_replay(how[2]), (*path, "log"), reader)
+    log = _read_once(logs, how, lambda: read_replay(*how), (*path, "log"), reader)
     if log is None or keys.log_nodes is None:
         return None
     if len(log.node_names) > keys.log_nodes:
