@@ -3,8 +3,9 @@
 from functools import cached_property
 from typing import Any
 
-from simcluster import report
 from simcluster.decide.contests import Contest, plain_contests
+from simcluster.report.page import notebook_html
+from simcluster.report.plots.kinds import plot
 from simcluster.store.result import StoredResult
 
 
@@ -22,7 +23,7 @@ class Result(StoredResult):
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """A Matplotlib figure of these results: see `simcluster.report.plot`."""
-        return report.plot(self, *args, **options)
+        return plot(self, *args, **options)
 
     def _repr_html_(self) -> str:
-        return report.notebook_html(self)
+        return notebook_html(self)

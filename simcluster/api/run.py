@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from simcluster.report import write_report
+from simcluster.report.page import write_report
 from simcluster.results import Result
 from simcluster.scenario.parsing.loading import ScenarioLike, as_scenario
 from simcluster.store import result as store

@@ -39,8 +39,8 @@ def command(
 
     Each job gets tracks for its states, writes, faults and slowdowns.
     """
-    from simcluster.report import perfetto_trace
     from simcluster.report.console import warn
+    from simcluster.report.perfetto import perfetto_trace
     from simcluster.report.text import clean
     from simcluster.store.outputs import write_files
     from simcluster.store.result import read

@@ -169,7 +169,7 @@ class Options:
         **question: Any,
     ) -> None:
         """Call `compare`, `optimize` or `sensitivity` with these flags, and print its findings."""
-        from simcluster.report.terminal import print_caveats, print_findings, print_link
+        from simcluster.report.terminal import print_caveats, print_link, print_summary
 
         question |= {"replications": self.replications, "out": self.destination()}
         with self.execution() as execution:
@@ -178,7 +178,7 @@ class Options:
             echo_json(result.data)
             print_caveats(result)
         else:
-            print_findings(result, verbose=verbose)
+            print_summary(result, verbose=verbose)
             print_link(Path(str(result.folder), "report.html"))
 
 

@@ -51,9 +51,10 @@ def command(
     results get one index page as well. For a sweep, the other options choose the findings, what
     sweep.png and heatmap.png show, and the view that the page opens with.
     """
-    from simcluster.report import validation_page, write_index, write_report
+    from simcluster.report import validation_page
     from simcluster.report.console import show
-    from simcluster.report.index_page import print_index
+    from simcluster.report.index_page import print_index, write_index
+    from simcluster.report.page import write_report
     from simcluster.report.terminal import print_link, print_summary
     from simcluster.store.result import read
     from simcluster.validation.folder import FINDINGS, holds_results, read_findings

@@ -117,7 +117,6 @@ def _prepare(path: str, options: Options) -> Study:
 
 def _run_one(study: Study, execution: Execution, options: Options, verbose: bool) -> None:
     """Print the answer first, since the plots take longer than most studies."""
-    from simcluster.report import write_report
     from simcluster.report.terminal import print_caveats, print_link, print_summary
 
     result, folder = _run(study, options.destination(), execution)
@@ -128,6 +127,8 @@ def _run_one(study: Study, execution: Execution, options: Options, verbose: bool
         else:
             print_summary(result, verbose=verbose)
     finally:  # even if nobody is reading any more
+        from simcluster.report.page import write_report
+
         page = write_report(result, folder)
     if not options.as_json:
         print_link(page)
@@ -141,8 +142,8 @@ def _run_several(
     verbose: bool,
 ) -> None:
     """Run each study and write the index page. Those that fail are added to `failures`."""
-    from simcluster.report import write_index, write_report
-    from simcluster.report.index_page import index_path, print_index
+    from simcluster.report.index_page import index_path, print_index, write_index
+    from simcluster.report.page import write_report
     from simcluster.report.terminal import print_caveats, print_link, print_summary
     from simcluster.store.folder import NamedFolder
     from simcluster.units import printable

@@ -5,7 +5,7 @@ plain: it is escaped where it is shown, and nowhere else.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 Tone = Literal["", "strong", "quiet", "good", "bad", "code"]
@@ -67,12 +67,17 @@ class Listing:
 
 @dataclass(frozen=True)
 class Section:
-    """Blocks under a title. One without blocks is not shown. The page can keep it `folded` away."""
+    """Blocks under a title, which a page may show `folded`. Without blocks it is not shown."""
 
     title: str
     blocks: Sequence["Block"] = ()
     note: str = ""
     folded: bool = False
+
+    def keeping_plots(self, kinds: Collection[str]) -> "Section":
+        """Return the section without its plots of other kinds."""
+        kept = [b for b in self.blocks if not isinstance(b, NamedPlot) or b.kind in kinds]
+        return replace(self, blocks=kept) if self.blocks else self
 
 
 class Heading(NamedTuple):

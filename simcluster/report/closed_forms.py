@@ -11,6 +11,10 @@ from simcluster.store.summary import TrainingRow
 _HEADERS = ("simulated", "young", "daly", "exact")
 _VERDICTS = {True: Text("agrees", "good"), False: Text("DISAGREES", "bad"), None: quiet("none")}
 _MOST_REASONS = 4
+LEGEND = quiet(
+    "“young” is the first-order formula. “daly” allows for faults during recovery, and “exact” "
+    "also for detection and write lag. All three assume independent, exponential faults."
+)
 
 
 def table(view: ResultView, rows: Sequence[TrainingRow]) -> Table:

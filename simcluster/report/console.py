@@ -3,13 +3,12 @@
 import codecs
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-import rich.console
-import rich.table
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, JustifyMethod, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from simcluster.ledger import BUCKETS
@@ -17,7 +16,7 @@ from simcluster.report import blocks
 from simcluster.report.text import clean, shorten
 
 _RULE_UNDER_HEADER = box.Box("    \n    \n ── \n    \n    \n ── \n    \n    \n", ascii=True)
-_GAP, _LONGEST_HEADER = 2, 20
+_GAP = 2
 _WIDEST = 110
 """Beyond this, a line is too long for the eye to follow."""
 _BAR_WIDTH = 32
@@ -41,22 +40,30 @@ def show(*shown: blocks.Block, stderr: bool = False) -> None:
 
 
 def _print(terminal: Console, shown: Sequence[blocks.Block], indent: int) -> None:
+    def wrapped(content: RenderableType, indent: int = indent) -> None:
+        narrower = terminal.options.update_width(terminal.width - indent)
+        for segments in terminal.render_lines(content, narrower, pad=False):
+            line = Text.assemble(" " * indent, *((s.text, s.style or "") for s in segments))
+            line.rstrip()
+            terminal.print(line)
+
     for index, block in enumerate(b for b in shown if not isinstance(b, blocks.NamedPlot)):
         if isinstance(block, blocks.Section) and block.blocks:
-            terminal.print(_Indented(_heading(block.title, block.note), indent))
-            _print(terminal, block.blocks, indent + _GAP)
+            terminal.line()
+            wrapped(_heading(block.title, block.note), 0 if block.title else indent)
+            _print(terminal, block.blocks, _GAP)
         elif isinstance(block, blocks.Heading):
-            terminal.print(_Indented(_heading(*block)[1:], indent))
+            wrapped(_heading(*block))
             terminal.line()
         elif isinstance(block, blocks.Table):
-            for number, part in enumerate(_parts(block, terminal.width - indent), index):
+            for number, part in enumerate(_tables(block, terminal.width - indent), index):
                 terminal.line(number > 0)
-                terminal.print(_Indented(_Table(part), indent))
+                wrapped(part)
         elif isinstance(block, blocks.Listing):
             for line in block.text.split("\n"):
                 terminal.print(_text(" " * indent + line), soft_wrap=True)
         elif isinstance(block, str | blocks.Text):
-            terminal.print(_Indented(_styled(block), indent))
+            wrapped(_styled(block))
 
 
 def _cell(cell: blocks.Cell) -> Text:
@@ -83,83 +90,43 @@ def console(*, stderr: bool = False) -> Console:
     return terminal
 
 
-def _heading(title: object, note: object = "") -> Text:
-    """A section's title, after a blank line, with a quieter note beside it."""
-    return Text.assemble("\n", _text(title, "bold"), _text(f"  {note}" if note else "", "dim"))
+def _heading(title: str, note: str) -> Text:
+    return Text("  ").join(filter(None, (_text(title, "bold"), _text(note, "dim"))))
 
 
-def _parts(block: blocks.Table, width: int) -> list[blocks.Table]:
-    """The table, or else several that share its labels, so that no word need be broken."""
-    labels, count = min(block.right, default=1) or 2, len(block.headers)
-    needed = sum(_widths(column)[-2] + _GAP for column in _Table(block).columns) - _GAP
-    if needed <= width or count - labels < 2:
-        return [block]
-    middle = (labels + count + 1) // 2
-    halves = (range(labels, middle), range(middle, count))
-    return [part for half in halves for part in _parts(block.only([*range(labels), *half]), width)]
-
-
-class _Table(rich.table.Table):
-    """A table that fits the terminal: headers wrap first, then text, and figures never."""
-
-    def __init__(self, block: blocks.Table) -> None:
-        titled = any(block.headers)
-        super().__init__(
-            box=_RULE_UNDER_HEADER if titled else None,
-            show_header=titled,
-            show_edge=False,
-            pad_edge=False,
-            padding=(0, _GAP - 1 if titled else _GAP, 0, 0),
-            header_style="dim",
-            border_style="dim",
-        )
-        for index, header in enumerate(block.headers):
-            justify: rich.console.JustifyMethod = "right" if index in block.right else "left"
-            self.add_column(_cell(header), justify=justify, overflow="fold")
-        for row in block.rows:
-            self.add_row(*map(_cell, row))
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        room = options.max_width - _GAP * (len(self.columns) - 1)
-        widths, *stages = zip(*map(_widths, self.columns), strict=True)
-        fitted = list(widths)
-        for floors in stages:
-            while sum(fitted) > room and (
-                loose := [n for n, f in enumerate(floors) if fitted[n] > f]
-            ):
-                fitted[max(loose, key=fitted.__getitem__)] -= 1
-        for column, width in zip(self.columns, fitted, strict=True):
-            column.width = max(width, 1)
-        return super().__rich_console__(console, options)
-
-
-def _widths(column: rich.table.Column) -> tuple[int, ...]:
-    """What a column would like, and then the least that it takes as room gets ever shorter.
-
-    Only the last breaks words.
-    """
-    header, cells = str(column.header), [str(cell) for cell in column.cells]
-    whole = max(map(cell_len, cells), default=0)
-    word = max(map(cell_len, " ".join(cells).split()), default=0)
-    header_word = max(map(cell_len, header.split()), default=0)
-    wanted = max(whole, header_word, min(cell_len(header), _LONGEST_HEADER))
-    if column.justify == "right":
-        return wanted, *[max(whole, header_word)] * 3, word
-    unbroken = max(word, header_word)
-    return wanted, max(whole, header_word), max(min(whole, 24), unbroken), unbroken, 4
-
-
-class _Indented:
-    def __init__(self, content: rich.console.RenderableType, indent: int) -> None:
-        self._content, self._indent = content, indent
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        narrower = options.update_width(options.max_width - self._indent)
-        for segments in console.render_lines(self._content, narrower, pad=False):
-            parts = ((each.text, each.style or "") for each in segments)
-            line = Text.assemble(" " * self._indent, *parts)
-            line.rstrip()
-            yield line
+def _tables(block: blocks.Table, width: int) -> Iterator[Table]:
+    """Yield a Rich table, or several that share their labels if one would have to break words."""
+    titled, count = any(block.headers), len(block.headers)
+    columns = [[_cell(row[n]) for row in (block.headers, *block.rows)] for n in range(count)]
+    widest = [max(cell.cell_len for cell in column[1:] or column) for column in columns]
+    words = [max(map(cell_len, " ".join(map(str, c)).split()), default=1) for c in columns]
+    least = [max(words[n], widest[n] * (n in block.right)) for n in range(count)]
+    room, labels = width - _GAP * (count - 1), min(block.right, default=1) or 2
+    if sum(least) > room and count - labels > 1:
+        middle = (labels + count + 1) // 2
+        for half in (range(labels, middle), range(middle, count)):
+            yield from _tables(block.only([*range(labels), *half]), width)
+        return
+    table = Table(
+        box=_RULE_UNDER_HEADER if titled else None,
+        show_header=titled,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, _GAP - 1 if titled else _GAP, 0, 0),
+        header_style="dim",
+        border_style="dim",
+    )
+    # Rich narrows the widest columns first, with no regard for figures or words. So in a crowded
+    # table, figures and columns with long words get a fixed width.
+    crowded = sum(max(cell.cell_len for cell in column) for column in columns) > room
+    fair = (room - sum(least[n] for n in block.right)) // max(count - len(block.right), 1)
+    for n, (header, *_) in enumerate(columns):
+        fixed = crowded and sum(least) <= room and (n in block.right or least[n] > fair)
+        side: JustifyMethod = "right" if n in block.right else "left"
+        table.add_column(header, justify=side, overflow="fold", width=least[n] if fixed else None)
+    for row in list(zip(*columns, strict=True))[1:]:
+        table.add_row(*row)
+    yield table
 
 
 def note(message: object) -> None:

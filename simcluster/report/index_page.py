@@ -40,8 +40,14 @@ def index_path(folder: Path) -> Path:
     return path
 
 
-def write_page(results: Sequence[StoredResult], folder: Path, failures: Mapping[str, str]) -> Path:
-    """Write the index page into the folder, and return its path."""
+def write_index(
+    results: Sequence[StoredResult], folder: str | Path, failures: Mapping[str, str] | None = None
+) -> Path:
+    """Write a page with each result's answer, linked to its report, and return its path.
+
+    `failures` has a message for each scenario that gave no result.
+    """
+    folder, failures = Path(folder), failures or {}
     entries = [
         (name, view, _link(view.result.folder, folder), answer.sentences(view), line(view))
         for name, view in _named_views(results)

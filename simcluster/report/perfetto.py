@@ -27,10 +27,14 @@ _WRITES = {
 }
 
 
-def chrome_trace(
-    result: StoredResult, policy: str | None, replication: int | None, variant: int | None
+def perfetto_trace(
+    result: StoredResult,
+    *,
+    policy: str | None = None,
+    replication: int | None = None,
+    variant: int | None = None,
 ) -> Entry:
-    """The first traced replication that matches, as `traceEvents` and `otherData`."""
+    """Return the first traced replication that matches, as a dict in Chrome's trace format."""
     traced = read_trace(ResultView(result), policy, replication, variant)
     processes = [(job.name, list(_job_tracks(job))) for job in traced.jobs]
     if repairs := traced.repairs():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -37,12 +38,20 @@ def _visible(character: str) -> str:
 
 
 def shorten(text: object, width: int) -> str:
-    """Clean text cut in the middle, because similar names tend to differ at their ends."""
+    """Return clean text of at most `width` characters, with whole words left out of its middle.
+
+    Similar names tend to differ at their ends. Only a word that is itself too long is cut.
+    """
     line = clean(text)
     if len(line) <= width:
         return line
-    tail = (width - 1) // 2
-    return f"{line[: width - 1 - tail]}…{line[len(line) - tail :]}"
+    edges = [each.start() for each in re.finditer(r"(?<=[ _./,-])|(?=[ _./,-])", line)]
+    head = max((at for at in edges if at <= width // 2), default=min(edges, default=width))
+    if head >= width:
+        return f"{line[: width // 2]}…{line[len(line) - (width - 1) // 2 :]}"
+    tail = min((at for at in edges if len(line) - at < width - head), default=len(line))
+    head = max(at for at in edges if at + len(line) - tail < width)
+    return f"{line[:head].rstrip()}…{line[tail:].lstrip()}"
 
 
 def label(name: str) -> str:

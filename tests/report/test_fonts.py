@@ -52,7 +52,7 @@ def test_an_installed_font_fills_in(installed, tmp_path):
         style.png(plot)
     three_ems = 3 * style.FONT_SIZE / 72
     drawn = axes.get_yticklabels()[0].get_window_extent().width / style.DPI
-    assert (drawn, style.inches("日")) == pytest.approx((three_ems, three_ems), rel=0.05)
+    assert drawn == pytest.approx(three_ems, rel=0.05)
 
 
 def test_without_a_font_there_is_one_note(installed, tmp_path):

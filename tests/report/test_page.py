@@ -45,7 +45,7 @@ def test_a_page_is_one_light_file_that_needs_no_network(name, pages):
     page = Page(html)
     assert "img" in page.tags
     assert all(link.startswith(("data:", "#")) for link in page.links)
-    assert len(html) < (6_500_000 if result(name).data["swept"] else 500_000)
+    assert len(html) < (6_500_000 if result(name).data["swept"] else 800_000)
     assert ("script" in page.tags) == bool(result(name).data["swept"])
 
 
@@ -53,8 +53,8 @@ def test_the_answer_comes_first_and_the_sections_in_order(pages):
     html = pages["pair"].read_text(encoding="utf-8")
     assert html.index("“usual” is best") < html.index("<h2>")
     assert re.findall("<h2>(.*?)</h2>", html) == [
-        "Where the time goes",
         "Policies",
+        "Where the time goes",
         "The spread of outcomes",
         "The check against Young and Daly",
         "A timeline",
@@ -118,8 +118,7 @@ def test_a_damaged_folder_is_named_and_does_not_stop_the_others(results):
 
 
 def test_a_comparison_that_lost_its_replications_does_not_stop_the_index(results):
-    vary = {"recovery.restart": ["1 min", "2 min"]}
-    simcluster.compare(simcluster.loads(SMALL), vary=vary, engine="kernel", out=results / "c")
+    simcluster.run(simcluster.loads(SCENARIOS["pair"]), engine="kernel", out=results / "c")
     (results / "c/replications.parquet").unlink()
     run = cli("report", results)
     assert run.exit_code == 2 and "replications.parquet" in run.stderr

@@ -14,6 +14,8 @@ def test_control_codes_are_spelled_out_and_other_scripts_kept():
 
 def test_shortened_names_keep_both_ends_and_stay_distinct():
     assert shorten("abcdefghij", 7) == "abc…hij"
+    assert shorten("save every thirty minutes, async", 24) == "save every…, async"
+    assert shorten("checkpoint_interval_of_one_hour", 22) == "checkpoint_…_one_hour"
     short = abridged(["aaaaaaaaXaaaaaaaa", "aaaaaaaaYaaaaaaaa", "b"], 10)
     assert len(set(short.values())) == 3
     assert short["b"] == "b"

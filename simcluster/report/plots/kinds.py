@@ -1,7 +1,7 @@
 """The table of a result's plots: their names, which of them a result has, and what draws each."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from simcluster.decide.sweep.metrics import BEST_POLICY
@@ -20,6 +20,7 @@ from simcluster.report.racks import bound_row
 from simcluster.report.style import Plot
 from simcluster.report.text import clean, listed
 from simcluster.report.view import ResultView
+from simcluster.store.result import StoredResult
 
 
 class Kind(NamedTuple):
@@ -87,6 +88,54 @@ def available(view: ResultView) -> list[str]:
     return sorted((name for name in KINDS if KINDS[name].applies(view)), key=lambda n: n != first)
 
 
+def plot(
+    result: StoredResult,
+    kind: str | None = None,
+    *,
+    policy: str | None = None,
+    job: str | None = None,
+    variant: int | None = None,
+    replication: int | None = None,
+    window: tuple[float | str, float | str] | None = None,
+    metric: str | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    at: Mapping[str, object] | None = None,
+    target: float | str | None = None,
+) -> Plot:
+    """Return a Matplotlib figure of a result: of this `kind`, or else its most informative plot.
+
+    - `time`: where the time goes.
+    - `timeline`: part of a traced replication. It takes `policy`, `variant`, `replication`
+      and `window`, a start and an end such as `("2 d", "3 d")`.
+    - `finish`: the chance of having finished, against the date or the time since the start.
+    - `spread`: goodput from one replication to the next.
+    - `differences`: each policy against the baseline, with paired intervals.
+    - `interval`: goodput against the checkpoint interval.
+    - `sweep`: lines along an axis of a sweep.
+    - `heatmap`: two axes of a sweep. It takes `policy` and `job`.
+    - `cost`: cost against finish time, of policies that differ in size or price.
+    - `racks`: the racks that are short over time, and the healthy GPUs that are idle.
+    - `availability`: of a serving scenario.
+    - `optimum`, `sensitivity`: the findings of `optimize` and of `sensitivity`.
+
+    `sweep` and `heatmap` draw any `metric`, such as `"deadline_met"` or `"lost_work"`, along `x`
+    and `y`: swept keys, `"policy"` or `"job"`. Without a `kind`, `y` asks for a heat map. `at`
+    holds other axes, as in `{"recovery.restart": "5 min"}`; the rest are held at the value nearest
+    the file's own. `target` marks where the metric is as good as that.
+
+    Raises:
+        InputError: The result has no such plot, or the plot does not take an option.
+    """
+    view = ResultView(result, metric=metric, x=x, y=y, at=at, target=target)
+    if kind and kind not in ("sweep", "heatmap"):
+        _reject_unused(
+            kind, view.asked.keys() - ({"x", "y", "at"} if kind == "differences" else set())
+        )
+    trace = {"variant": variant, "replication": replication}
+    return draw(view, kind, policy=policy, job=job, window=window, **trace)
+
+
 def draw(view: ResultView, kind: str | None, **options: object) -> Plot:
     """Draw a plot of this kind, or else the first available. Options that are None are ignored."""
     offered = available(view)
@@ -94,11 +143,11 @@ def draw(view: ResultView, kind: str | None, **options: object) -> Plot:
         hint = f"they have {listed(offered, len(KINDS))}"
         raise InputError(Problem(f"these results have no plot “{clean(kind)}”", hint))
     given = {name: value for name, value in options.items() if value is not None}
-    refuse_unused(kind, given.keys() - inspect.signature(KINDS[kind].draw).parameters)
+    _reject_unused(kind, given.keys() - inspect.signature(KINDS[kind].draw).parameters)
     return KINDS[kind].draw(view, **given)
 
 
-def refuse_unused(kind: str, unused: Collection[str]) -> None:
+def _reject_unused(kind: str, unused: Collection[str]) -> None:
     """Raise InputError if there are options that this kind of plot would ignore."""
     if unused:
         raise InputError(Problem(f"the {kind} plot does not take it", "leave it out", min(unused)))
