@@ -22,10 +22,13 @@ class Problem:
     line: int | None = None
     code: str = field(default="", compare=False)
     """The kind of problem, such as `no_file`, for callers that treat some kinds apart."""
+    variant: str = ""
+    """The policy and the sweep point that have the problem, if the scenario has several."""
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
-        text = f"{self.cause}; {self.hint}" if self.hint else self.cause
+        cause = f"{self.cause} (with {self.variant})" if self.variant else self.cause
+        text = f"{cause}; {self.hint}" if self.hint else cause
         return ": ".join(part for part in (place, self.key, text) if part)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from simcluster.analytic.features import is_random
 from simcluster.decide.findings import Settings
 from simcluster.decide.more_replications import replications_needed
+from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.tuning import replays_a_log
 from simcluster.errors import InputError, Problem, argument, on_command_line
 from simcluster.scenario.model import Interval, Scenario, values
@@ -28,7 +29,7 @@ from simcluster.units import HOUR, MINUTE, YEAR, format_duration, parse_duration
 from simcluster.units.text import either
 
 AS_WRITTEN, BEST = "as written", "best"
-"""Policy names."""
+"""The names of the policies for the scenario as written, and for the best that was found."""
 
 
 @dataclass(frozen=True)
@@ -36,33 +37,39 @@ class Request:
     """The arguments that every decision shares with `simcluster.run`."""
 
     replications: int | None
-    """If the user fixed their number. The scenario already has it."""
+    """The number of replications, if the user gave one. The scenario already has it."""
     out: str | Path | NamedFolder | None
     execution: Execution
 
-    def run(self, scenario: Scenario, command: str, traced: Collection[str] | None) -> StoredResult:
+    def run(
+        self,
+        scenario: Scenario,
+        command: str,
+        traced: Collection[str] | None,
+        objective: Objective = GOODPUT,
+    ) -> StoredResult:
         """Run the study. Traces are slow, so only `traced` policies get them, or all if None."""
         prepare = partial(prepare_study, scenario, engine=self.execution.engine, traced=traced)
         study = prepare(replications=self.replications)
-        if more := replications_needed(study, self.execution):
+        if more := replications_needed(study, objective, self.execution):
             study = prepare(replications=more)
         result = run_prepared(study, self.out, self.execution, command)
         if more:
             note = (
                 f"It ran {more:,} replications, because the usual {scenario.run.replications:,} "
-                "were too few to show a rare loss that bears on the answer."
+                "were too few to show a rare, costly event that could change the answer."
             )
             result.amend({"notes": [*result.record.notes, note]})
         return result
 
 
 def with_policies(scenario: Scenario, policies: Mapping[str, Settings]) -> Scenario:
-    """The scenario with these policies in place of its own."""
+    """Return the scenario with these policies in place of its own."""
     return override(scenario, {"policies": policies})
 
 
 def one_variant(scenario: Scenario, policy: str | None) -> tuple[Scenario, list[str]]:
-    """The scenario under one policy, the first by default, with no sweep; and notes that say so."""
+    """Return the scenario under one policy (by default the first) with no sweep, and notes."""
     notes = []
     if variants(scenario)[0].point:
         try:
@@ -88,19 +95,19 @@ def one_variant(scenario: Scenario, policy: str | None) -> tuple[Scenario, list[
 
 
 def how_to_set(key: str = "", value: str = "") -> str:
-    """How the user changes a key, for messages: `--set`, or `override` in Python."""
+    """Return the way to change a key, for a message: `--set`, or in Python, `override`."""
     if on_command_line.get():
         return argument("settings", f"{key}={value}" if key else "")
     return f'override(scenario, {{"{key}": "{value}"}})' if key else "`override`"
 
 
 def hindsight_notes(scenario: Scenario) -> list[str]:
-    """Notes for a search whose faults are the very ones that its answer is judged on."""
+    """Return a note if a search is tuned on the same faults that its answer is judged on."""
     if replays_a_log(scenario):
         return [
-            "A log is one history, which the search and the final figures share. Its goodput "
-            "jumps by luck from one interval to the next, so the search follows the trend, and "
-            "small gaps between intervals may be that luck."
+            "The search and the final figures replay the same fault log. Goodput on one log jumps "
+            "at random from one interval to the next, so the search follows the trend, and small "
+            "differences between intervals may be noise."
         ]
     if scenario.failures and not is_random(scenario):
         return ["Intervals are tuned with hindsight, to the exact times of these faults."]
@@ -119,7 +126,7 @@ def errors_naming(name: str) -> Iterator[None]:
 
 
 def for_every_job(scenario: Scenario, checkpoint: Settings) -> Settings:
-    """Settings that give every job these checkpoint keys, whether or not it has its own."""
+    """Return settings that give every job these checkpoint keys, whether or not it has its own."""
     jobs, settings = job_sections(filled_settings(scenario)), {}
     for key, value in checkpoint.items():
         section = ("checkpoint", key.partition(".")[0])
@@ -131,7 +138,7 @@ def for_every_job(scenario: Scenario, checkpoint: Settings) -> Settings:
 
 
 def for_every_tier(scenario: Scenario, interval: str) -> Settings:
-    """Settings that give this interval to every local tier whose checkpoints take time."""
+    """Return settings that give this interval to every local tier whose checkpoints take time."""
     keys = {
         job.name: [
             f"{job.checkpoint.tier_key(t)}.interval" for t in job.checkpoint.tiers if t.stall
@@ -145,7 +152,7 @@ def for_every_tier(scenario: Scenario, interval: str) -> Settings:
 
 
 def tuned_settings(scenario: Scenario, tuned: Scenario) -> Settings:
-    """The settings that give `scenario` the checkpoints of its tuned copy."""
+    """Return the settings that give `scenario` the checkpoints of its tuned copy."""
     settings: Settings = {}
     for old, new in zip(scenario.jobs, tuned.jobs, strict=True):
         was, now, changes = old.checkpoint, new.checkpoint, Settings()
@@ -163,7 +170,7 @@ def tuned_settings(scenario: Scenario, tuned: Scenario) -> Settings:
 
 
 def in_words(kind: values.Quantity, number: float, digits: int) -> str:
-    """A value as people give it: seconds for a short delay, and hours for a round MTBF."""
+    """Format a value as people give it: seconds for a short delay, and hours for a round MTBF."""
     if kind == "duration" and 1 <= number < 10 * MINUTE and number % MINUTE:
         return f"{number:.{digits}g} s"
     if kind == "duration" and number and not number % (1000 * HOUR) and number % YEAR:
@@ -176,7 +183,7 @@ def in_words(kind: values.Quantity, number: float, digits: int) -> str:
 
 
 def _written(interval: Interval) -> str:
-    """As the answer words it, unless that would round it."""
+    """Format an interval as the answer does, or in seconds if that would round it."""
     if isinstance(interval, str):
         return interval
     words = format_duration(interval)

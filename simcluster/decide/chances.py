@@ -27,10 +27,21 @@ def chances(ranking: Ranking, draws: Mapping[str, Floats]) -> list[tuple[float, 
         gaps = sign * (np.divide(*own.totals(count)) - leading)
         if (effect := effect_by_set(draws, SetSums.of(sets, gaps))) is None:
             return None
-        tied = index in leaders and not effect.any()
-        expected.append(effect if tied else effect + gaps.mean())
+        mean = effect if index in leaders and not effect.any() else effect + gaps.mean()
+        if index not in leaders and not _is_ahead_somewhere(gaps, mean[sets]):
+            mean = np.minimum(mean, -2 * _ROUNDING)
+        expected.append(mean)
     regrets = np.max(expected, axis=0) - expected
     wins = regrets < _ROUNDING
     shares = (wins / wins.sum(axis=0)).mean(axis=1)
     # Rounded, since the last digits of a fit depend on how many threads BLAS has.
     return list(zip(shares.round(4).tolist(), regrets.mean(axis=1).round(10).tolist(), strict=True))
+
+
+def _is_ahead_somewhere(gaps: Floats, expected: Floats) -> bool:
+    """Return whether a rival beat the leader by two standard errors where it is expected to.
+
+    A trend that is only extrapolated past 0 is no evidence that the order ever changes.
+    """
+    ahead = expected > 0
+    return bool(gaps[ahead].sum() > 2 * np.sqrt(np.square(gaps - expected)[ahead].sum()))

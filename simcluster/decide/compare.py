@@ -48,7 +48,8 @@ def compare(
     cases = [variant.scenario for variant in variants(scenario)]
     if objective:
         objective.validate(cases)
-    result = request.run(scenario, "compare", {AS_WRITTEN} if source == "stock" else None)
+    traced = {AS_WRITTEN} if source == "stock" else None
+    result = request.run(scenario, "compare", traced, objective or GOODPUT)
     count = max(row.replications for row in result.record.results)
     ceilings = _ceilings(scenario, min(count, _MOST_FOR_CEILING), request.execution)
     rankings = [_completed(*each, ceilings, cases) for each in ranked(result, objective, True)]

@@ -1,4 +1,4 @@
-"""What a difference in goodput comes to in days, GPU-hours and money."""
+"""Convert a difference in goodput to days, GPU-hours and money."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from simcluster.units import DAY, HOUR
 
 
 def savings(own_rows: Sequence[Row], base_rows: Sequence[Row]) -> Savings:
-    """What one variant saves against another, from the rows of one job of each or of all jobs."""
+    """Return what one variant saves against another, given the rows of the jobs to count."""
     rows, base = training_rows(own_rows), training_rows(base_rows)
     if not base:
         return Savings()
@@ -31,7 +31,7 @@ def savings(own_rows: Sequence[Row], base_rows: Sequence[Row]) -> Savings:
 
 
 def training_rows(rows: Sequence[Row]) -> list[TrainingRow]:
-    """The same rows if they are of training, and none if they are of serving."""
+    """Return the rows that are of training jobs, which for a serving result is none."""
     return [row for row in rows if isinstance(row, TrainingRow)]
 
 
@@ -48,7 +48,7 @@ def _gpu_hours(rows: list[TrainingRow]) -> float:
 
 
 def _wall(rows: list[TrainingRow]) -> float:
-    """The wall time in seconds. Of several jobs, it is the mean over their GPUs."""
+    """Return the wall time in seconds, for several jobs as the mean over their GPUs."""
     return _gpu_hours(rows) * HOUR / sum(row.gpus for row in rows)
 
 

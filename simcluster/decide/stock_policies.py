@@ -28,15 +28,15 @@ _SCHEDULES: dict[str, Settings] = {
 
 
 class Stock(NamedTuple):
-    """A stock policy."""
+    """The settings of one built-in policy, and what it assumes."""
 
     settings: Settings
     assumed: str | None = None
-    """The figures that the scenario does not give."""
+    """The figures that the policy needs and the scenario does not give, in words."""
 
 
 def stock_policies(scenario: Scenario) -> tuple[dict[str, Stock], list[str]]:
-    """The stock policies that can run at every point and differ, and notes on the rest."""
+    """Return the stock policies that can run at every point and differ, and notes on the rest."""
     policies, seen = {AS_WRITTEN: Stock({})}, [_behaviour(scenario)]
     left_out: dict[str, list[str]] = defaultdict(list)
     for name, policy in _serving() if scenario.serving else _training(scenario):
@@ -44,7 +44,7 @@ def stock_policies(scenario: Scenario) -> tuple[dict[str, Stock], list[str]]:
             trial = with_policies(scenario, {name: policy.settings})
             prepare_study(trial)
         except InputError as error:
-            left_out[error.problems[0].cause.partition(" (with ")[0]].append(name)
+            left_out[error.problems[0].cause].append(name)
             continue
         if (behaviour := _behaviour(trial)) in seen:
             left_out[f"it is the same as “{list(policies)[seen.index(behaviour)]}”"].append(name)
@@ -59,7 +59,7 @@ def stock_policies(scenario: Scenario) -> tuple[dict[str, Stock], list[str]]:
 
 
 def _behaviour(scenario: Scenario) -> list[Scenario]:
-    """Its variants with named intervals in seconds, so that two names for one thing are equal."""
+    """Return the variants with named intervals in seconds, so that equal policies compare equal."""
     return [with_intervals_fixed(variant.scenario) for variant in variants(scenario)]
 
 
@@ -108,7 +108,7 @@ def _training(scenario: Scenario) -> Iterator[tuple[str, Stock]]:
 
 
 def _two_tiers(scenario: Scenario) -> tuple[Settings, str]:
-    """The local tier is never assumed to be slower than the durable one."""
+    """Return settings that add a local tier, never slower than the durable one, and their words."""
     job = max(scenario.jobs, key=lambda job: job.nodes)
     terms = analytic.terms(scenario, job)
     durable_restore = terms.read + (job.recovery.restore.mean if job.recovery.restore else 0)

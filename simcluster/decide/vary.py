@@ -23,36 +23,36 @@ _NESTED = re.compile(r"""[\[\]{}]|"[^"]*"|'[^']*'|,""")
 
 
 def parse_vary(texts: Iterable[str]) -> dict[str, list[object]]:
-    """The keys and values of texts such as `checkpoint.interval=20min,1h`."""
+    """Parse `--vary` texts, such as `checkpoint.interval=20min,1h`, into keys and their values."""
     found: dict[str, list[object]] = {}
     for text in texts:
         key, equals, listed = (part.strip() for part in text.partition("="))
         if not key or not equals:
             hint = "write KEY=A,B, such as checkpoint.interval=20min,1h"
-            raise _refusal(f"{quoted(text)} has no key and values", hint)
+            raise _error(f"{quoted(text)} has no key and values", hint)
         if key in found:
-            raise _refusal("it is there twice", "list its values once", key)
+            raise _error("this key is given twice", "list its values once", key)
         with errors_naming("vary"):
             found[key] = [parse_setting(f"{key}={value}")[1] for value in _split(key, listed)]
     return found
 
 
 def varied(scenario: Scenario, vary: Vary) -> Scenario:
-    """The scenario with a policy for each combination of values, in place of its own."""
+    """Return the scenario with a policy for each combination of values, in place of its own."""
     if not isinstance(vary, Mapping):
-        raise _refusal(f"{quoted(vary)} is no dict", 'write {"KEY": [A, B]}')
+        raise _error(f"{quoted(vary)} is not a dict", 'write {"KEY": [A, B]}')
     for key, listed in vary.items():
         if isinstance(listed, str) or not hasattr(listed, "__len__") or len(listed) < 2:
             example = argument("vary", "KEY=A,B", "{KEY: [A, B]}")
             hint = f"give two values or more, as in {example}, or fix the key with {how_to_set()}"
-            raise _refusal("there is nothing to compare", hint, key)
+            raise _error("there is nothing to compare", hint, key)
     if (count := math.prod(map(len, vary.values()))) > limits.VARIANTS:
         cause = f"this makes {count:,} policies, and the limit is {limits.VARIANTS:,}"
-        raise _refusal(cause, "list fewer values")
+        raise _error(cause, "list fewer values")
     with errors_naming("vary"):
         keys = [describe_key(scenario, key).key for key in vary]
         if len(set(keys)) < len(keys):
-            raise _refusal("a key is there twice", "list its values once")
+            raise _error("a key is given twice", "list its values once")
         lists = [_with_units(scenario, *each) for each in zip(keys, vary.values(), strict=True)]
         combinations = [dict(zip(keys, each, strict=True)) for each in product(*lists)]
         axes = {f"sweep.{key}": None for key in keys if key in variants(scenario)[0].point}
@@ -60,7 +60,7 @@ def varied(scenario: Scenario, vary: Vary) -> Scenario:
 
 
 def _with_units(scenario: Scenario, key: str, listed: Sequence[object]) -> list[object]:
-    """Floats are in base units, which a policy's name should not leave out."""
+    """Return the values with floats written in their unit, so that policy names show it."""
     info = describe_key(scenario, key)
     has_unit = info.kind in ("duration", "size", "bandwidth")
     return [
@@ -69,7 +69,7 @@ def _with_units(scenario: Scenario, key: str, listed: Sequence[object]) -> list[
     ]
 
 
-def _refusal(cause: str, hint: str, key: str = "") -> InputError:
+def _error(cause: str, hint: str, key: str = "") -> InputError:
     return InputError(Problem(cause, hint, key, argument("vary")))
 
 
@@ -99,13 +99,13 @@ def _split(key: str, listed: str) -> list[str]:
         commas = [at for at in commas if at not in in_number]
     values = [listed[a + 1 : b].strip() for a, b in pairwise([-1, *commas, len(listed)])]
     if set(commas) & set(in_number) and _may_be_thousands(values):
-        cause = f"the commas of {quoted(listed)} may part values or thousands"
-        raise _refusal(cause, "put a space after each comma between values", key)
+        cause = f"the commas of {quoted(listed)} could separate values or thousands"
+        raise _error(cause, "put a space after each comma between values", key)
     return [value for value in values if value]
 
 
 def _may_be_thousands(values: list[str]) -> bool:
-    """Whether the commas could mark thousands, as in `4,096`. A sorted list is taken as values."""
+    """Return whether the commas could mark thousands, as in `4,096`. A sorted list does not."""
     starts = [match[0] if (match := re.match(r"\d+", value)) else "" for value in values]
     tails = [b for a, b in zip(values, starts[1:], strict=False) if a.isdigit() and len(a) <= 3]
     tails = [tail for tail in tails if len(tail) == 3]

@@ -24,14 +24,15 @@ def sentences(view: ResultView) -> list[str]:
 
 
 def one_run(view: ResultView) -> str:
-    """What a run of the only job may bring, under the leading policy if there are several."""
+    """Say what a single run of the only job may bring, under the leading policy."""
     row, *others = view.leading(view.rows)
     finishing = ""
     if isinstance(row, TrainingRow) and not others:
         finishing = f"{odds.finishing(row)} {'' if view.choice else odds.cost(row)}".strip()
     if others or len(view.rows) == 1 or not (span := odds.range_of_one_run(row, view.decimals - 1)):
         return finishing
-    return f"With {quoted(str(row.policy))}, 9 runs in 10 bring {span}. {finishing}".strip()
+    spread = f"{view.measure} is {span} in 9 runs out of 10"
+    return f"With {quoted(str(row.policy))}, {spread}. {finishing}".strip()
 
 
 def headline(view: ResultView) -> str:
@@ -42,7 +43,7 @@ def headline(view: ResultView) -> str:
 
 
 def price(view: ResultView) -> str:
-    """Goodput over all the GPUs paid for, if rows differ in spares, which never lower goodput."""
+    """Give goodput over all the GPUs paid for if rows differ in spares, which goodput hides."""
     if not view.pay_differs:
         return ""
     if len(view.jobs) > 1:
@@ -56,7 +57,7 @@ def price(view: ResultView) -> str:
 
 
 def advice(view: ResultView) -> str:
-    """The remedy whose buckets lose most under the leading policy. Empty if nothing is lost."""
+    """Say what to fix first: the largest loss under the leading policy. Empty if none."""
     if not (rows := view.leading(view.training)):
         return ""
     if view.axes and view.axes == view.interval_axes and len(view.jobs) == 1:
@@ -106,11 +107,11 @@ def _range(view: ResultView) -> str:
     rivals = sum((row.headline.high or 0) >= floor for row in view.rows) - 1
     if not rivals or not view.axes:
         return f"{sentence}."
-    return f"{sentence}; the highest's 95% interval overlaps {rivals} of the others."
+    return f"{sentence}; the highest has a 95% interval that overlaps {rivals} of the others."
 
 
 def _assumed(view: ResultView) -> Iterator[str]:
-    """What the leaders assume, if they are stock policies."""
+    """Yield what each leader assumes, if it is a stock policy."""
     stock = view.findings.stock if isinstance(view.findings, Comparison) else {}
     for name in dict.fromkeys(str(row.policy) for row in view.leading(view.rows)):
         if name in stock and stock[name].assumed:
@@ -118,7 +119,7 @@ def _assumed(view: ResultView) -> Iterator[str]:
 
 
 def _cases(view: ResultView, count: int) -> str:
-    """`9 sweep points`, `2 jobs` or `18 cases`."""
+    """Count rows in words: `9 sweep points`, `2 jobs` or `18 cases`."""
     noun = "job" if not view.axes else "sweep point" if len(view.jobs) == 1 else "case"
     return counted(count, noun)
 

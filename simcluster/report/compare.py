@@ -22,7 +22,7 @@ _IN_FULL, _FEW_LINES, _MOST_LINES = 4, 12, 40
 
 
 def sections(view: ResultView, found: Comparison) -> list[Section]:
-    """The rankings with their plot, the bad cases, and the settings of stock policies."""
+    """Return the rankings with their plots, the bad runs, and the settings of stock policies."""
     rankings = found.rankings
     if len(rankings) > (1 if view.brief else _IN_FULL):
         first, rest = _leaders(view, found), []
@@ -33,7 +33,7 @@ def sections(view: ResultView, found: Comparison) -> list[Section]:
         parts = (_chances,) if view.brief else (_chances, _tail)
         rest += [part(view, each) for part in parts for each in rankings]
     if view.brief:
-        more = quiet("--verbose adds each policy’s bad cases, and the settings of stock policies.")
+        more = quiet("--verbose adds each policy’s worst runs, and the stock policies’ settings.")
         return [replace(first, blocks=[*first.blocks, *_assumptions(found), more]), *rest]
     plots = [NamedPlot("cost")] * bool(view.choice) + [NamedPlot("differences")]
     return [replace(first, blocks=[*plots, *first.blocks]), *rest, _stock(found)]
@@ -44,7 +44,7 @@ def _most(view: ResultView) -> int:
 
 
 def _subject(view: ResultView, ranking: Contest) -> str:
-    """The point and the job that a ranking is of."""
+    """Return the sweep point and the job that a ranking is for, in words."""
     point = view.point(next(r for r in view.rows if r.variant == ranking.policies[0].variant))
     job = "all jobs, weighted by their GPUs" if ranking.job is None else f"job {ranking.job}"
     return ", ".join(filter(None, (point, job))) if len(view.jobs) > 1 else point
@@ -79,16 +79,20 @@ def _ranking(view: ResultView, found: Comparison, ranking: Contest, explained: b
     headers = ["", "policy", view.measure, "points", "95%", *SAVINGS_HEADERS]
     blocks: list[Block] = [Table(headers, lines, (0, *range(2, 8))).trimmed()]
     if len(entries) > _most(view):
-        blocks.append(quiet(f"summary.json has {len(entries) - _most(view):,} more."))
+        blocks.append(quiet(f"summary.json has {len(entries) - _most(view):,} more policies."))
     blocks += _ties(entries[: _most(view)])
     if explained:
-        method = f"Ranks differ only beyond chance (Holm over all pairs, at {found.risk:.0%})."
+        method = (
+            f"Points are {view.measure} minus the baseline’s. Policies share a rank unless they "
+            f"differ significantly (paired t tests, Holm-corrected, p < {found.risk:g})."
+        )
         blocks.append(quiet(f"{method} {savings_note(entries)}"))
-    return Section("Ranking", blocks, _subject(view, ranking))
+    title = f"{view.measure.capitalize()} against the baseline" if ranking.choice else "Ranking"
+    return Section(title, blocks, _subject(view, ranking))
 
 
 def _ties(entries: list[RankedPolicy]) -> Iterator[str]:
-    """A sentence for each policy that ties with some below it, unless an earlier one says so."""
+    """Yield a sentence for each policy that ties with some below it, without repeats."""
     rivals = {entry.policy: entry.indistinguishable_from for entry in entries}
     said: list[set[str]] = []
     for place, policy in enumerate(rivals, 1):
@@ -104,7 +108,7 @@ def _ties(entries: list[RankedPolicy]) -> Iterator[str]:
 
 
 def _chances(view: ResultView, ranking: Contest) -> Section:
-    """How each policy stands over the values that the uncertain inputs may have."""
+    """Return a table of each policy's chance of being best, over the uncertain inputs."""
     entries = [entry for entry in ranking.policies[: _most(view)] if entry.chance_best is not None]
     if view.brief:
         entries = [entry for entry in entries if entry.chance_best or entry.rank == 1]
@@ -117,19 +121,20 @@ def _chances(view: ResultView, ranking: Contest) -> Section:
         [entry.policy, percent(entry.chance_best, 0), regret(entry.expected_regret or 0)]
         for entry in entries
     ]
-    lost = f"the points of {view.measure}" if by == "goodput" else "what is"
+    lost = {"cost": "the extra cost", "finish": "the delay"}.get(by, f"the {view.measure} lost")
     table = Table(["policy", "chance of being best", "expected regret"], lines, (1, 2))
-    note = quiet(
-        f"Regret is {lost} lost, on average, to the policy that the true "
-        "inputs would call for. The least is the most that measuring them could win in this choice."
+    note = (
+        f"Regret is {lost}{', in points,' * (by == 'goodput')} from choosing this policy instead "
+        "of the best one for the true inputs, on average."
     )
-    if view.brief:
-        note = quiet(f"Regret is {lost} lost, on average, to the policy that is then best.")
-    return Section("If the inputs were known", [table, note] * bool(lines), _subject(view, ranking))
+    if not view.brief:
+        note += " So measuring the inputs first could gain at most the smallest regret."
+    blocks: list[Block] = [table, quiet(note)] if lines else []
+    return Section("Over the uncertain inputs", blocks, _subject(view, ranking))
 
 
 def _tail(view: ResultView, ranking: Contest) -> Section:
-    """Each policy's bad cases, and the most that better timing of checkpoints could win."""
+    """Return a table of each policy's bad runs, and its goodput with perfectly timed saves."""
     entries, random = ranking.policies[: _most(view)], any(row.random for row in view.rows)
     times = ["finish P50", "P90", "P99"] if random else ["finish"]
     lines = [
@@ -151,19 +156,19 @@ def _tail(view: ResultView, ranking: Contest) -> Section:
     notes = [
         quiet(
             "The ceiling is the goodput of the same job if it knew every fault in advance. So no "
-            f"timing can win more than {gap_words(entry.headroom)} on {quoted(entry.policy)}."
+            f"save schedule beats {quoted(entry.policy)} by over {gap_words(entry.headroom)}."
         )
         for entry in entries
         if entry.headroom
     ]
     blocks: list[Block] = [table, *notes[:1]] if len(table.headers) > 1 else []
     return Section(
-        "The tail and the ceiling" if notes else "The tail", blocks, _subject(view, ranking)
+        "Bad runs, and the ceiling" if notes else "Bad runs", blocks, _subject(view, ranking)
     )
 
 
 def _leaders(view: ResultView, found: Comparison) -> Section:
-    """A line for each of many rankings. A page also has them whole, folded away."""
+    """Return a table with a line for each of many rankings. A page also has them in full."""
     shown, lines = evenly(found.rankings, _most(view)), list[list[Cell]]()
     decimals = max(usual_decimals([each.policies[0].difference for each in shown]), view.decimals)
     for ranking in shown:
@@ -179,7 +184,7 @@ def _leaders(view: ResultView, found: Comparison) -> Section:
             ]
         )
     headers = ["", "leader", view.measure, "points", "95%", *choice.HEADERS, "", "tied with"]
-    note = f"Points are over the baseline, {quoted(view.policies[0])}. "
+    note = f"Points are {view.measure} minus that of the baseline, {quoted(view.policies[0])}. "
     note += "report.html and summary.json have each ranking in full."
     blocks: list[Block] = [Table(headers, lines, range(2, 8)).trimmed(), quiet(note)]
     if view.wide:
@@ -213,7 +218,9 @@ def _stock(found: Comparison) -> Section:
         for index, (key, value) in enumerate(stock.settings.items()):
             lines.append(["" if index else name, quiet(f"{key}: {value}")])
     blocks: list[Block] = [Table(["", ""], lines), *_assumptions(found)] if lines else []
-    return Section("The stock policies", blocks, "as scenario.yaml has them, to copy and edit")
+    return Section(
+        "The stock policies", blocks, "also in the folder’s scenario.yaml, to copy and edit"
+    )
 
 
 def _assumptions(found: Comparison) -> list[str]:

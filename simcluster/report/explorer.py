@@ -1,4 +1,4 @@
-"""What the page of a sweep needs to be explored: its rows as columns of data, and its scripts.
+"""The data and the scripts of the interactive explorer on a sweep's page.
 
 All text is formatted here, so that the page words a figure as the terminal does.
 """
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from plotly.offline import get_plotlyjs
 
 from simcluster.decide.sweep.grid import Axis, is_logarithmic
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
+from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.decide.sweep.slices import USUAL_ODDS
 from simcluster.files import without_folders
 from simcluster.ledger import BUCKETS, BY_FAMILY
@@ -37,13 +37,13 @@ class Explorer(NamedTuple):
 
     @property
     def digests(self) -> list[str]:
-        """Of each script. The page's security policy lets no other run."""
+        """The SHA-256 of each script. The page's content security policy lets no other run."""
         hashes = (hashlib.sha256(script.encode()).digest() for script in self.scripts)
         return [base64.b64encode(each).decode() for each in hashes]
 
 
 def explorer(view: ResultView) -> Explorer:
-    """The data of a result that has a sweep, with Plotly and our own script."""
+    """Return the explorer of a result that has a sweep: its data, Plotly and our own script."""
     folder = resources.files(__package__) / "templates" / "explorer"
     ours = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     return Explorer(_data(view), [get_plotlyjs(), f'"use strict";\n{{\n{ours}}}\n'])
@@ -76,7 +76,7 @@ def _data(view: ResultView) -> dict[str, Any]:
 
 
 def _axis(view: ResultView, axis: Axis) -> dict[str, Any]:
-    """`steps` has each row's step, and `flags` what sets each step on a command line."""
+    """Return an axis for the script, with each row's step and the flags that set each step."""
     rows = {axis.step(row): row for row in view.rows}
     settings = [_settings(view, rows[step], axis.keys) for step in range(len(axis))]
     if axis is view.grid.policy:
@@ -102,8 +102,8 @@ def _flags(settings: Iterable[str]) -> str:
     return " ".join(f"--set {shlex.quote(without_folders(setting))}" for setting in settings)
 
 
-def _metric(view: ResultView, metric: Metric) -> dict[str, Any]:
-    """Numbers are in the unit of `suffix`, and null where a row lacks them."""
+def _metric(view: ResultView, metric: SweepMetric) -> dict[str, Any]:
+    """Return a metric for the script, in the unit of `suffix`, with null where a row lacks it."""
     about = {"name": metric.name, "title": with_unit(metric), "unknown": metric.unknown}
     if metric.name == BEST_POLICY:
         return about | _best_policies(view)

@@ -10,41 +10,41 @@ from simcluster.stats.estimates import Estimate
 
 SAVINGS_HEADERS = ["days", "GPU-hours", "money"]
 _BASES = {
-    "sooner": "those saved in finishing the work",
-    "more_training": "those of the training gained in one run",
+    "sooner": "those saved by finishing the work sooner",
+    "more_training": "the extra training done in a run of the same length",
 }
 
 
 def share_words(estimate: Estimate) -> str:
-    """A goodput or availability with its margin: `85.13% ±0.02`."""
+    """Format a goodput or availability with its margin: `85.13% ±0.02`."""
     decimals = decimals_for(estimate)
     return f"{percent(estimate.mean, decimals)} {margin(estimate, decimals)}".strip()
 
 
 def gap_words(gap: Estimate, unit: str = "points") -> str:
-    """The size of a difference, to two digits at least: `0.12 ±0.01 points`."""
+    """Format the size of a difference, to two digits at least: `0.12 ±0.01 points`."""
     decimals = min(max(2, -math.floor(math.log10(10 * abs(gap.mean) or 1))), 8)
     figures = (points(abs(gap.mean), decimals).lstrip("+"), margin(gap, decimals), unit)
     return " ".join(filter(None, figures))
 
 
 def is_gain(gap: Estimate) -> bool:
-    """Whether a gain is worth a mention: beyond chance, and above the 0.01 point of a search."""
+    """Return whether a gain is significant, and at least the 0.01 point that a search resolves."""
     return gap.excludes_zero and gap.mean >= 1e-4
 
 
 def gap_cells(gap: Estimate, decimals: int) -> list[Cell]:
-    """A difference in signed points, and its margin."""
+    """Return the cells of a difference in signed percentage points, and of its margin."""
     return [points(gap.mean, decimals), quiet(margin(gap, decimals))]
 
 
 def savings_cells(savings: Savings) -> list[Cell]:
-    """The cells under `SAVINGS_HEADERS`."""
+    """Return the cells for days, GPU-hours and money saved, as in `SAVINGS_HEADERS`."""
     return [_signed(each) for each in (savings.days, savings.gpu_hours, savings.money)]
 
 
 def savings_words(savings: Savings) -> str:
-    """`0.5 days and 200k GPU-hours a run`, or nothing unless both are gains."""
+    """Return savings as `0.5 days and 200k GPU-hours a run`, or "" unless both are gains."""
     days, hours, money = savings.days or 0, savings.gpu_hours or 0, savings.money or 0
     if min(days, hours) <= 0:
         return ""
@@ -53,7 +53,7 @@ def savings_words(savings: Savings) -> str:
 
 
 def savings_note(savings: Sequence[Savings], subject: str = "Days and GPU-hours") -> str:
-    """A footnote that says what a table's savings are measured on."""
+    """Return a footnote that says what a table's savings are measured on."""
     bases = [words for basis, words in _BASES.items() if any(s.basis == basis for s in savings)]
     priced = any(each.money is not None for each in savings)
     hint = "" if priced else " Set cluster.gpu_hour_cost to see money."
@@ -67,7 +67,7 @@ def _signed(saved: float | None) -> str:
 
 
 def amount(value: float, digits: int = 3) -> str:
-    """`1.23M`. More digits would claim a precision that a simulation does not have."""
+    """Format a large number as `1.23M`. More digits would claim a false precision."""
     rounded = float(f"{value:.{digits}g}")
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if rounded >= size:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from simcluster.decide.sweep.metrics import Metric
+from simcluster.decide.sweep.metrics import SweepMetric
 from simcluster.report.text import MISSING, number, percent, points
 from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row
@@ -15,12 +15,12 @@ _UNITS = {
 }
 
 
-def decimals_of(metric: Metric, decimals: int) -> int:
+def decimals_of(metric: SweepMetric, decimals: int) -> int:
     """Return the decimals of a metric's percentages, in a result whose goodput has `decimals`."""
     return decimals if metric.name in _PRECISE else 1 if metric.name == "deadline_met" else 2
 
 
-def unit_of(metric: Metric, rows: Sequence[Row]) -> tuple[float, str]:
+def unit_of(metric: SweepMetric, rows: Sequence[Row]) -> tuple[float, str]:
     """Return the size and the suffix of one unit that suits a metric in all these rows."""
     if metric.unit not in _UNITS:
         return 0.01, "%" if metric.unit == "share" else ""
@@ -30,7 +30,7 @@ def unit_of(metric: Metric, rows: Sequence[Row]) -> tuple[float, str]:
 
 
 def figure(
-    metric: Metric, reading: Estimate | float | None, decimals: int = 2, unknown: str = MISSING
+    metric: SweepMetric, reading: Estimate | float | None, decimals: int = 2, unknown: str = MISSING
 ) -> str:
     """Format a metric's value: `85.13%`, `+0.12`, `33.25 d` or `32.61M`."""
     if reading is None:
@@ -44,14 +44,14 @@ def figure(
     return (percent if metric.unit == "share" else points)(value, decimals_of(metric, decimals))
 
 
-def size_of_change(metric: Metric, change: float, decimals: int = 2) -> str:
+def size_of_change(metric: SweepMetric, change: float, decimals: int = 2) -> str:
     """Format a change in a metric: `12.30 points`, `4.2 d` or `1.250M`."""
     if metric.unit in ("share", "points"):
         return f"{points(change, decimals_of(metric, decimals)).lstrip('+')} points"
     return figure(metric, change)
 
 
-def target_words(metric: Metric, target: float) -> str:
+def target_words(metric: SweepMetric, target: float) -> str:
     """Return a target in words: `at least 90%` or `at most 36 d`."""
     units = {"share": "%", "points": " points"}
     amount = f"{100 * target:g}{units[metric.unit]}" if metric.unit in units else None
@@ -59,11 +59,11 @@ def target_words(metric: Metric, target: float) -> str:
     return f"at {side} {amount or figure(metric, target)}"
 
 
-def capitalized(metric: Metric) -> str:
+def capitalized(metric: SweepMetric) -> str:
     """Return a metric's title with a capital, for a heading."""
     return metric.title[0].upper() + metric.title[1:]
 
 
-def with_unit(metric: Metric) -> str:
+def with_unit(metric: SweepMetric) -> str:
     """Return a metric's title, with its unit if its values show none."""
     return metric.title + " (points)" * (metric.unit == "points")

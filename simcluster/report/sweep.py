@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from simcluster.decide.sweep.findings import Effect, Limit
+from simcluster.decide.sweep.findings import AxisEffect, TargetRange
 from simcluster.decide.sweep.grid import Axis, rows_at
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
+from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.report import choice, tables
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
 from simcluster.report.readings import capitalized, figure, size_of_change, target_words
@@ -19,20 +19,22 @@ _LONGEST_LABEL, _MOST_ACROSS = 24, 5
 
 
 def sentences(view: ResultView) -> Iterator[str]:
-    """Which axis matters most, and how far along it the deadline or the target is met."""
+    """Yield sentences on which axis matters most, and where the deadline or target is met."""
     found = view.sweep
     if len(view.axes) > 1 and found.effects and (first := found.effects[0]).swing:
         size = size_of_change(found.metric, first.swing, view.decimals)
         size = size if first.whole else f"at least {size}"
-        doubt = ", which may be noise" if first.may_be_noise else ""
+        noise = ", which may be noise" if first.may_be_noise else ""
         whose = {axis: step for axis, step in found.held.items() if not axis.keys}
         opening = f"Of the {len(view.axes)} axes, {first.axis.short} moves {found.metric.title}"
-        yield f"{opening} most: by {size}{f' for {held_words(whose)}' if whose else ''}{doubt}."
+        yield f"{opening} most: by {size}{f' for {held_words(whose)}' if whose else ''}{noise}."
     if found.target and (limit := found.first_limit):
         yield _limit_sentence(view, limit, *found.target)
 
 
-def _limit_sentence(view: ResultView, limit: Limit, metric: Metric, target: float) -> str:
+def _limit_sentence(
+    view: ResultView, limit: TargetRange, metric: SweepMetric, target: float
+) -> str:
     axis, met, held, job = limit.axis, limit.met, view.sweep.held, view.grid.job
     whose = f" of {held_words({job: held[job]})}" if job else ""
     goal = f"{metric.title}{whose} is {target_words(metric, target)}"
@@ -48,7 +50,7 @@ def _limit_sentence(view: ResultView, limit: Limit, metric: Metric, target: floa
             return f"{goal} in none of the {len(rows):,} variants."
         point = held_words({each: held[each] for each in view.axes})
         only = f"{goal} in only {count:,} of the {len(rows):,} variants"
-        return f"{only}, which all differ on two axes or more from {point}."
+        return f"{only}, all of which need two or more keys changed from {point}."
     where = f"for every {axis.short} tried"
     if len(met) < len(axis):
         edge = next(step for step in range(1, len(axis)) if (step in met) != (step - 1 in met))
@@ -64,7 +66,7 @@ def _limit_sentence(view: ResultView, limit: Limit, metric: Metric, target: floa
 
 
 def _steps_words(axis: Axis, steps: Sequence[int]) -> str:
-    """Some of an axis's values: `5 min or less`, `2 min to 5 min`, or a list."""
+    """Return some of an axis's values in words: `5 min or less`, `2 min to 5 min`, or a list."""
     labels = [shorten(label, _LONGEST_LABEL) for label in axis.labels]
     if not axis.numbers:
         return listed([labels[step] for step in steps])
@@ -86,12 +88,12 @@ def _name(view: ResultView, axis: Axis) -> str:
 
 
 def findings(view: ResultView, most: int) -> list[Section]:
-    """The tables of what the sweep shows, for up to `most` policies."""
+    """Return the tables of what the sweep shows, for up to `most` policies."""
     return [effects(view), winners(view, most), limits(view, most)]
 
 
 def few_rows(view: ResultView, most: int) -> list[Section]:
-    """Rows that can be compared: all if they are few, or else the policies at one point."""
+    """Return a table of all the rows if they are few, or else of the policies at one point."""
     rows, which = view.rows, ""
     if len(rows) > most and not (view.compares or view.grid.job):
         return [slice_table(view, most, _MOST_ACROSS)]
@@ -104,10 +106,10 @@ def few_rows(view: ResultView, most: int) -> list[Section]:
 
 
 def effects(view: ResultView) -> Section:
-    """A line for each axis: how far the figure moves along it."""
+    """Return a table of how far the chosen figure moves along each axis."""
     found = view.sweep
 
-    def cells(effect: Effect) -> list[Cell]:
+    def cells(effect: AxisEffect) -> list[Cell]:
         ends: list[Cell] = []
         for step, reading in (effect.lowest, effect.highest):
             label = shorten(effect.axis.labels[step], _LONGEST_LABEL)
@@ -124,9 +126,11 @@ def effects(view: ResultView) -> Section:
     headers = ["", "lowest", "", "highest", "", unit, "at most"]
     table = Table(headers, list(map(cells, found.effects)), (1, 3, 5, 6)).trimmed()
     notes = {
-        "“at most” is over all values of the other axes.": several,
-        "? may be noise.": any(effect.may_be_noise for effect in found.effects),
-        f"+ leaves out values at which {found.metric.unknown}.": not all(
+        "“at most” is the largest change at any values of the other axes.": several,
+        "“?”: the change may be sampling noise.": any(
+            effect.may_be_noise for effect in found.effects
+        ),
+        f"“+”: the change leaves out values at which {found.metric.unknown}.": not all(
             effect.whole for effect in found.effects
         ),
     }
@@ -183,7 +187,7 @@ def ranked_by(view: ResultView) -> str:
 
 
 def limits(view: ResultView, most: int) -> Section:
-    """For each axis and up to `most` policies, the values at which the target is met."""
+    """Return a table of the values at which the target is met, for up to `most` policies."""
     if not (found := view.sweep).target:
         return Section("")
     by_policy = grouped(found.limits, lambda limit: limit.policy)
@@ -199,7 +203,7 @@ def limits(view: ResultView, most: int) -> Section:
     point = "the same point" if found.effects else held_words(held)
     notes = {
         f"One axis at a time, from {point}.": len(held) > 1,
-        "? is unsure at some value.": any(
+        "“?”: at some value, more replications could change the answer.": any(
             each.unsure for each in found.limits if each.policy in shown
         ),
         f"These are the {most} policies that meet it most often.": len(ranked) > most,
@@ -213,13 +217,13 @@ def limits(view: ResultView, most: int) -> Section:
     return Section(f"Where {metric.title} is {target_words(metric, target)}", blocks)
 
 
-def _limit_cell(limit: Limit) -> Cell:
+def _limit_cell(limit: TargetRange) -> Cell:
     words = "all" if len(limit.met) == len(limit.axis) else _steps_words(limit.axis, limit.met)
     return Text((words or "none") + " ?" * limit.unsure, "" if limit.met else "quiet")
 
 
 def slice_table(view: ResultView, most_down: int, most_across: int) -> Section:
-    """The chosen figure, with `x` down and `y`, or else the policies or the next axis, across."""
+    """Return a table of the chosen figure, with `x` down the side and a second axis across."""
     chosen, grid = view.slice, view.grid
     metric, down = chosen.metric, chosen.x
     names_policy = metric.name == BEST_POLICY
@@ -243,9 +247,9 @@ def slice_table(view: ResultView, most_down: int, most_across: int) -> Section:
     notes = [f"At {held_words(named)}."] if named else []
     notes += [f"Ranked {ranked_by(view)}."] * names_policy
     if chosen.target is not None:
-        notes.append(f"* is {target_words(metric, chosen.target)}.")
+        notes.append(f"“*” marks {target_words(metric, chosen.target)}.")
     if not names_policy and not all(map(metric.read, rows.values())):
-        notes.append(f"{MISSING} is where {metric.unknown}.")
+        notes.append(f"“{MISSING}” is where {metric.unknown}.")
     for axis, steps in ((down, steps_down), (across, steps_across)):
         if axis and len(steps) < len(axis):
             notes.append(f"These are {len(steps)} of the {len(axis):,} values of {axis.short}.")

@@ -22,7 +22,7 @@ def labelled(
     cells: Callable[[R], Sequence[Cell]],
     last: str | None = None,
 ) -> Table:
-    """A line for each row: its labels, less those that repeat the line above, and then `cells`.
+    """Return a table with a line for each row: its labels, unless repeated, and then `cells`.
 
     The cells under `headers` are numbers. `last` is the header of one more cell, of text.
     """
@@ -39,7 +39,7 @@ def labelled(
 
 
 def results(view: ResultView, rows: Sequence[Row], which: str = "") -> list[Block]:
-    """How some rows stand against the baseline. `which` names them, unless they are all."""
+    """Return a table of rows against the baseline. `which` names them, unless they are all."""
     gaps = [row.difference for row in view.rows if row.difference]
     decimals = max(usual_decimals(gaps), view.decimals)
     by_goodput = view.objective.by == "goodput"
@@ -65,10 +65,10 @@ def results(view: ResultView, rows: Sequence[Row], which: str = "") -> list[Bloc
 
     headers = [view.measure, "95%", "vs baseline", "95%", "paid", *(m.title for m in outcomes)]
     notes = {
-        "Differences are in points, paired on the same faults.": view.compares,
-        "“leads”: it has the highest goodput, which need not be the best buy.": "leads" in marks,
+        "Differences are in percentage points, on the same faults.": view.compares,
+        "“leads”: the highest goodput, though another may be cheaper or faster.": "leads" in marks,
         "Policies are ranked over all the jobs together.": any(marks) and len(view.jobs) > 1,
-        "“tied”: the data cannot separate it from the best.": "tied" in marks,
+        "“tied”: not significantly different from the best.": "tied" in marks,
         "“paid” is goodput over all GPU-hours, spares included.": view.pay_differs,
         f"These are {which}; summary.csv has all.": which,
     }
@@ -83,7 +83,7 @@ def ledger(
     explained: bool = False,
     most: int = len(BUCKETS),
 ) -> Table:
-    """A line for each bucket, with the smallest losses on one if there are more than `most`.
+    """Return a table of time by bucket. Past `most` losses, the smallest share one line.
 
     `explained` adds Google's names and, for one row, the definitions.
     """
@@ -115,14 +115,14 @@ def ledger(
 
 
 def ledger_by_row(view: ResultView, rows: Sequence[TrainingRow]) -> Table:
-    """A line for each row, and a column for each bucket."""
+    """Return a table of time shares with a line for each row, and a column for each bucket."""
     buckets = ["productive", *losses_in(rows)]
     headers = list(map(label, buckets))
     return labelled(view, rows, headers, lambda r: [percent(share(r, b) or None) for b in buckets])
 
 
 def sources(view: ResultView, rows: Sequence[TrainingRow], most: int) -> list[Block]:
-    """Faults and the share of wall time that they cost, by source, the costliest first."""
+    """Return a table of each source's faults and the time that they cost, the costliest first."""
     absent = Source(faults=0, loss_s=0, expected_faults=None)
 
     def lost(row: TrainingRow, name: str) -> float:
@@ -144,12 +144,14 @@ def sources(view: ResultView, rows: Sequence[TrainingRow], most: int) -> list[Bl
     headers = ["", *(single if len(rows) == 1 else view.names(rows))]
     blocks: list[Block] = [Table(headers, lines, range(1, len(headers))).trimmed()]
     if len(names) > most:
-        blocks.append(quiet(f"summary.json has {len(names) - most} more, each costing less."))
+        blocks.append(
+            quiet(f"summary.json has {len(names) - most} more sources, each costing less.")
+        )
     return blocks if names else []
 
 
 def spread(view: ResultView, rows: Sequence[TrainingRow]) -> Table:
-    """Quantiles of goodput and of the finish time over the replications."""
+    """Return a table of the percentiles of goodput and finish time over the replications."""
 
     def cells(row: TrainingRow) -> list[str]:
         goodput = row.goodput_spread

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class ResultView:
-    """What tables and plots need to know of a result.
+    """A stored result with what its tables and plots need: labels, the ranking and the sweep.
 
     A `wide` view is for a page, whose tables have room for whole keys and names, and a `brief` one
     is for one screen. `asked` has the arguments of `choose`, which pick a part of a sweep.
@@ -55,13 +55,13 @@ class ResultView:
 
     @property
     def slice(self) -> Slice:
-        """The part of the sweep to show. Only a result with `axes` has one."""
+        """The part of the sweep to show. Only a result with a sweep has one."""
         assert self._slice
         return self._slice
 
     @cached_property
     def sweep(self) -> SweepFindings:
-        """What the sweep shows. Only a result with `axes` has it."""
+        """The findings of the sweep. Only a result with a sweep has them."""
         return sweep_findings(self.slice)
 
     @cached_property
@@ -93,7 +93,7 @@ class ResultView:
         return any(max(each) > SAME_PRICE * min(each) for each in paid)
 
     def by_point_and_job(self, rows: Sequence[R]) -> list[list[R]]:
-        """The rows in groups that differ only in their policy."""
+        """Return the rows in groups that differ only in their policy."""
         policies = max(len(self.policies), 1)
         return list(grouped(rows, lambda row: (row.variant // policies, row.job)).values())
 
@@ -104,12 +104,12 @@ class ResultView:
         return [row for row in rows if row.variant in firsts]
 
     def point(self, row: Row, axes: Iterable[Axis] | None = None) -> str:
-        """A row's swept values, or only those on `axes`: `gpus 4,096, bandwidth 500 GB/s`."""
+        """Return a row's swept values, or those on `axes`: `gpus 4,096, bandwidth 500 GB/s`."""
         keys, grid = keys_of(self.axes if axes is None else axes), self.grid
         return ", ".join(f"{grid.short(key)} {grid.text(key, row.values.get(key))}" for key in keys)
 
     def series(self, row: Row, fields: Iterable[str] | None = None) -> str:
-        """A row's policy and job, each only if the result has several, or only these `fields`."""
+        """Return a row's policy and job, or these `fields`, each if the result has several."""
         names = self._short_names
         return ", ".join(names[field][getattr(row, field)] for field in fields or names)
 
@@ -121,20 +121,20 @@ class ResultView:
         return {field: abridged(names, width) for field, names in several.items()}
 
     def name(self, row: Row) -> str:
-        """A row's series and point. It is empty if the result has no other row."""
+        """Return a row's policy, job and swept values, or "" if it is the only row."""
         return ", ".join(filter(None, (self.series(row), self.point(row))))
 
     def varying(self, rows: Sequence[Row]) -> list[Axis]:
-        """The swept axes along which these rows differ."""
+        """Return the swept axes along which these rows differ."""
         return [axis for axis in self.axes if len(set(map(axis.step, rows))) > 1]
 
     def names(self, rows: Sequence[Row]) -> list[str]:
-        """The name of each row, less the swept values that all of them share."""
+        """Return the name of each row, without the swept values that all of them share."""
         axes = self.varying(rows)
         return [", ".join(filter(None, (self.series(r), self.point(r, axes)))) for r in rows]
 
     def labels(self, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-        """The headers, and each row's cells, of the columns that tell these rows apart."""
+        """Return the headers, and each row's cells, of the columns that tell these rows apart."""
         keys, names = keys_of(self.varying(rows)), self._short_names
         cells = [
             [self.grid.text(key, row.values.get(key)) for key in keys]
@@ -144,9 +144,9 @@ class ResultView:
         return [*(keys if self.wide else map(self.grid.short, keys)), *names], cells
 
     def featured(self, rows: list[R], most: int) -> tuple[list[R], str]:
-        """Of all the rows, up to `most` to show in detail, and a note if some are left out.
+        """Return up to `most` rows to show in detail, and a note if some are left out.
 
-        Of a sweep, they are those at the point where its axes are held.
+        For a sweep, they are those at the point where its axes are held.
         """
         notes = []
         if len(rows) > most and self.axes:
@@ -165,7 +165,7 @@ class ResultView:
         return rows, _which(notes)
 
     def thinned(self, rows: list[R], most: int) -> tuple[list[R], str]:
-        """Of all the rows, up to `most` to list, and a note if some are left out.
+        """Return up to `most` rows to list, and a note if some are left out.
 
         Policies alone come best first. A sweep keeps whole points, and holds one axis after
         another, so that the rows that are left can be compared.
@@ -196,7 +196,7 @@ class ResultView:
         return axis is not self.slice.x, axis is not self.slice.y, axis in self.slice.at
 
     def band(self, rows: Sequence[Row]) -> int:
-        """How many rows of a plot to shade together: a point's, or a policy's jobs. 0 is none."""
+        """Return how many rows of a plot to shade as one stripe, or 0 for no stripes."""
         if self.varying(rows):
             groups = grouped(rows, lambda row: position(row, self.summary.swept))
         else:
@@ -205,7 +205,7 @@ class ResultView:
         return size if 1 < size < len(rows) and not others else int(len(rows) > 6)
 
     def extent(self) -> str:
-        """The size of the study: `4,096 GPUs · 3 d · 2 policies · 60 replications · seed 0`."""
+        """Return the study's size: `4,096 GPUs · 3 d · 2 policies · 60 replications · seed 0`."""
         phrases = []
         if len(sizes := {(row.job, row.gpus) for row in self.training}) == len(self.jobs):
             phrases.append(counted(sum(gpus for _, gpus in sizes), "GPU"))
@@ -225,33 +225,33 @@ class ResultView:
 
 
 def _which(notes: list[str]) -> str:
-    """Phrases that narrow the rows down, as one that can follow "These are"."""
+    """Join phrases that narrow the rows down into one that can follow "These are"."""
     words = ", ".join(notes)
     return f"the rows {words}" if words.startswith(("at ", "for ")) else words
 
 
 def mean(row: Row) -> float:
-    """A row's goodput or availability."""
+    """Return a row's goodput or availability."""
     return row.headline.mean
 
 
 def share(row: TrainingRow, *buckets: str) -> float:
-    """The share of a row's wall time that is in these buckets."""
+    """Return the share of a row's wall time that is in these buckets."""
     return sum(row.ledger_s[bucket] for bucket in buckets) / row.wall_s
 
 
 def losses_in(rows: Sequence[TrainingRow]) -> list[str]:
-    """The buckets, productive aside, in which any of these rows spends time."""
+    """Return the buckets, productive aside, in which any of these rows spends time."""
     return [bucket for bucket in LOSSES if any(row.ledger_s[bucket] for row in rows)]
 
 
 def keys_of(axes: Iterable[Axis]) -> list[str]:
-    """The swept keys of these axes, in one list."""
+    """Return the swept keys of these axes, in one list."""
     return [key for axis in axes for key in axis.keys]
 
 
 def held_words(held: Held) -> str:
-    """`mtbf 50,000 h, restart 5 min, policy “async”`."""
+    """Return held values in words: `mtbf 50,000 h, restart 5 min, policy “async”`."""
     return ", ".join(
         f"{axis.short} {axis.labels[step] if axis.keys else quoted(axis.labels[step])}"
         for axis, step in held.items()
@@ -259,7 +259,7 @@ def held_words(held: Held) -> str:
 
 
 def evenly(items: Sequence[T], most: int) -> list[T]:
-    """Up to `most` of the items, evenly spaced from the first to the last."""
+    """Return up to `most` of the items, evenly spaced from the first to the last."""
     if len(items) <= most:
         return list(items)
     return [items[round(step * (len(items) - 1) / (most - 1))] for step in range(most)]

@@ -1,1 +1,1 @@
-"""Estimates with intervals, paired differences, rankings and quantiles, from plain arrays."""
+"""Confidence intervals, paired tests, percentiles and Sobol indices, from plain arrays."""

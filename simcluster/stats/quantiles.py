@@ -12,7 +12,7 @@ class Histogram(Record):
     """The share of the replications in each of some bins of equal width."""
 
     edges: list[float]
-    """One more than there are shares. All replications alike make one bin of no width."""
+    """The bins' edges. Replications that are all alike make one bin of no width."""
     shares: list[float]
 
 
@@ -30,9 +30,9 @@ class Spread(Record):
 
 
 class FinishTime(Record):
-    """Seconds from the job's start by which 50%, 90% and 99% of the replications had finished.
+    """The times in seconds by which 50%, 90% and 99% of the replications had finished.
 
-    A quantile is null if so many never finished.
+    A percentile is null if too few replications finished to reach it.
     """
 
     p50: float | None
@@ -41,7 +41,7 @@ class FinishTime(Record):
 
 
 def spread(values: NDArray[np.float64]) -> Spread:
-    """The spread of one value for each replication."""
+    """Return the percentiles and the histogram of one value for each replication."""
     shares = [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1]
     low, p5, p25, p50, p75, p95, high = np.quantile(values, shares).tolist()
     counts, edges = np.histogram(
@@ -52,7 +52,7 @@ def spread(values: NDArray[np.float64]) -> Spread:
 
 
 def finish_time(times: NDArray[np.float64]) -> FinishTime:
-    """The quantiles of finish times, which are infinite for replications that did not finish."""
+    """Return the percentiles of finish times, given as infinity for unfinished replications."""
     found = np.quantile(times, [0.5, 0.9, 0.99], method="inverted_cdf").tolist()
     p50, p90, p99 = (None if time == np.inf else time for time in found)
     return FinishTime(p50=p50, p90=p90, p99=p99)

@@ -11,29 +11,29 @@ from collections.abc import Iterable
 from simcluster.record import Record
 
 ENOUGH = 50
-"""A loss that the replications should meet so many times shows in their own spread."""
+"""How often the replications must be expected to meet a loss for their spread to show it."""
 NEGLIGIBLE_ERROR = 1e-5
-"""A thousandth of a point."""
+"""A standard error too small to matter: a thousandth of a percentage point."""
 
 
 class RareLoss(Record):
-    """One way in which few runs lose much."""
+    """An event that few runs meet but that costs them much, such as a restart from zero."""
 
     cause: str
-    """In words that follow "when"."""
+    """The event, in words that can follow "when"."""
     chance: float
-    """That a run meets it."""
+    """The probability that one run meets the event."""
     share: float
-    """The most of a run that it costs."""
+    """The largest share of a run's time that the event can cost."""
 
 
 def unseen(losses: Iterable[RareLoss], count: int) -> list[RareLoss]:
-    """The losses that so many replications are too few to show."""
+    """Return the losses that `count` replications are too few to show."""
     return [loss for loss in losses if count * loss.chance < ENOUGH]
 
 
 def least_error(count: int, losses: Iterable[RareLoss], base: Iterable[RareLoss] = ()) -> float:
-    """The standard error that these losses give a mean, or its paired difference from a base.
+    """Return the standard error that rare losses give a mean, or its difference from a base.
 
     It is never more than their mean cost, which is all that missing them can get wrong.
     """
@@ -50,17 +50,17 @@ def least_error(count: int, losses: Iterable[RareLoss], base: Iterable[RareLoss]
 
 
 def weighs_on(least: float, error: float | None) -> bool:
-    """Whether a `least_error` is much of a standard error, and not negligible."""
+    """Return whether the error from rare losses is a third or more of a standard error."""
     return error is not None and least > max(error / 3, NEGLIGIBLE_ERROR)
 
 
 def costliest(losses: Iterable[RareLoss]) -> RareLoss:
-    """The loss with the highest mean cost."""
+    """Return the loss with the highest mean cost."""
     return max(losses, key=lambda loss: loss.chance * loss.share)
 
 
 def replications_to_show(loss: RareLoss) -> int:
-    """How many replications show a loss, rounded up to two digits."""
+    """Return how many replications it takes to show a loss, rounded up to two digits."""
     count = math.ceil(ENOUGH / loss.chance)
     unit: int = 10 ** max(0, len(str(count)) - 2)
     return -(-count // unit) * unit

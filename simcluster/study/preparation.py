@@ -215,8 +215,7 @@ def _check(scenario: Scenario, variants: Sequence[PreparedVariant], engine: Simu
     found: dict[tuple[str, str], Problem] = {}
     for variant in variants:
         for problem in _problems(scenario, variant.scenario, engine):
-            cause = f"{problem.cause} (with {variant.label})" if variant.label else problem.cause
-            found.setdefault((problem.key, problem.hint), replace(problem, cause=cause))
+            found.setdefault((problem.key, problem.hint), replace(problem, variant=variant.label))
     if found:
         raise InputError(*found.values())
 

@@ -57,7 +57,7 @@ def test_it_says_which_policy_wins_where_and_how_far_the_deadline_holds():
     ("target", "ending"),
     [
         (100, "in none of the 16 variants."),
-        (163, "in only 1 of the 16 variants, which all differ on two axes or more from"),
+        (163, "in only 1 of the 16 variants, all of which need two or more keys changed from"),
         (170, "where gpu_hour_cost is 2 (165 at 2, but 330 at 4), at stall 20 s."),
     ],
 )
@@ -154,6 +154,7 @@ def test_rows_that_are_left_in_a_plot_differ_along_one_axis_and_are_shaded_by_po
     assert (view.band(rows), view.band(rows[1:])) == (2, 0)
 
 
+@pytest.mark.slow
 def test_report_prints_and_draws_the_view_that_is_asked_for(tmp_path):
     simcluster.run(simcluster.loads(SCENARIOS["worked"]), out=tmp_path)
     flags = ["--metric", "deadline_met", "--x", "checkpoint.stall", "--y", "gpu_hour_cost"]

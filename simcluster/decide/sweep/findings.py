@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from simcluster.decide.sweep.grid import Axis, Grid, Held, grouped, rows_at
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
+from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.decide.sweep.slices import USUAL_ODDS, Slice
 from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row
 
 
-class Effect(NamedTuple):
+class AxisEffect(NamedTuple):
     """How far a figure moves along one axis, with the others held."""
 
     axis: Axis
@@ -34,7 +34,7 @@ class Effect(NamedTuple):
         return bool(self.swing) and top is not None and bottom is not None and top >= bottom
 
 
-class Limit(NamedTuple):
+class TargetRange(NamedTuple):
     """Where along one axis a policy meets the target, with the other axes held."""
 
     axis: Axis
@@ -49,18 +49,18 @@ class Limit(NamedTuple):
 class SweepFindings(NamedTuple):
     """What a sweep shows along each axis, with the other axes held at one point."""
 
-    metric: Metric
+    metric: SweepMetric
     held: Held
     """The step of every axis. The policy is the leader there, unless one was asked for."""
-    effects: list[Effect]
+    effects: list[AxisEffect]
     """How far each axis moves the figure, the largest effect first."""
-    target: tuple[Metric, float] | None
+    target: tuple[SweepMetric, float] | None
     """The metric and its target: as asked for, or else a 90% chance of meeting the deadline."""
-    limits: list[Limit]
+    limits: list[TargetRange]
     """Where the target is met, for each swept axis and each policy."""
 
     @property
-    def first_limit(self) -> Limit | None:
+    def first_limit(self) -> TargetRange | None:
         """The limit for the summary: on the most influential axis on which the target is crossed.
 
         It is for the policy that meets the target at the most steps, the leader if that is a tie.
@@ -93,7 +93,9 @@ def sweep_findings(chosen: Slice) -> SweepFindings:
     return SweepFindings(metric, held, ordered, goal, limits)
 
 
-def _effect(grid: Grid, rows: list[Row], axis: Axis, held: Held, metric: Metric) -> Effect | None:
+def _effect(
+    grid: Grid, rows: list[Row], axis: Axis, held: Held, metric: SweepMetric
+) -> AxisEffect | None:
     others = [other for other in grid.swept if other is not axis]
     lines = {
         steps: [(axis.step(row), found) for row in line if (found := metric.read(row))]
@@ -107,10 +109,10 @@ def _effect(grid: Grid, rows: list[Row], axis: Axis, held: Held, metric: Metric)
     line.sort(key=lambda each: each[0])
     falls = line[0][1].mean > line[-1][1].mean
     ordered = sorted(line[::-1] if falls else line, key=lambda each: each[1].mean)
-    return Effect(axis, ordered[0], ordered[-1], most, len(line) == len(axis))
+    return AxisEffect(axis, ordered[0], ordered[-1], most, len(line) == len(axis))
 
 
-def _limits(chosen: Slice, axis: Axis, metric: Metric, target: float) -> Iterator[Limit]:
+def _limits(chosen: Slice, axis: Axis, metric: SweepMetric, target: float) -> Iterator[TargetRange]:
     grid = chosen.grid
     rows = rows_at(grid.rows, chosen.held(axis, None if grid.policy in chosen.at else grid.policy))
     for policy, line in grouped(rows, lambda row: row.policy).items():
@@ -118,4 +120,4 @@ def _limits(chosen: Slice, axis: Axis, metric: Metric, target: float) -> Iterato
         readings = [known.get(step) for step in range(len(axis))]
         met = sorted(axis.step(row) for row in line if metric.meets(row, target))
         unsure = any(not each or each.contains(target) for each in readings)
-        yield Limit(axis, policy, readings, met, unsure)
+        yield TargetRange(axis, policy, readings, met, unsure)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from simcluster.decide.contests import contests
 from simcluster.decide.findings import Contest
 from simcluster.decide.objective import Objective
-from simcluster.decide.sweep.metrics import Metric, Unit, metrics_of
+from simcluster.decide.sweep.metrics import SweepMetric, Unit, metrics_of
 from simcluster.scenario.parsing.stored_sweep import StoredSweep
 from simcluster.stats.estimates import Estimate
 from simcluster.store.result import StoredResult
@@ -104,7 +104,7 @@ class Grid:
         return won if contest.best else "tied"
 
     @cached_property
-    def metrics(self) -> dict[str, Metric]:
+    def metrics(self) -> dict[str, SweepMetric]:
         """The figures that the result has, by name. The first is that of its objective."""
         metrics, by = metrics_of(self.rows), self.objective.by
         if by == "deadline" and "deadline_met" in metrics:
@@ -114,7 +114,9 @@ class Grid:
         title = "mean finish time" if by == "finish" else self.contests[0][0].choice.cost_title
         unit: Unit = "seconds" if by == "finish" else "money"
         why = "the job makes almost no progress"
-        return {"objective": Metric("objective", title, unit, self._score, unknown=why)} | metrics
+        return {
+            "objective": SweepMetric("objective", title, unit, self._score, unknown=why)
+        } | metrics
 
     def _score(self, row: Row) -> Estimate | None:
         choice = self.contest(row, own_job=True).choice

@@ -12,7 +12,7 @@ Unit = Literal["share", "points", "seconds", "money", "policy"]
 BEST_POLICY = "best_policy"
 
 
-class Metric(NamedTuple):
+class SweepMetric(NamedTuple):
     """A figure of a result's rows, and how to read it. Shares and their differences are of 1."""
 
     name: str
@@ -55,17 +55,17 @@ def _cost(row: TrainingRow) -> Estimate | None:
     return Estimate.of(row.cost, *(row.cost * goodput.mean / end for end in ends))
 
 
-def _finish_time(name: str, quantile: str, title: str) -> Metric:
+def _finish_time(name: str, quantile: str, title: str) -> SweepMetric:
     read = _plain(lambda row: getattr(row.finish_time_s, quantile, None))
     why = "it is past the horizon"
-    return Metric(
+    return SweepMetric(
         name, title, "seconds", read, False, why, lambda r: getattr(r.finish_date, quantile, None)
     )
 
 
-def _bucket(name: str) -> Metric:
+def _bucket(name: str) -> SweepMetric:
     share = _plain(lambda row: row.ledger_s[name] / row.wall_s)
-    return Metric(name, name.replace("_", " "), "share", share, name not in LOSSES)
+    return SweepMetric(name, name.replace("_", " "), "share", share, name not in LOSSES)
 
 
 def _calculator_gap(row: TrainingRow) -> Estimate | None:
@@ -77,33 +77,34 @@ def _calculator_gap(row: TrainingRow) -> Estimate | None:
 
 # fmt: off
 _TRAINING = (
-    Metric("goodput", "goodput", "share", attrgetter("goodput"), True),
-    Metric("deadline_met", "deadline met", "share", _deadline_met, True,
-           "the horizon comes before the deadline"),
+    SweepMetric("goodput", "goodput", "share", attrgetter("goodput"), True),
+    SweepMetric("deadline_met", "deadline met", "share", _deadline_met, True,
+                "the horizon comes before the deadline"),
     _finish_time("finish_time", "p50", "median finish time"),
     _finish_time("finish_time_p90", "p90", "finish time P90"),
     _finish_time("finish_time_p99", "p99", "finish time P99"),
-    Metric("cost", "cost", "money", _cost, unknown="some runs do not finish before the horizon"),
-    Metric("paid_goodput", "paid goodput", "share", attrgetter("paid_goodput"), True),
-    Metric("calculator_gap", "Daly’s formula minus goodput", "points", _calculator_gap,
-           unknown="the job never checkpoints"),
+    SweepMetric("cost", "cost", "money", _cost,
+                unknown="some runs do not finish before the horizon"),
+    SweepMetric("paid_goodput", "paid goodput", "share", attrgetter("paid_goodput"), True),
+    SweepMetric("calculator_gap", "Daly’s formula minus goodput", "points", _calculator_gap,
+                unknown="the job never checkpoints"),
 )
 _SERVING = (
-    Metric("availability", "availability", "share", attrgetter("availability"), True),
-    Metric("downtime_per_year", "downtime a year", "seconds",
+    SweepMetric("availability", "availability", "share", attrgetter("availability"), True),
+    SweepMetric("downtime_per_year", "downtime a year", "seconds",
            _plain(attrgetter("downtime_s_per_year"))),
 )
 _POLICIES = (
-    Metric(BEST_POLICY, "best policy", "policy", lambda row: None),
-    Metric("difference", "gain on the baseline", "points", attrgetter("difference"), True,
-           "the baseline has no such job"),
-    Metric("behind_best", "gap to the best policy", "points", attrgetter("behind_best"), True,
-           "the best policy has no such job"),
+    SweepMetric(BEST_POLICY, "best policy", "policy", lambda row: None),
+    SweepMetric("difference", "gain on the baseline", "points", attrgetter("difference"), True,
+                "the baseline has no such job"),
+    SweepMetric("behind_best", "gap to the best policy", "points", attrgetter("behind_best"), True,
+                "the best policy has no such job"),
 )
 # fmt: on
 
 
-def metrics_of(rows: Sequence[Row]) -> dict[str, Metric]:
+def metrics_of(rows: Sequence[Row]) -> dict[str, SweepMetric]:
     """Return the metrics that any of these rows has, by name, goodput or availability first."""
     serving = isinstance(rows[0], ServingRow)
     found = [each for each in (_SERVING if serving else _TRAINING) if any(map(each.read, rows))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from simcluster.decide.sweep.grid import Axis, Grid, Held
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
+from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.errors import InputError, Problem, about, argument
 from simcluster.store.summary import Row
 from simcluster.units import (
@@ -32,7 +32,7 @@ class Slice:
     """A metric along `x` and `y`. Every other axis is at its step in `at`, or else at its own."""
 
     grid: Grid
-    metric: Metric
+    metric: SweepMetric
     x: Axis
     y: Axis | None
     """The second axis, or None to let each plot or table choose one."""
@@ -102,7 +102,7 @@ def choose(
         return Slice(grid, chosen, along, named.get("y"), held, x is None, _target(chosen, target))
 
 
-def _metric(metrics: dict[str, Metric], name: str | None) -> Metric:
+def _metric(metrics: dict[str, SweepMetric], name: str | None) -> SweepMetric:
     if name is None:
         return next(iter(metrics.values()))
     # summary.csv has `lost_work_s` and `finish_time_s_p50`.
@@ -166,7 +166,7 @@ def _steps(grid: Grid, axis: Axis, keys: Sequence[str], value: object) -> list[i
     return [step for step, gap in gaps.items() if gap == min(gaps.values())]
 
 
-def _target(metric: Metric, target: float | str | None) -> float | None:
+def _target(metric: SweepMetric, target: float | str | None) -> float | None:
     if target is None:
         return USUAL_ODDS if metric.name == "deadline_met" else None
     if metric.name == BEST_POLICY:

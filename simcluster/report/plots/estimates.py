@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
 
-from simcluster.report import style
+from simcluster.decide.findings import By
+from simcluster.report import choice, style
 from simcluster.report.plots.rows import MOST_ROWS, row_figure, write_right
 from simcluster.report.text import margin, percent, points, shorten, usual_decimals
 from simcluster.report.view import ResultView
@@ -13,10 +15,18 @@ from simcluster.stats.estimates import Estimate
 
 
 def differences_plot(view: ResultView) -> style.Plot:
-    """Each policy against the baseline, where there is no sweep."""
+    """Plot each policy's goodput against the baseline's or, by another objective, the leader's."""
+    subtitle = "With 95% intervals, paired on the same faults. A hollow mark's interval includes 0."
+    if view.choice and (by := view.choice.by) != "goodput":
+        first, *others = view.choice.policies
+        gaps = [(own.policy, own.behind) for own in others if by == "deadline" or not own.stalls]
+        figures = {"cost": view.choice.cost_title, "finish": "mean finish time"}
+        figure = figures.get(by, "runs on time (percentage points)")
+        title = f"Difference from the first-ranked policy, “{shorten(first.policy, 36)}”"
+        if gaps:
+            return forest_plot(title, subtitle, gaps[:MOST_ROWS], f"difference in {figure}", by)
     rows = [(r, r.difference) for r in view.rows if r.policy != view.policies[0] and r.difference]
     rows.sort(key=lambda each: (view.jobs.index(each[0].job), -each[1].mean))
-    subtitle = "With 95% intervals, paired on the same faults. A hollow mark's interval includes 0."
     if len(rows) > MOST_ROWS:
         subtitle += f" The first {MOST_ROWS} of {len(rows)}."
     differences = [(view.series(row), gap) for row, gap in rows[:MOST_ROWS]]
@@ -30,20 +40,36 @@ def against_baseline(view: ResultView) -> str:
 
 
 def forest_plot(
-    title: str, subtitle: str, differences: Sequence[tuple[str, Estimate]], measure: str
+    title: str,
+    subtitle: str,
+    differences: Sequence[tuple[str, Estimate]],
+    measure: str,
+    by: By = "goodput",
 ) -> style.Plot:
-    """Named differences of shares, as dots with their intervals on either side of 0."""
+    """Plot named differences in an objective's figure, as dots with their confidence intervals."""
     decimals = usual_decimals([difference for _, difference in differences])
     names = [name for name, _ in differences]
     plot, axes = row_figure(title, subtitle, names, band=int(len(names) > 3))
     axes.axvline(0, color=style.INK, linewidth=0.8)
+    of_shares, unit, suffix = by in ("goodput", "deadline"), 1.0, ""
+    if by == "finish":
+        unit, name = style.time_unit(max(abs(each.mean) for _, each in differences))
+        suffix = f" ({name})"
+
+    def signed(value: float) -> str:
+        return f"{'+' if value > 0 else '−'}{choice.figure(by, abs(value))}" if value else "0"
+
     for place, (_, difference) in enumerate(differences):
         mean, clear = difference.mean, difference.excludes_zero
-        colour = (style.GOOD if mean > 0 else style.BAD) if clear else style.MUTED
-        _dot(axes, place, difference, colour, filled=clear)
-        write_right(axes, place, f"{points(mean, decimals)} {margin(difference, decimals)}")
-    axes.set_xlabel(measure)
-    style.points_axis(axes.xaxis, most=8)
+        colour = (style.GOOD if (mean > 0) == of_shares else style.BAD) if clear else style.MUTED
+        _dot(axes, place, difference.scaled(1 / unit), colour, filled=clear)
+        figures = f"{points(mean, decimals)} {margin(difference, decimals)}"
+        write_right(axes, place, figures if of_shares else signed(mean))
+    axes.set_xlabel(measure + suffix)
+    if of_shares:
+        style.points_axis(axes.xaxis, most=8)
+    elif by == "cost":
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: signed(value)))
     return plot
 
 

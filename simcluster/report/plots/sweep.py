@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from simcluster.decide.sweep.metrics import BEST_POLICY, Metric
+from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.report import style
 from simcluster.report.plots.estimates import against_baseline
 from simcluster.report.plots.heat_map import heat_map
@@ -71,7 +71,9 @@ def sweep_plot(view: ResultView, *, differences: bool = False) -> style.Plot:
     return plot
 
 
-def _about_readings(metric: Metric, rows: Sequence[Row], target: float | None) -> Iterator[str]:
+def _about_readings(
+    metric: SweepMetric, rows: Sequence[Row], target: float | None
+) -> Iterator[str]:
     readings = list(map(metric.read, rows))
     if any(each and each.low is not None for each in readings):
         paired = metric.name in ("difference", "behind_best")

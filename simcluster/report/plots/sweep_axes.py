@@ -8,7 +8,7 @@ from matplotlib.axis import Axis as PlotAxis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from simcluster.decide.sweep.grid import Axis, Held, is_logarithmic, rows_at
-from simcluster.decide.sweep.metrics import Metric
+from simcluster.decide.sweep.metrics import SweepMetric
 from simcluster.errors import InputError, Problem
 from simcluster.report import style
 from simcluster.report.readings import unit_of
@@ -37,7 +37,7 @@ def set_x_axis(axes: Axes, axis: Axis) -> Callable[[Row], float]:
     return lambda row: positions[axis.step(row)]
 
 
-def metric_ticks(view: ResultView, axis: PlotAxis, metric: Metric, most: int) -> None:
+def metric_ticks(view: ResultView, axis: PlotAxis, metric: SweepMetric, most: int) -> None:
     """Give an axis of a metric's values up to `most` ticks, at round values of its unit."""
     if metric.unit in ("share", "points"):
         (style.share_axis if metric.unit == "share" else style.points_axis)(axis, most)

@@ -1,0 +1,252 @@
+"""Every view of a result follows its objective, and names the same leader."""
+
+import html
+import itertools
+import random
+import re
+
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import simcluster
+from simcluster.report import compare, index_page, sweep, tables
+from simcluster.report.answer import advice, sentences
+from simcluster.report.explorer import explorer
+from simcluster.report.view import ResultView
+from tests.decide.helpers import KERNEL, by_policy
+from tests.study.helpers import cli
+
+SIZES = """
+cluster: {gpus: 4096, gpu_hour_cost: 2}
+job: {tokens: 1T, tokens_per_gpu_second: 100, deadline: 40 d}
+failures: {gpu: {scope: gpu, mtbf: 20000 h}}
+checkpoint: {interval: daly, write_time: 1 min}
+recovery: {detection: 2 min, restart: 8 min}
+run: {replications: 30}
+policies: {small: {cluster.gpus: 2048}, large: {cluster.gpus: 8192}}
+sweep: {failures.gpu.mtbf: [10000 h, 20000 h, 50000 h]}
+"""
+"""At full speed "small" needs 56.5 d, and "large" 14.1 d. Four times the faults cost it goodput."""
+
+PRICES = """
+cluster: {nodes: 1, gpus_per_node: 1}
+job: {work: 10 h, deadline: 13 h}
+failures: {node: {scope: node, events: [5 h]}}
+checkpoint: {interval: 1 h}
+policies:
+  dear: {cluster.gpu_hour_cost: 4, recovery.restart: 1 h}
+  cheap: {cluster.gpu_hour_cost: 1, recovery.restart: 4 h}
+sweep: {recovery.detection: [0 s, 1 h]}
+"""
+"""They finish in 11 h and 14 h, for 44 and 14, and an hour later at the second point."""
+
+
+def named_leaders(result):
+    """By view, the policy that it puts first at each point."""
+    view = ResultView(result)
+    size, jobs = len(view.policies), len(view.jobs)
+    points = [view.rows[at : at + size * jobs] for at in range(0, len(view.rows), size * jobs)]
+    rankings = result.data.get("compare", {}).get("rankings", [])[:: 1 + jobs * (jobs > 1)]
+    found = {
+        "contests": [each.policies[0].policy for each in view.contests],
+        "advice": [row.policy for row in view.leading(view.rows)[::jobs]],
+    }
+    if rankings:
+        found["json"] = [each["policies"][0]["policy"] for each in rankings]
+    if not all(each.leaders for each in view.contests):
+        return found
+    if rankings and "choice" in rankings[0]:
+        found["choice"] = [each["choice"]["leaders"][0] for each in rankings]
+    for rows, contest in zip(points, view.contests, strict=True):
+        table = tables.results(view, rows)[0]
+        marked = {row.policy for row, line in zip(rows, table.rows, strict=True) if line[-1].text}
+        assert marked == set(contest.leaders)
+    if view.axes:
+        found["map"] = [sweep.best_policy(view, rows[0]).split()[0] for rows in points]
+        (best,) = (m for m in explorer(view).data["metrics"] if m["name"] == "best_policy")
+        found["explorer"] = [view.policies[n] for n in best["values"][:: size * jobs]]
+    else:
+        found["headline"] = re.findall("“(.*?)”", sentences(view)[0])[:1]
+        found["index"] = index_page.line(view).best_policy.split()[:1]
+        found["sorted"] = (
+            [view.thinned(view.rows, 99)[0][0].policy] if jobs == 1 else found["index"]
+        )
+        if rankings:
+            lines = compare.sections(view, view.findings)[0].blocks[1:]
+            found["table"] = [next(b for b in lines if hasattr(b, "rows")).rows[0][1].text]
+    return found
+
+
+@pytest.mark.parametrize(
+    ("text", "by", "leader", "words"),
+    [(SIZES, "finish", "large", "finishes soonest"), (PRICES, "cost", "cheap", "is the cheapest")],
+)
+def test_every_view_of_a_sweep_follows_the_objective(text, by, leader, words):
+    result = simcluster.compare(simcluster.loads(text), by=by, **KERNEL)
+    view = ResultView(result)
+    assert result.data["objective"] == {"by": by, "require": []}
+    assert {name for names in named_leaders(result).values() for name in names} == {leader}
+    assert sentences(view)[0].startswith(f"“{leader}” {words} for each of the")
+    assert view.grid.policy.labels[view.sweep.held[view.grid.policy]] == leader
+    assert index_page.line(view).best_policy.startswith(leader)
+    scores = [view.sweep.metric.read(row).mean for row in view.rows]
+    expected = [row.wall_s if by == "finish" else row.cost for row in view.rows]
+    assert scores == pytest.approx(expected)
+
+
+def test_the_advice_is_for_the_policy_that_the_objective_picks():
+    # "cheap" restarts for 4 h of 14 h, and at the second point is also hung for 1 h of 15 h.
+    view = ResultView(simcluster.compare(simcluster.loads(PRICES), by="cost", **KERNEL))
+    assert f"{(4 / 14 + 5 / 15) / 2:.1%} of wall time" in advice(view)
+
+
+@pytest.mark.slow
+def test_a_stored_objective_drives_the_report(tmp_path):
+    simcluster.compare(simcluster.loads(SIZES), by="finish", out=tmp_path, **KERNEL)
+    printed = cli("report", tmp_path, "--metric", "best_policy").stdout
+    assert re.findall(r"^ *\d+ h +(\w+)$", printed, re.MULTILINE) == ["large"] * 3
+    plot = simcluster.read(tmp_path).plot(metric="best_policy")
+    assert [text.get_text() for text in plot.axes[0].texts] == ["large"] * 3
+
+
+@pytest.mark.slow
+def test_the_index_names_the_cheapest_offer_beside_its_own_goodput(tmp_path):
+    options = {"by": "cost", "replications": 30, **KERNEL}
+    result = simcluster.compare("cloud-offers", out=tmp_path / "offers", **options)
+    cheapest = min(result.record.results, key=lambda row: row.cost)
+    assert (
+        cheapest.policy == "spot" != max(result.record.results, key=lambda r: r.goodput.mean).policy
+    )
+    line = next(each for each in cli("report", tmp_path).stdout.splitlines() if "%" in each)
+    assert "spot" in line and f"{cheapest.goodput.mean:.2%}" in line
+    assert "“spot” is the cheapest" in html.unescape((tmp_path / "index.html").read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cheapest", "fastest"), [(SIZES, "small", "large"), (PRICES, "cheap", "dear")]
+)
+def test_a_sweep_of_sizes_or_prices_names_the_cheapest_and_the_fastest(text, cheapest, fastest):
+    view = ResultView(simcluster.run(simcluster.loads(text), **KERNEL))
+    said = " ".join(sentences(view))
+    assert f"The cheapest is “{cheapest}”" in said and f"The fastest is “{fastest}”" in said
+    assert "is best" not in said and "best" not in map(view.grid.mark, view.rows)
+
+
+def test_the_cheapest_may_change_over_a_sweep():
+    # A stop of 4 h at a price of 3 costs 42, against 44. Three hours more make that 51 and 56;
+    # with work of 1 h, which ends before the fault, only the price counts.
+    settings = {"policies.cheap": {"cluster.gpu_hour_cost": 3.5, "recovery.restart": "4 h"}}
+    scenario = simcluster.loads(PRICES, settings | {"sweep": None})
+    swept = simcluster.override(scenario, {"sweep": {"job.work": ["10 h", "100 h", "200 h"]}})
+    said = " ".join(sentences(ResultView(simcluster.run(swept, **KERNEL))))
+    assert "The cheapest is “cheap” at 2 points and “dear” at 1 point." in said
+
+
+def generated(seed):
+    """A scenario with policies that trade goodput, time and money, two of them exactly alike."""
+    pick = random.Random(seed).choice
+    policies = {
+        name: {
+            "cluster.gpus": pick([64, 128, 256]),
+            "cluster.gpu_hour_cost": pick([1, 2, 2, 3]),
+            "checkpoint.interval": pick(["10 min", "30 min", "31 min", "3 h"]),
+        }
+        for name in "abc"
+    }
+    policies["twin"] = policies[pick("abc")]
+    job = {"tokens": "1B", "tokens_per_gpu_second": 100, "deadline": pick(["15 h", "30 h", "9 d"])}
+    scenario = {
+        "cluster": {"gpus": 128},
+        "job": job,
+        "failures": {"gpu": {"scope": "gpu", "mtbf": pick(["500 h", "5000 h"])}},
+        "checkpoint": {"interval": "1 h", "stall": "1 min"},
+        "recovery": {"restart": "10 min"},
+        "run": {"replications": 20, "seed": seed},
+    }
+    if seed % 3 == 1:
+        scenario["sweep"] = {"recovery.restart": ["1 min", "1 h"]}
+    if seed % 4 == 2:
+        del scenario["job"]
+        scenario["jobs"] = {
+            "one": {**job, "gpus": 32},
+            "two": {**job, "gpus": 32, "tokens": "0.1B"},
+        }
+    return scenario, policies
+
+
+OBJECTIVES = [
+    {},
+    {"by": "cost"},
+    {"by": "finish"},
+    {"by": "deadline"},
+    {"by": "cost", "require": "deadline_met>=90%"},
+    {"require": "cost<=7000"},
+]
+CASES = [
+    pytest.param(seed, asked, marks=[pytest.mark.slow] * (seed != number))
+    for seed, (number, asked) in itertools.product(range(12), enumerate(OBJECTIVES))
+]
+
+
+@pytest.mark.parametrize(("seed", "asked"), CASES)
+def test_every_view_names_one_leader_in_any_order_of_the_policies(seed, asked):
+    scenario, policies = generated(seed)
+    shuffled = random.Random(seed).sample(list(policies), len(policies))
+    commands = [simcluster.compare] if asked else [simcluster.run, simcluster.compare]
+    leaders, orders = set(), set()
+    for order, command in itertools.product((shuffled, shuffled[::-1]), commands):
+        written = scenario | {"policies": {name: policies[name] for name in order}}
+        result = command(written, **asked, **KERNEL)
+        leaders |= set(map(tuple, named_leaders(result).values()))
+        orders.add(repr([[(p.policy, p.rank) for p in each.policies] for each in result.contests]))
+    assert len(leaders) == len(orders) == 1
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations("abc")))
+def test_an_exact_tie_goes_to_the_earlier_finish_and_then_the_lower_bill(order):
+    policies = {
+        "a": {"recovery.restart": "2 h", "cluster.gpu_hour_cost": 1},
+        "b": {"recovery.restart": "1 h", "cluster.gpu_hour_cost": 3},
+        "c": {"recovery.restart": "1 h", "cluster.gpu_hour_cost": 2},
+    }
+    scenario = simcluster.loads(
+        PRICES.split("policies")[0], {"policies": {n: policies[n] for n in order}}
+    )
+    (contest,) = simcluster.compare(scenario, by="deadline", **KERNEL).contests
+    assert (contest.leaders, contest.best) == (["c", "b", "a"], None)
+
+
+WEEK = """
+cluster: {gpus: 1024}
+failures: {gpu: {scope: gpu, mtbf: 50000 h}}
+checkpoint: {interval: daly, write_time: 2 min}
+recovery: {restart: 10 min}
+run: {horizon: 7 d}
+"""
+
+
+def chances(uncertain, intervals, **settings):
+    scenario = simcluster.loads(WEEK, {"uncertain": uncertain, **settings})
+    result = simcluster.compare(scenario, vary={"checkpoint.interval": intervals}, **KERNEL)
+    found = by_policy(result.data["compare"]["rankings"][0])
+    return [found[f"interval {each}"]["chance_best"] for each in intervals]
+
+
+@pytest.mark.parametrize(
+    "uncertain", [{"recovery.restart": "5 min to 20 min"}, {"recovery.detection": "1 min to 1 h"}]
+)
+def test_an_input_that_cannot_change_the_order_leaves_no_doubt(uncertain):
+    # The time to recover is only a factor in the exact formula, so its peak stays near 107 min.
+    assert chances(uncertain, ["110 min", "140 min"]) == [1, 0]
+
+
+@pytest.mark.slow
+def test_the_chance_of_being_best_is_that_of_the_inputs_side_of_the_crossing():
+    mtbfs = np.geomspace(10_000, 500_000, 2000)
+    short, long = (t / np.expm1((t + 2) / (mtbfs * 60 / 1024)) for t in (60, 240))
+    crossing = mtbfs[np.argmax(long > short)]
+    below = norm.cdf(np.log(crossing / 100_000) / (np.log(5) / norm.ppf(0.95)))
+    uncertain = {"failures.gpu.mtbf": "20000 h to 500000 h"}
+    found = chances(uncertain, ["60 min", "240 min"], **{"run.horizon": "60 d"})
+    assert found == pytest.approx([below, 1 - below], abs=0.04)
