@@ -9,7 +9,7 @@ from simcluster.calculator.inputs import option_problems
 from simcluster.calculator.parameters import PARAMETERS, Value
 from simcluster.errors import InputError
 from simcluster.report.plots.calculator import chart_file
-from simcluster.store.outputs import forcing, require_replaceable, write_files
+from simcluster.store.outputs import forcing, write_files
 
 
 def calc(
@@ -76,13 +76,11 @@ def calc(
     answer, chart = calculate(tab, example, given | other_case), Path(plot) if plot else None
     if problems := option_problems(answer.inputs.tab, chart, claimed):
         raise InputError(*problems)
-    with forcing(force):
-        require_replaceable([chart] if chart else [], "calc")
+    if chart:
+        with forcing(force):
+            write_files({chart: chart_file(answer, chart.suffix)}, "calc")
     simulation = claim = None
     if simulate or claimed is not None:
         simulation = simulator.simulate(answer)
         claim = None if claimed is None else simulator.check_claim(answer, claimed, simulation)
-    if chart:
-        with forcing(force):
-            write_files({chart: chart_file(answer, chart.suffix)}, "calc")
     return answer.as_dict(simulated=simulation, claimed=claim)

@@ -5,8 +5,8 @@ from typing import Any
 
 from simcluster.results import Result
 from simcluster.store import result as store
+from simcluster.store.check import check_results
 from simcluster.validation.folder_check import check_folder
-from simcluster.validation.results_check import check_results
 
 
 def read(folder: str | Path) -> Result:

@@ -1,7 +1,7 @@
 """The calculator's inputs as a scenario file that makes the same assumptions."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from simcluster.calculator.answers import (
     Answer,
@@ -10,7 +10,9 @@ from simcluster.calculator.answers import (
     ServeAnswer,
     SizeAnswer,
 )
-from simcluster.calculator.parameters import format_value
+from simcluster.calculator.parameters import format_value, with_unit
+from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
+from simcluster.scenario.parsing.yaml_text import write_yaml
 from simcluster.units import HOUR, YEAR
 
 SIZE_CHECKPOINTS = 10
@@ -23,97 +25,114 @@ _MANY_REPLICAS = 10**6
 """Past this, keeping track of the replicas costs more than their faults do."""
 
 
+_COMMENTS: dict[str, dict[KeyPath, str]] = {
+    "mtbf": {
+        ("failures", "gpu"): "independent and exponential",
+        ("checkpoint", "interval"): "this tab only counts failures; give a stall and try `daly`",
+    },
+    "interval": {
+        ("cluster", "nodes"): "the calculator knows the job's MTBF, and nothing of its size",
+        ("failures", "system"): "for faults that cluster in time, add shape: 0.6 and age: steady",
+        ("recovery", "restart"): "a fault during a restart begins it again",
+        ("run", "horizon"): "long, as the formulas assume",
+    },
+    "size": {("run", "horizon"): "there are no failures yet, and the job ends with its work"},
+    "serve": {
+        ("failures", "gpu"): "for correlated failures, add a source of rack scope",
+        ("run", "horizon"): "long, as the formulas assume",
+    },
+}
+
+Settings = dict[str, Any]
+
+
 def scenario_text(answer: Answer) -> str:
-    """YAML that `simcluster run` takes, with hints on what the calculator leaves out."""
-    tab, link = answer.inputs.tab, answer.inputs.link
-    return f"# From: simcluster calc '{link}'\nname: calc-{tab}\n{_BODIES[tab](answer)}"
+    """Return a scenario file for the calculator's inputs, with hints on what it leaves out."""
+    tab = answer.inputs.tab
+    tree = from_python({"name": f"calc-{tab}", **_SETTINGS[tab](answer)}, Place())
+    body = write_yaml(cast(Section, tree), _COMMENTS[tab])
+    return f"# From: simcluster calc '{answer.inputs.link}'\n{body}"
 
 
-def _mtbf(answer: MtbfAnswer) -> str:
-    days = answer.inputs["job"]
-    wanted = _FAULTS_IN_ALL / (answer.failures_per_day * days)
+def _mtbf(answer: MtbfAnswer) -> Settings:
+    wanted = _FAULTS_IN_ALL / (answer.failures_per_day * answer.inputs["job"])
     replications = int(_rounded(min(max(wanted, 100), 50_000)))
-    return f"""\
-{_cluster(answer.gpus)}
-failures:
-  gpu: {{scope: gpu, mtbf: {format_value(answer.gpu_mtbf_h)} h}}  # independent and exponential
-checkpoint: {{interval: never}}  # this tab only counts failures; give a stall and try `daly`
-run: {{horizon: {format_value(days)} d, replications: {replications}}}
-"""
+    return {
+        "cluster": _cluster(answer.gpus),
+        "failures": {"gpu": {"scope": "gpu", "mtbf": f"{format_value(answer.gpu_mtbf_h)} h"}},
+        "checkpoint": {"interval": "never"},
+        "recovery": {"restart": "0 s"},
+        "run": {"horizon": _typed(answer)["job"], "replications": replications},
+    }
 
 
-def _interval(answer: IntervalAnswer) -> str:
+def _interval(answer: IntervalAnswer) -> Settings:
     typed = _typed(answer)
-    text = f"""\
-cluster: {{nodes: 1}}  # the calculator knows the job's MTBF, and nothing of its size
-failures:
-  system: {{scope: cluster, mtbf: {typed["M"]} h}}  # lumpy: add shape: 0.6, age: steady
-checkpoint: {{interval: optimal, stall: {typed["delta"]} s}}
-recovery: {{restart: {typed["R"]} s}}  # a fault in this time starts it again
-{_long_run(answer.inputs["M"])}
-"""
-    if "tau" not in typed:
-        return text
-    return f"""{text}\
-policies:
-  optimal: {{checkpoint.interval: optimal}}
-  tau: {{checkpoint.interval: {typed["tau"]} min}}
-"""
+    settings: Settings = {
+        "cluster": {"nodes": 1},
+        "failures": {"system": {"scope": "cluster", "mtbf": typed["M"]}},
+        "checkpoint": {"interval": "optimal", "stall": typed["delta"]},
+        "recovery": {"restart": typed["R"]},
+        "run": _long_run(answer.inputs["M"]),
+    }
+    if "tau" in typed:
+        intervals = {"optimal": "optimal", "tau": typed["tau"]}
+        settings["policies"] = {name: {"checkpoint.interval": i} for name, i in intervals.items()}
+    return settings
 
 
-def _size(answer: SizeAnswer) -> str:
-    typed, every = _typed(answer), answer.inputs["every"]
-    return f"""\
-{_cluster(answer.inputs["ngpu"])}
-job: {{work: {format_value(float(f"{(SIZE_CHECKPOINTS + 0.5) * every:.12g}"))} min}}
-checkpoint:
-  interval: {typed["every"]} min
-  parameters: {typed["p"]}B
-  bytes_per_parameter: {typed["bpp"]}
-  copy_bandwidth: {typed["d2h"]} GB/s
-storage: {{bandwidth: {typed["bw"]} GB/s}}
-run: {{horizon: 100 y}}  # there are no failures yet, and the job ends with its work
-policies:
-  sync: {{checkpoint.mode: sync}}
-  async: {{checkpoint.mode: async}}
-"""
+def _size(answer: SizeAnswer) -> Settings:
+    typed, work = _typed(answer), (SIZE_CHECKPOINTS + 0.5) * answer.inputs["every"]
+    return {
+        "cluster": _cluster(answer.inputs["ngpu"]),
+        "job": {"work": f"{work:.12g} min"},
+        "checkpoint": {
+            "interval": typed["every"],
+            "parameters": f"{format_value(answer.inputs['p'])}B",
+            "bytes_per_parameter": typed["bpp"],
+            "copy_bandwidth": typed["d2h"],
+        },
+        "storage": {"bandwidth": typed["bw"]},
+        "run": {"horizon": "100 y"},
+        "policies": {mode: {"checkpoint.mode": mode} for mode in ("sync", "async")},
+    }
 
 
-def _serve(answer: ServeAnswer) -> str:
+def _serve(answer: ServeAnswer) -> Settings:
     typed = _typed(answer)
-    return f"""\
-{_cluster(answer.inputs["pod"])}
-failures:
-  gpu: {{scope: gpu, mtbf: {typed["mtbf"]} h}}  # add a source of rack scope to lose independence
-serving:
-  gpus_per_replica: {typed["rep"]}
-  need: {typed["need"]}
-  requests_per_replica: {typed["conc"]}
-  repair: {typed["mttr"]} min
-  context: {typed["ctx"]}
-  cache_per_token: {typed["kvt"]} MB
-  fabric_bandwidth: {typed["fab"]} GB/s
-  prefill_rate: {typed["pfr"]}
-  failover_lag: {typed["lag"]} ms
-{_long_run(answer.pod_mtbf_h, 1000 if answer.replicas <= _MANY_REPLICAS else 30)}
-"""
+    return {
+        "cluster": _cluster(answer.inputs["pod"]),
+        "failures": {"gpu": {"scope": "gpu", "mtbf": typed["mtbf"]}},
+        "serving": {
+            "gpus_per_replica": typed["rep"],
+            "need": typed["need"],
+            "requests_per_replica": typed["conc"],
+            "repair": typed["mttr"],
+            "context": typed["ctx"],
+            "cache_per_token": typed["kvt"],
+            "fabric_bandwidth": typed["fab"],
+            "prefill_rate": format_value(answer.inputs["pfr"]),
+            "failover_lag": typed["lag"],
+        },
+        "run": _long_run(answer.pod_mtbf_h, 1000 if answer.replicas <= _MANY_REPLICAS else 30),
+    }
 
 
-_BODIES: dict[str, Any] = {"mtbf": _mtbf, "interval": _interval, "size": _size, "serve": _serve}
+_SETTINGS: Settings = {"mtbf": _mtbf, "interval": _interval, "size": _size, "serve": _serve}
 
 
 def _typed(answer: Answer) -> dict[str, str]:
-    return {name: format_value(value) for name, value in answer.inputs.values.items()}
+    """Return each input as text with its unit, such as `60 s`."""
+    return {name: with_unit(name, value) for name, value in answer.inputs.values.items()}
 
 
-def _cluster(gpus: int) -> str:
-    return f"cluster: {{gpus: {gpus}, gpus_per_node: {math.gcd(gpus, 8)}}}"
+def _cluster(gpus: int) -> Settings:
+    return {"gpus": gpus, "gpus_per_node": math.gcd(gpus, 8)}
 
 
-def _long_run(mtbf_h: float, replications: int = 1000) -> str:
+def _long_run(mtbf_h: float, replications: int = 1000) -> Settings:
     horizon = min(_LONGEST_H, _rounded(_FAULTS_A_REPLICATION * mtbf_h))
-    run = f"run: {{horizon: {format_value(horizon)} h, replications: {replications}}}"
-    return f"{run}  # long, as the formulas assume"
+    return {"horizon": f"{format_value(horizon)} h", "replications": replications}
 
 
 def _rounded(value: float) -> float:

@@ -101,23 +101,23 @@ _GPU_MTBF = Parameter("mean time between failures of one GPU", 50_000, _HOURS, 1
 
 TABS: dict[str, dict[str, Parameter]] = {
     "mtbf": {
-        "mode": Parameter("from a GPU's MTBF, or a count", "fleet", choices=("fleet", "observed")),
+        "mode": Parameter("use one GPU's MTBF, or a count", "fleet", choices=("fleet", "observed")),
         "gpus": Parameter("GPUs in the job", 16_000),
         "mtbf": _GPU_MTBF,
         "fails": Parameter("failures observed", 419),
         "days": Parameter("how long they were observed for", 54, _DAYS, 1e-3, 36_500),
         "on": Parameter("GPUs that they were observed on", 16_384),
-        "job": Parameter("length of the run that should meet no failure", 1, _DAYS, 1e-5, 36_500),
+        "job": Parameter("run length, for the chance of no failure", 1, _DAYS, 1e-5, 36_500),
     },
     "interval": {
         "M": Parameter("mean time between failures of the whole job", 3, _HOURS, 1e-6),
-        "delta": Parameter("pause for one checkpoint", 60, _SECONDS, 1e-6),
+        "delta": Parameter("training pause for one checkpoint", 60, _SECONDS, 1e-6),
         "R": Parameter("time from a failure to training again", 0, _SECONDS, 0),
-        "tau": Parameter("an interval of your own to try", None, _MINUTES, 1e-4),
+        "tau": Parameter("a checkpoint interval to evaluate", None, _MINUTES, 1e-4),
     },
     "size": {
         "p": Parameter("parameters in the model", 405, _BILLIONS, 1e-6, 1e6),
-        "bpp": Parameter("bytes a parameter", 16, choices=(12, 14, 16)),
+        "bpp": Parameter("bytes per parameter", 16, choices=(12, 14, 16)),
         "bw": Parameter("storage bandwidth", 500, _GB_S, 1e-3),
         "ngpu": Parameter("GPUs that share the copy to host memory", 16_384),
         "d2h": Parameter("GPU to host bandwidth, per GPU", 25, _GB_S, 1e-3),
@@ -125,13 +125,13 @@ TABS: dict[str, dict[str, Parameter]] = {
     },
     "serve": {
         "pod": Parameter("GPUs in the pod", 72, high=1e7),
-        "rep": Parameter("GPUs a replica", 8, high=1e7),
+        "rep": Parameter("GPUs per replica", 8, high=1e7),
         "conc": Parameter("requests in flight on a replica", 32),
         "need": Parameter("replicas that must be up; by default all but one", None, high=1e7),
         "mtbf": _GPU_MTBF,
         "mttr": Parameter("time to bring a replica back", 30, _MINUTES, 0),
         "ctx": Parameter("tokens of context", 131_072),
-        "kvt": Parameter("KV cache a token", 0.33, _MB, 1e-6, 1e6),
+        "kvt": Parameter("KV cache per token", 0.33, _MB, 1e-6, 1e6),
         "fab": Parameter("bandwidth for moving the cache", 900, _GB_S, 1e-3),
         "pfr": Parameter("prefill rate", 10_000, _TOKENS_S, 1e-3),
         "lag": Parameter("time to notice and switch over", 50, _MS, 0),
@@ -142,6 +142,11 @@ MODES = {"fleet": ("gpus", "mtbf"), "observed": ("fails", "days", "on")}
 """The parameters of the `mtbf` tab that only one of its modes reads."""
 
 PARAMETERS = {name: parameter for tab in TABS.values() for name, parameter in tab.items()}
+
+
+def with_unit(name: str, value: Value) -> str:
+    """Return a parameter's value as text with its unit, such as `60 s`."""
+    return f"{format_value(value)} {PARAMETERS[name].unit.name}".strip()
 
 
 class Preset(NamedTuple):

@@ -6,13 +6,11 @@ from typing import Any
 
 import click
 
-from simcluster.calculator.answers import calculate
-from simcluster.calculator.equivalent_scenario import scenario_text
+from simcluster.calculator.answers import Answer, calculate
 from simcluster.calculator.inputs import option_problems
 from simcluster.calculator.parameters import PARAMETERS, PRESETS, TABS, Parameter, format_value
 from simcluster.cli.options import Options, echo_json, force_option
 from simcluster.errors import InputError, Problem
-from simcluster.store.outputs import require_replaceable, write_files
 from simcluster.units import printable
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -74,20 +72,14 @@ def command(
     problems = option_problems(answer.inputs.tab, plot, claimed)
     if problems := [*problems, *_missing_folders(plot, scenario)]:
         raise InputError(*problems)
-    require_replaceable([plot] if plot else [], "calc")
+    if plot or scenario:
+        _write(answer, plot, scenario)
     if simulate or claimed is not None:
         from simcluster.calculator import simulation as simulator
 
         with Options(None, (), None, None, "kernel", None, None, False).execution() as execution:
             simulation = simulator.simulate(answer, execution)
         claim = None if claimed is None else simulator.check_claim(answer, claimed, simulation)
-    files: dict[Path, str | bytes] = {scenario: scenario_text(answer)} if scenario else {}
-    if plot:
-        from simcluster.report.plots.calculator import chart_file
-
-        files[plot] = chart_file(answer, plot.suffix)
-    for path in write_files(files, "calc", editable=[scenario]):
-        click.echo(f"Wrote {printable(str(path))}", err=True)
     for warning in answer_warnings(answer, simulation):
         warn(warning)
     if as_json:
@@ -96,6 +88,19 @@ def command(
         show(*answer_blocks(answer, simulation, claim))
     if claim and not claim.simulation.matches:
         raise SystemExit(1)
+
+
+def _write(answer: Answer, plot: Path | None, scenario: Path | None) -> None:
+    from simcluster.calculator.equivalent_scenario import scenario_text
+    from simcluster.store.outputs import write_files
+
+    files: dict[Path, str | bytes] = {scenario: scenario_text(answer)} if scenario else {}
+    if plot:
+        from simcluster.report.plots.calculator import chart_file
+
+        files[plot] = chart_file(answer, plot.suffix)
+    for path in write_files(files, "calc", editable=[scenario]):
+        click.echo(f"Wrote {printable(str(path))}", err=True)
 
 
 def _missing_folders(plot: Path | None, scenario: Path | None) -> Iterator[Problem]:

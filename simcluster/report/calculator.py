@@ -13,7 +13,7 @@ from simcluster.calculator.answers import (
     ServeAnswer,
     SizeAnswer,
 )
-from simcluster.calculator.parameters import PARAMETERS, Value, format_value
+from simcluster.calculator.parameters import Value, format_value, with_unit
 from simcluster.report.blocks import Block, Cell, Listing, Section, Table, Text, quiet
 from simcluster.report.text import MISSING, counted, number, percent, points
 from simcluster.units import HOUR, format_duration, format_size
@@ -144,7 +144,7 @@ def _claim(claim: Claim) -> Section:
 def _footnotes(answer: Answer, simulation: Simulation | None) -> Iterator[str]:
     if isinstance(answer, SizeAnswer):
         for mode, link in answer.interval_links.items():
-            yield f"Carry the {mode} stall on:  simcluster calc '{link}' --M HOURS"
+            yield f"Best interval for the {mode} stall:  simcluster calc '{link}' --M HOURS"
     elif simulation:
         runs = counted(simulation.replications, "replication")
         yield f"Simulated: {runs} of {format_duration(simulation.horizon_s)}"
@@ -154,10 +154,7 @@ def _footnotes(answer: Answer, simulation: Simulation | None) -> Iterator[str]:
 
 
 def _settings(values: Mapping[str, Value]) -> str:
-    return ", ".join(
-        f"{name} {format_value(value)} {PARAMETERS[name].unit.name}".strip()
-        for name, value in values.items()
-    )
+    return ", ".join(f"{name} {with_unit(name, value)}" for name, value in values.items())
 
 
 def _estimate(estimate: Estimate | None, show: Callable[[Any], str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from simcluster.report.blocks import Block, Cell, Listing, Table, Text, quiet
 from simcluster.report.text import counted, percent
-from simcluster.validation.results_check import CheckedRow, ResultsCheck
+from simcluster.store.check import CheckedRow, ResultsCheck
 
 _MOST_ROWS = 40
 _VERDICTS = {True: "agrees", False: "DISAGREES", None: "none"}

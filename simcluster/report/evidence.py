@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
+from simcluster.report.plots import validation as plots
+from simcluster.report.style import png
 from simcluster.report.text import points
 from simcluster.units import format_duration
 from simcluster.validation.checks import Check
@@ -56,9 +58,6 @@ def write_evidence(evidence: Evidence, folder: Path) -> None:
 
 def evidence_plots(evidence: Evidence) -> dict[str, bytes]:
     """The three plots, as PNG files by name."""
-    from simcluster.report.plots import validation as plots
-    from simcluster.report.style import png
-
     return {
         "agreement.png": png(plots.agreement(evidence.checks)),
         "departures.png": png(plots.departures(evidence.departures)),

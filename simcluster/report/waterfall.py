@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
+from simcluster.report.plots.validation import waterfall
+from simcluster.report.style import png
 from simcluster.report.text import counted, percent, points
 from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
@@ -46,9 +48,6 @@ def write_waterfalls(found: Waterfalls, folder: Path) -> None:
 
 def waterfall_plots(found: Waterfalls) -> dict[str, bytes]:
     """A plot for each job, as PNG files by name."""
-    from simcluster.report.plots.validation import waterfall
-    from simcluster.report.style import png
-
     files = {}
     for number, job in enumerate(found.results, 1):
         name = f"waterfall-{number}.png" if len(found.results) > 1 else "waterfall.png"

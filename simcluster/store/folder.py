@@ -19,7 +19,7 @@ from simcluster.errors import InputError, Problem, Remark, argument
 from simcluster.store import outputs
 from simcluster.store.journal import keys_in
 from simcluster.store.lock import lock
-from simcluster.store.result import NOT_RESULTS, UNFINISHED, read_summary
+from simcluster.store.result import UNFINISHED, read_summary
 from simcluster.store.schemas import TABLES
 from simcluster.store.summary import Summary, strict_json
 from simcluster.store.summary_csv import summary_csv
@@ -112,7 +112,7 @@ def choose(out: Path | NamedFolder, name: str, claim: Claim) -> Path:
 def holding(folder: Path, claim: Claim) -> Iterator[Path]:
     """Keep other runs out of the folder, and yield the place in it for unfinished work."""
     if _UNDECODED.search(str(folder.absolute())):
-        cause = "Parquet cannot be written here, since the path is not text in this locale"
+        cause = "Parquet cannot be written here, since its path has bytes that are not valid text"
         raise InputError(Problem(cause, _elsewhere(), file=str(folder)))
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -197,7 +197,7 @@ def folder_taken(folder: Path, reason: str) -> InputError:
     """Return the error for a folder that holds something which must not be replaced."""
     forceable = folder.is_dir() and not outputs.is_forced()
     hint = f"{_elsewhere()}, or {outputs.force_hint() if forceable else 'move it away'}"
-    return InputError(Problem(reason, hint, file=str(folder), code="folder_taken"))
+    return InputError(Problem(reason, hint, file=str(folder)))
 
 
 def _users_file(folder: Path) -> str | None:
@@ -232,7 +232,7 @@ def _other_results(folder: Path, claim: Claim) -> str | None:
     if earlier := earlier_summary(folder):
         return _loss(earlier, claim)
     if damage := _damage(folder):
-        return f"{damage}, so there is no telling what a run would overwrite"
+        return f"{damage}, so a run might overwrite results that it cannot make again"
     return None
 
 
@@ -242,7 +242,7 @@ def _damage(folder: Path) -> str | None:
         try:
             read_summary(folder)
         except InputError as error:
-            return error.problems[0].cause.removeprefix(f"{NOT_RESULTS}: ")
+            return error.problems[0].cause
     return None
 
 
@@ -251,7 +251,7 @@ def _loss(earlier: Summary, claim: Claim) -> str | None:
     if any(row.key not in claim.replications for row in earlier.results):
         if earlier.provenance.code != claim.code:
             return (
-                f"its results come from other simulating code (simcluster "
+                f"its results come from another version of the simulator (simcluster "
                 f"{earlier.provenance.simcluster}), so they can be read, checked and reported, "
                 "but not extended"
             )
@@ -261,5 +261,5 @@ def _loss(earlier: Summary, claim: Claim) -> str | None:
     if any(trace.replication >= claim.traces for trace in earlier.traces):
         return "it holds traces that this run would not make"
     if (command := earlier.provenance.command) not in ("run", claim.command):
-        return f"it holds the findings of {command!r}"
+        return f"it holds the findings of {command!r}, which this command would lose"
     return None

@@ -11,6 +11,9 @@ from filelock import FileLock
 
 from simcluster.errors import Remark
 
+if sys.platform != "win32":
+    import fcntl
+
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL)
 
 
@@ -31,8 +34,6 @@ def lock(folder: Path) -> Callable[[], None]:
 def _why_no_locks(folder: Path) -> str | None:
     """Tried on a file that nobody else holds, since filelock may take a refusal for a rival."""
     if sys.platform != "win32":
-        import fcntl
-
         with tempfile.TemporaryFile(dir=folder) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,8 +1,22 @@
 """All that is needed to read the folders of earlier releases, and to refresh their pages."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
+
+from simcluster.errors import InputError
+from simcluster.ledger import BUCKETS, COUNTS
+from simcluster.scenario.model.tree import find
+from simcluster.scenario.parsing.yaml_text import read_yaml
+from simcluster.store.schemas import BUCKET_COLUMNS, training_measures
+from simcluster.store.summary import Summary
+
+NO_SCENARIO_CHECKSUM = (
+    "this folder has no checksum of scenario.yaml, so only its name, seed and policies were checked"
+)
 
 _PAGE = re.compile(
     rb'<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -15,6 +29,54 @@ _PLOT = re.compile(
     re.DOTALL,
 )
 """1,350 pixels wide, in a palette, at 150 dpi, and with no other chunk, such as `Software`."""
+
+
+def upgrade_summary(data: dict[str, Any]) -> None:
+    """Add to a summary.json the fields that its release lacked. New buckets and counts are 0."""
+    for row in data["results"] if data["kind"] == "training" else ():
+        row["ledger_s"] = dict.fromkeys(BUCKETS, 0.0) | row["ledger_s"]
+        for count in COUNTS:
+            row.setdefault(count, 0.0)
+
+
+def upgrade_table(table: pa.Table, name: str, kind: str, wanted: list[str] | None) -> pa.Table:
+    """Return a stored table with a column of zeros for each bucket or count that it lacks.
+
+    Args:
+        name: `replications`, `trace` or `events`.
+        kind: `training` or `serving`.
+        wanted: The columns to return, or None for all.
+    """
+    fields = training_measures(()) if (name, kind) == ("replications", "training") else []
+    if name == "trace":
+        fields = [pa.field(column, pa.float64()) for column in BUCKET_COLUMNS]
+    for field in fields:
+        if field.name not in table.schema.names and (wanted is None or field.name in wanted):
+            table = table.append_column(field, pa.repeat(pa.scalar(0, field.type), len(table)))
+    return table if wanted is None else table.select(wanted)
+
+
+def upgrade_csv_row(row: dict[str, str], columns: Iterable[str]) -> dict[str, str]:
+    """Return a row of summary.csv with 0 in each of these columns that it lacks."""
+    return dict.fromkeys(columns, "0") | row
+
+
+def fits_summary(scenario_text: str, summary: Summary) -> bool:
+    """Return whether a scenario.yaml has the name, seed, policies and sweep of the results.
+
+    That is all that can be checked in a folder with no `scenario_checksum`.
+    """
+    try:
+        tree, problems = read_yaml(scenario_text, "scenario.yaml")
+    except InputError:
+        return False
+    return (
+        not problems
+        and (find(tree, ("name",)), find(tree, ("run", "seed")))
+        == (summary.name, str(summary.seed))
+        and all(find(tree, ("policies", name)) is not None for name in summary.policies)
+        and (find(tree, ("sweep",)) is not None or not summary.swept)
+    )
 
 
 def is_old_output(path: Path, author: str) -> bool:

@@ -147,7 +147,7 @@ def remove_own(paths: Iterable[Path], author: str) -> None:
 def _problems(path: Path, author: str | None) -> Iterator[Problem]:
     if why := why_kept(path, author):
         hint = "move it away" + (f", or {force_hint()}" if _can_be_forced(path) else "")
-        yield Problem(f"it {why}", hint, file=str(path), code="users_file")
+        yield Problem(f"it {why}", hint, file=str(path))
 
 
 def _can_be_forced(path: Path) -> bool:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from simcluster.store.columns import to_arrow, to_floats
+from simcluster.store.columns import to_floats
 from simcluster.store.journal import BLOCK_ROWS
 from simcluster.store.summary import TableRecord
 
@@ -45,11 +45,7 @@ class TableWriter:
 
     def write(self, columns: dict[str, Any]) -> None:
         """Add rows, given by column."""
-        arrays = [
-            values if isinstance(values := columns[f.name], pa.Array) else to_arrow(values, f.type)
-            for f in self.schema
-        ]
-        self._waiting.append(pa.RecordBatch.from_arrays(arrays, schema=self.schema))
+        self._waiting.append(pa.RecordBatch.from_pydict(columns, self.schema))
         self._waiting_rows += len(self._waiting[-1])
         if self._waiting_rows >= BLOCK_ROWS // 2:
             self._flush()
@@ -132,5 +128,5 @@ def _as_floats(column: pa.Array) -> NDArray[np.float64]:
     if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
         coded = column.dictionary_encode()
         words = [zlib.crc32(str(word).encode()) for word in coded.dictionary.to_pylist()]
-        column = to_arrow(np.array(words), pa.int64()).take(coded.indices)
+        column = pa.array(words, pa.int64()).take(coded.indices)
     return to_floats(column, null=-np.inf)

@@ -1,32 +1,26 @@
 """The results of one scenario, in memory or in a folder."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.ledger import BUCKETS, COUNTS
-from simcluster.store.old_folders import add_objective
+from simcluster.store.old_folders import upgrade_summary, upgrade_table
 from simcluster.store.outputs import forcing, write_files
 from simcluster.store.parquet import slices
-from simcluster.store.schemas import BUCKET_COLUMNS, TABLES, training_measures
+from simcluster.store.schemas import TABLES
 from simcluster.store.summary import FORMAT, Summary, strict_json
 from simcluster.store.summary_csv import flat_rows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 UNFINISHED = ".unfinished"
 """The folder, inside a results folder, that a run works in."""
-NOT_RESULTS = "not a results folder"
 
 
 class StoredResult:
@@ -58,8 +52,6 @@ class StoredResult:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each point, policy and job: the columns of summary.csv."""
-        import pandas as pd
-
         table = pd.DataFrame(flat_rows(self.data))
         # NaN, and not None, even if no row has one: as a setting, None would remove the key.
         return table.astype({name: float for name in table if name.endswith("interval_s")})
@@ -82,11 +74,7 @@ class StoredResult:
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         """`replications`, `trace` or `events` as Arrow, or only some of its columns."""
         with self._reading(name) as source, pq.ParquetFile(source) as file:
-            table = file.read(columns)
-        for field in self._measures(name):
-            if field.name not in table.schema.names and (columns is None or field.name in columns):
-                table = table.append_column(field, pa.repeat(pa.scalar(0, field.type), len(table)))
-        return table if columns is None else table.select(columns)
+            return upgrade_table(file.read(columns), name, self.data["kind"], columns)
 
     def pieces(self, name: str, columns: list[str], sizes: Iterable[int]) -> Iterator[pa.Table]:
         """Some columns of a table, so many rows at a time."""
@@ -119,13 +107,6 @@ class StoredResult:
             hint = f"run the scenario again, with {argument('force', python='True')}"
             raise InputError(Problem(f"cannot be read ({error})", hint, file=str(source))) from None
 
-    def _measures(self, name: str) -> list[pa.Field]:
-        """The columns that read as 0 where an older file lacks them."""
-        if name == "trace":
-            return [pa.field(column, pa.float64()) for column in BUCKET_COLUMNS]
-        training = name == "replications" and self.data["kind"] == "training"
-        return training_measures(()) if training else []
-
 
 def read(folder: str | Path, damaged: bool = False) -> StoredResult:
     """Open a results folder. With `damaged`, an unreadable scenario.yaml counts as empty."""
@@ -149,8 +130,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
         if (version := data["provenance"]["format"]) > FORMAT:
             cause = f"it has format {version}, and this simcluster reads up to {FORMAT}"
             raise InputError(Problem(cause, "upgrade simcluster", file=str(folder)))
-        _add_newer_fields(data)
-        add_objective(data)
+        upgrade_summary(data)
         Summary.model_validate(data)
     except FileNotFoundError:
         why = "it has no summary.json" if folder.is_dir() else "there is no such folder"
@@ -167,18 +147,10 @@ def read_summary(folder: Path) -> dict[str, Any]:
     return data
 
 
-def _add_newer_fields(data: dict[str, Any]) -> None:
-    """Buckets and counts that an older simcluster did not have are 0."""
-    for row in data["results"] if data["kind"] == "training" else ():
-        row["ledger_s"] = dict.fromkeys(BUCKETS, 0.0) | row["ledger_s"]
-        for count in COUNTS:
-            row.setdefault(count, 0.0)
-
-
 def _not_results(folder: Path, why: str) -> InputError:
     hint = "give a folder that `simcluster run` wrote, such as results/NAME"
     if (folder / UNFINISHED).is_dir():
         hint = "its run has not finished: the same command carries on from where it stopped"
     elif inner := next(folder.glob("*/summary.json"), None):
         hint = f"give one of the folders in it, such as {inner.parent}"
-    return InputError(Problem(f"{NOT_RESULTS}: {why}", hint, file=str(folder)))
+    return InputError(Problem(why, hint, "not a results folder", str(folder), code="not_results"))

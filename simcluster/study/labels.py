@@ -7,7 +7,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from simcluster.scenario.model.sets import SETS
-from simcluster.store.columns import to_arrow
 from simcluster.store.schemas import drawn_column, swept_column
 from simcluster.study.preparation import PreparedVariant, Study
 from simcluster.study.sets import draws_of
@@ -41,17 +40,17 @@ class Labels:
     ) -> dict[str, Any]:
         """The labels of some rows of a variant. `jobs` are indices, and None is for no job."""
         constants = {
-            "policy": to_arrow([variant.policy], pa.string()),
-            "variant": to_arrow([variant.index], pa.int64()),
+            "policy": pa.array([variant.policy], pa.string()),
+            "variant": pa.array([variant.index], pa.int64()),
         }
         for key, kind in self.swept.items():
             value = variant.values.get(key)
             if kind == pa.string() and value is not None:
                 value = str(variant.point[key])
-            constants[swept_column(key)] = to_arrow([value], kind)
+            constants[swept_column(key)] = pa.array([value], kind)
         return {
             "replication": replications,
-            "job": to_arrow(variant.jobs, pa.string()).take(to_arrow(jobs, pa.int64())),
+            "job": pa.array(variant.jobs, pa.string()).take(pa.array(jobs, pa.int64())),
             **{name: pa.repeat(value[0], len(replications)) for name, value in constants.items()},
         }
 

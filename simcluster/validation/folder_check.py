@@ -4,17 +4,17 @@ import os
 from pathlib import Path
 
 from simcluster.errors import InputError
+from simcluster.store.check import ResultsCheck, check_results, shortened
 from simcluster.store.result import read
 from simcluster.validation.findings_check import findings_problems
 from simcluster.validation.folder import FINDINGS, holds_results, read_findings, written_folders
-from simcluster.validation.results_check import ResultsCheck, check_results, shortened
 
 
 def check_folder(folder: Path) -> ResultsCheck:
     """Check what the folder holds. Raises `InputError` if that is nothing of ours."""
     inner = written_folders(folder)
     if inner != [folder]:
-        return _together(folder, {each.name: _check_or_refusal(each) for each in inner})
+        return _together(folder, {each.name: _check_or_error(each) for each in inner})
     if not os.path.lexists(folder / FINDINGS):
         return check_results(read(folder, damaged=True))
     findings = read_findings(folder)
@@ -27,7 +27,7 @@ def check_folder(folder: Path) -> ResultsCheck:
     )
 
 
-def _check_or_refusal(folder: Path) -> ResultsCheck:
+def _check_or_error(folder: Path) -> ResultsCheck:
     try:
         return check_folder(folder)
     except InputError as error:

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import simcluster
 from simcluster import calc
-from simcluster.analytic import calculator
 from simcluster.calculator.answers import calculate
 from simcluster.calculator.parameters import PRESETS, TABS
 from simcluster.cli.main import main
@@ -69,11 +68,11 @@ def test_failover_and_availability_by_hand():
 
 
 def test_the_other_answers_by_hand():
-    fleet = calculator.mtbf(gpus=1000, mtbf=48_000, job=2)
+    fleet = calc("mtbf", gpus=1000, mtbf=48_000, job=2)
     assert (fleet["failures_per_day"], fleet["clean_run_probability"]) == (0.5, math.exp(-1))
-    assert calculator.mtbf(fails=10, days=5, on=100)["gpu_mtbf_h"] == 1200
-    assert [calculator.size(bw=1, every=every)["drains"] for every in (107, 108)] == [False, True]
-    harsh = calculator.interval(M=0.5, delta=60, R=600, tau=10)
+    assert calc("mtbf", fails=10, days=5, on=100)["gpu_mtbf_h"] == 1200
+    assert [calc("size", bw=1, every=every)["drains"] for every in (107, 108)] == [False, True]
+    harsh = calc("interval", M=0.5, delta=60, R=600, tau=10)
     assert harsh["goodput_at_tau"] == pytest.approx(1 / (3 * math.exp(1 / 3) * math.expm1(11 / 30)))
     assert harsh["goodput"] - harsh["first_order_goodput"] > 0.1
 
@@ -104,10 +103,10 @@ def test_spellings_of_one_number(gpus):
 
 
 def test_units_on_flags():
-    typed = calculator.serve(mttr="2 h", kvt="330 kB", fab="800 Gb/s", lag="1s", pfr="5k tokens/s")
-    assert typed == calculator.serve(mttr=120, kvt=0.33, fab=100, lag=1000, pfr=5000)
-    assert calculator.size(p="1.5T") == calculator.size(p=1500)
-    assert calculator.interval(delta="2m") == calculator.interval(delta=120)
+    typed = calc("serve", mttr="2 h", kvt="330 kB", fab="800 Gb/s", lag="1s", pfr="5k tokens/s")
+    assert typed == calc("serve", mttr=120, kvt=0.33, fab=100, lag=1000, pfr=5000)
+    assert calc("size", p="1.5T") == calc("size", p=1500)
+    assert calc("interval", delta="2m") == calc("interval", delta=120)
 
 
 def test_what_is_not_read_is_reported():
@@ -262,7 +261,7 @@ def test_a_simulation_that_saw_too_few_outages_says_so(need, warned):
 def test_the_scenarios_hint_can_be_followed(tmp_path):
     path = tmp_path / "mine.yaml"
     command("interval", "--scenario", path)
-    path.write_text(re.sub(r"\}  # lumpy: add (.*)", r", \1}", path.read_text()))
+    path.write_text(re.sub(r" +# .*, add (.*) and (.*)", r"\n    \1\n    \2", path.read_text()))
     assert simcluster.load(path).failures[0].arrivals.shape == 0.6
 
 

@@ -11,7 +11,7 @@ from simcluster.scenario.derived.local_loss import fallback_rate
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.declaration import walk
 from simcluster.scenario.parsing.loading import loads
-from simcluster.validation.results_check import check_results
+from simcluster.store.check import check_results
 from tests.decide.helpers import KERNEL
 from tests.engines.helpers import ledgers_of, mean_and_error
 

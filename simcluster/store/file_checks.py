@@ -6,9 +6,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from simcluster.errors import InputError
-from simcluster.scenario.model.tree import find
-from simcluster.scenario.parsing.yaml_text import read_yaml
+from simcluster.store.old_folders import fits_summary, upgrade_csv_row
 from simcluster.store.parquet import DAMAGE, record_of
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import TABLES
@@ -44,21 +42,9 @@ def _of_table(result: StoredResult, name: str) -> Iterator[str]:
 
 
 def _has_its_scenario(result: StoredResult) -> bool:
-    """By its checksum, or without one by the name, seed, policies and sweep of the results."""
-    summary = result.record
-    if summary.scenario_checksum is not None:
-        return text_checksum(result.scenario_text) == summary.scenario_checksum
-    try:
-        tree, flaws = read_yaml(result.scenario_text, "scenario.yaml")
-    except InputError:
-        return False
-    return (
-        not flaws
-        and (find(tree, ("name",)), find(tree, ("run", "seed")))
-        == (summary.name, str(summary.seed))
-        and all(find(tree, ("policies", name)) is not None for name in summary.policies)
-        and (find(tree, ("sweep",)) is not None or not summary.swept)
-    )
+    if (checksum := result.record.scenario_checksum) is None:
+        return fits_summary(result.scenario_text, result.record)
+    return text_checksum(result.scenario_text) == checksum
 
 
 def _of_csv(result: StoredResult, path: Path) -> Iterator[str]:
@@ -71,12 +57,12 @@ def _of_csv(result: StoredResult, path: Path) -> Iterator[str]:
     if len(found) != len(due):
         yield f"summary.csv has {len(found):,} rows, and summary.json has {len(due):,}"
         return
-    # An older folder lacks the buckets and counts that came later, which read as 0.
+    found = [upgrade_csv_row(row, due[0]) for row in found]
     changed = {
         column: None
         for row, right in zip(found, due, strict=True)
         for column, cell in right.items()
-        if not _same(row.get(column, "0"), cell)
+        if not _same(row[column], cell)
     }
     if changed:
         columns = ", ".join([*changed][:5]) + (" and more" if len(changed) > 5 else "")

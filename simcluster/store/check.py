@@ -16,18 +16,16 @@ from simcluster.record import Record
 from simcluster.scenario.model.sets import SETS
 from simcluster.stats.estimates import Estimate, Moments, share_from
 from simcluster.stats.rare_losses import least_error
+from simcluster.store.file_checks import alterations
+from simcluster.store.old_folders import NO_SCENARIO_CHECKSUM, upgrade_table
 from simcluster.store.parquet import DAMAGE, batches
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import BUCKET_COLUMNS, tier_column
 from simcluster.store.summary import Row, Summary, TrainingRow
-from simcluster.validation.file_checks import alterations
 
 Columns = dict[str, NDArray[Any]]
 
 _MOST_PROBLEMS = 20
-_NO_CHECKSUM = (
-    "this folder has no checksum of scenario.yaml, so only its name, seed and policies were checked"
-)
 _SLACK_S, _SLACK = 1e-6, 1e-11
 """Whole nanoseconds are stored as floating-point seconds, so sums are this close, not equal."""
 
@@ -83,7 +81,7 @@ def check_results(result: StoredResult) -> ResultsCheck:
         problems=shortened(problems),
         results=rows,
         traces=len(summary.traces),
-        notes=[_NO_CHECKSUM] if summary.scenario_checksum is None else [],
+        notes=[NO_SCENARIO_CHECKSUM] if summary.scenario_checksum is None else [],
     )
 
 
@@ -100,19 +98,17 @@ def _groups(
 ) -> Iterator[tuple[tuple[Any, ...], Columns]]:
     """The numbers in each block of a table, split by labels. A column that it lacks is 0."""
     for batch in batches(result.sources[table]):
-        numbered = pa.Table.from_batches([batch]).select(by)
-        numbered = numbered.append_column("row", pa.array(np.arange(len(batch))))
+        block = upgrade_table(pa.Table.from_batches([batch]), table, result.record.kind, None)
+        numbered = block.select(by).append_column("row", pa.array(np.arange(len(block))))
         groups = numbered.group_by(by, use_threads=False).aggregate([("row", "list")])
         numbers = {
-            field.name: batch[field.name].to_numpy(zero_copy_only=False)
-            for field in batch.schema
+            field.name: block[field.name].to_numpy()
+            for field in block.schema
             if pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
         }
         for labels, rows in zip(groups.select(by).to_pylist(), groups["row_list"], strict=True):
             picked = rows.values.to_numpy()
-            columns: Columns = defaultdict(np.zeros(len(picked)).copy)
-            columns.update((name, column[picked]) for name, column in numbers.items())
-            yield tuple(labels.values()), columns
+            yield tuple(labels.values()), {name: each[picked] for name, each in numbers.items()}
 
 
 class _Totals:
@@ -173,7 +169,7 @@ class _Totals:
             pairs |= {name: (sums[name] / found.replications, stated[name]) for name in stated}
         for name, (ours, theirs) in pairs.items():
             if not math.isclose(ours or 0, theirs or 0, rel_tol=1e-9, abs_tol=1e-9):
-                yield f"{name} comes to {ours}, and summary.json says {theirs}"
+                yield f"{name} is {ours} in replications.parquet, and {theirs} in summary.json"
                 break
         if (closed := found.closed_form) and closed.agrees is False:
             yield (
