@@ -1,4 +1,4 @@
-"""Reading a file's bytes as text, and writing files that appear whole or not at all."""
+"""Helpers for files: decode their bytes, replace them atomically, and shorten their paths."""
 
 import math
 import re
@@ -25,7 +25,7 @@ _FOLDERS = re.compile(
 
 
 def decode(data: bytes) -> str:
-    """The text of a scenario or a log: as its byte order mark says, or UTF-8, or Windows-1252.
+    """Return a file's bytes as text: UTF-8, UTF-16 or UTF-32, or else Windows-1252.
 
     NULs are dropped. A crash leaves them in a log, and they are all that sets Western text in
     UTF-16 or UTF-32 without a mark apart.
@@ -58,7 +58,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
-    """Replace a cache or generated file in one step. A command's output goes by `write_files`."""
+    """Replace a cache or generated file atomically. Commands use `write_files` instead."""
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 

@@ -54,7 +54,7 @@ def run_validation(
     out: str | Path | NamedFolder | None,
     execution: Execution,
 ) -> tuple[Evidence | Waterfalls, Path | None]:
-    """`validate` for the command line: the typed findings, and the folder that they went to."""
+    """Run `validate`, and return its typed findings and the folder that they were written to."""
     if scenario is None:
         if policy is not None:
             cause = "it picks one of a scenario's policies, and no scenario is given"

@@ -15,13 +15,13 @@ from simcluster.scenario.derived import interval_rules
 
 
 class Answer:
-    """What the answers of all tabs share: the inputs, and the way to JSON."""
+    """The base class of the calculator's answers: it holds the inputs and converts to JSON."""
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
 
     def as_dict(self, **records: Any) -> dict[str, Any]:
-        """The JSON: the figures, their inputs and link, and those `records` that are not None."""
+        """Return the answer as JSON data, with its inputs and the `records` that are not None."""
         inputs = self.inputs
         return {
             "tab": inputs.tab,
@@ -67,7 +67,7 @@ class IntervalAnswer(Answer):
 
 
 class SizeAnswer(Answer):
-    """A checkpoint's size, its stalls, and whether its write ends before the next is due."""
+    """A checkpoint's size, its sync and async pauses, and whether its write fits the interval."""
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
@@ -82,7 +82,7 @@ class SizeAnswer(Answer):
 
 
 class ServeAnswer(Answer):
-    """What one failure costs a pod of inference replicas, and how often enough of them are up."""
+    """The availability of a pod of inference replicas, and the cost of one failure in it."""
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
@@ -102,6 +102,6 @@ _BY_TAB = {"mtbf": MtbfAnswer, "interval": IntervalAnswer, "size": SizeAnswer, "
 
 
 def calculate(tab: str | None, example: str | None, parameters: Mapping[str, object]) -> Answer:
-    """Answer a tab, a link given in its place, or a preset. See `resolve_inputs`."""
+    """Return the calculator's answer for a tab, a link or a preset, and these parameters."""
     inputs = resolve_inputs(tab, example, parameters)
     return _BY_TAB[inputs.tab](inputs)

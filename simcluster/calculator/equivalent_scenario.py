@@ -1,7 +1,7 @@
 """The calculator's inputs as a scenario file that makes the same assumptions."""
 
 import math
-from typing import Any, cast
+from typing import Any
 
 from simcluster.calculator.answers import (
     Answer,
@@ -11,7 +11,7 @@ from simcluster.calculator.answers import (
     SizeAnswer,
 )
 from simcluster.calculator.parameters import format_value, with_unit
-from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
+from simcluster.scenario.model.tree import KeyPath
 from simcluster.scenario.parsing.yaml_text import write_yaml
 from simcluster.units import HOUR, YEAR
 
@@ -22,7 +22,7 @@ _LONGEST_H = 100 * YEAR / HOUR
 _FAULTS_A_REPLICATION = 2000
 _FAULTS_IN_ALL = 2e6
 _MANY_REPLICAS = 10**6
-"""Past this, keeping track of the replicas costs more than their faults do."""
+"""With more replicas than this, a replication is slow, so fewer are run."""
 
 
 _COMMENTS: dict[str, dict[KeyPath, str]] = {
@@ -32,7 +32,7 @@ _COMMENTS: dict[str, dict[KeyPath, str]] = {
     },
     "interval": {
         ("cluster", "nodes"): "the calculator knows the job's MTBF, and nothing of its size",
-        ("failures", "system"): "for faults that cluster in time, add shape: 0.6 and age: steady",
+        ("failures", "system"): "for bursty faults, add shape: 0.6 and age: steady",
         ("recovery", "restart"): "a fault during a restart begins it again",
         ("run", "horizon"): "long, as the formulas assume",
     },
@@ -49,9 +49,9 @@ Settings = dict[str, Any]
 def scenario_text(answer: Answer) -> str:
     """Return a scenario file for the calculator's inputs, with hints on what it leaves out."""
     tab = answer.inputs.tab
-    tree = from_python({"name": f"calc-{tab}", **_SETTINGS[tab](answer)}, Place())
-    body = write_yaml(cast(Section, tree), _COMMENTS[tab])
-    return f"# From: simcluster calc '{answer.inputs.link}'\n{body}"
+    settings = {"name": f"calc-{tab}", **_SETTINGS[tab](answer)}
+    # One line, however long, so that the command can be copied.
+    return f"# From: simcluster calc '{answer.inputs.link}'\n{write_yaml(settings, _COMMENTS[tab])}"
 
 
 def _mtbf(answer: MtbfAnswer) -> Settings:
@@ -136,5 +136,5 @@ def _long_run(mtbf_h: float, replications: int = 1000) -> Settings:
 
 
 def _rounded(value: float) -> float:
-    """To two significant digits."""
+    """Return a value rounded to two significant digits."""
     return float(f"{value:.2g}")

@@ -14,20 +14,20 @@ from simcluster.units.text import nearest
 
 @dataclass(frozen=True)
 class Inputs:
-    """Every parameter that one tab reads. `inputs["M"]` is a value in the parameter's own unit."""
+    """The checked parameters of one calculator tab. `inputs["M"]` is in the parameter's unit."""
 
     tab: str
     values: dict[str, Any]
     defaults: dict[str, Any]
-    """Those of the values that were not given."""
+    """The values that the user did not give."""
     ignored: list[str]
-    """Given, but read by another mode or, in a link, another tab."""
+    """The parameters that were given but belong to another mode or, in a link, another tab."""
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
 
     def in_base_units(self, name: str) -> float:
-        """A value in seconds, bytes or bytes a second."""
+        """Return a parameter's value in seconds, bytes or bytes per second."""
         return self[name] * PARAMETERS[name].unit.size
 
     @property
@@ -36,7 +36,7 @@ class Inputs:
 
 
 def resolve_inputs(target: str | None, example: str | None, flags: Mapping[str, object]) -> Inputs:
-    """The inputs of `target`, which is a tab or a link. Raises `InputError` for a bad one.
+    """Return the checked inputs for `target`, a tab or a link, or raise `InputError`.
 
     `flags` override a link's parameters, which override those of the preset `example`. A flag of
     None counts as not given.
@@ -67,7 +67,7 @@ def resolve_inputs(target: str | None, example: str | None, flags: Mapping[str, 
 
 
 def option_problems(tab: str, plot: Path | None, claimed: str | float | None) -> list[Problem]:
-    """What is wrong with asking this tab for a chart, or for the check of a claimed goodput."""
+    """Return the problems with asking this tab for a chart, or to check a claimed goodput."""
     problems, on_plot, on_claim = [], argument("plot"), argument("claimed")
     if plot and tab not in ("mtbf", "interval"):
         problems.append(Problem(f"the {tab} tab has no chart", "mtbf and interval do", on_plot))
@@ -83,7 +83,7 @@ def option_problems(tab: str, plot: Path | None, claimed: str | float | None) ->
 
 
 def _known(name: str, known: Collection[str], kind: str) -> str:
-    """The known name that this is, whatever its case."""
+    """Return the known name that matches in any case. Raise `InputError` if none does."""
     near = nearest(name.strip(), known)
     if near and near.lower() == name.strip().lower():
         return near
@@ -92,7 +92,7 @@ def _known(name: str, known: Collection[str], kind: str) -> str:
 
 
 def _named(pairs: Iterable[tuple[str, object]], known: Collection[str]) -> dict[str, object]:
-    """The values under their known names. A name may come twice only with the same value."""
+    """Return the values by parameter name. Raise `InputError` if one is given two values."""
     values: dict[str, object] = {}
     for written, value in pairs:
         name = _known(written, known, "parameter")
@@ -103,7 +103,7 @@ def _named(pairs: Iterable[tuple[str, object]], known: Collection[str]) -> dict[
 
 
 def _tab(written: str | None, preset: Preset | None, names: list[str]) -> str:
-    """The tab as written, or else the preset's, or else the only one that has all these names."""
+    """Return the tab that was named, else the preset's, else the only one with these parameters."""
     if written:
         tab = _known(written, TABS, "tab")
         if preset and preset.tab != tab:
@@ -133,7 +133,7 @@ def _read(tab: str, typed: Mapping[str, object]) -> dict[str, Value]:
 
 
 def _mode(typed: Collection[str]) -> str:
-    """The mode of the `mtbf` tab whose parameters were typed."""
+    """Return the mode of the `mtbf` tab, `fleet` or `observed`, that the typed parameters imply."""
     modes = [mode for mode, names in MODES.items() if any(name in typed for name in names)]
     if len(modes) > 1:
         hint = "give mode fleet (gpus, mtbf) or mode observed (fails, days, on)"
@@ -142,7 +142,7 @@ def _mode(typed: Collection[str]) -> str:
 
 
 def _need(inputs: Mapping[str, Any]) -> int:
-    """The replicas that must be up, checked against how many the pod holds."""
+    """Return how many replicas must be up. Raise `InputError` if the pod holds too few."""
     pod, rep, need = inputs["pod"], inputs["rep"], inputs["need"]
     if rep > pod:
         cause = f"a replica of {rep:,} GPUs does not fit in a pod of {pod:,}"

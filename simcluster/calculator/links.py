@@ -14,12 +14,12 @@ _SPACE = re.compile(r"(?<![0-9.][eE])\+")
 
 
 def is_link(text: str) -> bool:
-    """Whether text that stands where a tab's name may is a link instead."""
+    """Return whether the argument of `calc` is a link, and not the name of a tab."""
     return any(mark in text for mark in ("://", "?", "#", "="))
 
 
 def read_link(link: str) -> tuple[str | None, list[tuple[str, str]]]:
-    """The tab, if the link names one, and the parameters on either side of it."""
+    """Return the tab that a link names, or None, and its parameters as pairs of text."""
     address, _, fragment = link.strip().strip("<>").replace("&amp;", "&").partition("#")
     query = address.partition("?")[2] if "?" in address or "://" in address else address
     fields = [field for field in re.split("[?&]", query) if "?" in address or "=" in field]
@@ -32,7 +32,7 @@ def read_link(link: str) -> tuple[str | None, list[tuple[str, str]]]:
 
 
 def write_link(tab: str, inputs: Mapping[str, Value]) -> str:
-    """The part of a link after the address, as in `?M=3&delta=60#interval`."""
+    """Return the part of a link after the address, such as `?M=3&delta=60#interval`."""
     query = "&".join(f"{name}={format_value(value)}" for name, value in inputs.items())
     return f"?{query}#{tab}"
 

@@ -17,7 +17,7 @@ _BARE = re.compile(rf"\s*[+-]?{NUMERAL} ?[kK]?\s*")
 
 
 class Unit(NamedTuple):
-    """The unit of a bare number, its size in base units, and the parser of any other value."""
+    """A parameter's unit: its name, its size in base units, and a parser for values with a unit."""
 
     name: str
     size: float
@@ -55,20 +55,20 @@ class Parameter:
 
     @property
     def allowed(self) -> str:
-        """The choices or the range in words, for a message."""
+        """The allowed choices or range in words, for an error message."""
         if self.choices:
             return either(map(str, self.choices))
         span = f"from {format_value(self.low)} to {format_value(self.high)}"
         return f"a whole number {span}" if self.unit is _COUNT else f"{span} {self.unit.name}"
 
     def read(self, name: str, typed: object) -> Value:
-        """A typed value in this parameter's own unit. Raises `InputError` if it is not allowed."""
+        """Return a typed value in this parameter's unit. Raise `InputError` if it is invalid."""
         try:
             value = self._parse(typed)
         except InputError as error:
             problem = error.problems[0]
             hint = f"{name} is {self.allowed}"
-            hint = f"{problem.hint} ({hint})" if "could be" in problem.cause else hint
+            hint = f"{problem.hint} ({hint})" if problem.code == "ambiguous" else hint
             raise InputError(Problem(problem.cause, hint, name)) from None
         in_range = isinstance(value, str) or self.low <= value <= self.high
         if not in_range or (self.choices and value not in self.choices):
@@ -88,7 +88,7 @@ class Parameter:
 
 
 def format_value(value: Value) -> str:
-    """A value as short text that reads back as the same number, for links and scenarios."""
+    """Return a value as the shortest text that reads back as the same number."""
     if isinstance(value, str):
         return value
     if value == round(value) and value < 1e9:

@@ -20,7 +20,7 @@ from simcluster.units import DAY, HOUR, parse_share
 
 _COARSEST_ROUNDING = 0.005
 _SAMPLING_WARNINGS = ("few_outages", "no_spread")
-"""A run's other warnings question its inputs, which here are the calculator's."""
+"""The codes of the warnings to pass on: those on the sample, and not on the inputs."""
 
 
 class Simulation(Record):
@@ -39,7 +39,7 @@ class Simulation(Record):
 
 
 class Match(Record):
-    """One way to work out the goodput, and whether it rounds to the claimed one."""
+    """The goodput by one method, and whether it rounds to the goodput that the user claims."""
 
     goodput: float
     gap: float
@@ -48,7 +48,7 @@ class Match(Record):
 
 
 class Claim(Record):
-    """A claimed goodput against Daly's formula, the first-order one and the simulation."""
+    """A claimed goodput, compared with Daly's formula, Young's formula and the simulation."""
 
     goodput: float
     rounding: float
@@ -97,12 +97,12 @@ def _stall(row: TrainingRow) -> Estimate | None:
 
 
 def end_effect(answer: IntervalAnswer, interval: float, simulation: Simulation) -> float:
-    """How far the two ends of the simulated run can move a goodput from its long-run value."""
+    """Return the most that a run's start and end can shift its goodput from the long-run value."""
     return (interval + answer.inputs["delta"] + answer.inputs["R"]) / simulation.horizon_s
 
 
 def check_claim(answer: Answer, claimed: str | float, simulation: Simulation) -> Claim:
-    """Which of the two formulas and the simulation give a claimed goodput, as it was rounded.
+    """Return which of the two formulas and the simulation match a claimed goodput, as rounded.
 
     The answer is of the `interval` tab. The claim is for `tau` if there is one, and otherwise for
     the optimal interval.
@@ -129,7 +129,7 @@ def check_claim(answer: Answer, claimed: str | float, simulation: Simulation) ->
 
 
 def _rounding(claimed: str | float) -> float:
-    """Half of the last digit that was typed."""
+    """Return the rounding error of a claimed goodput: half of the last digit that was typed."""
     text = str(claimed).lower()
     fraction = re.search(r"[.,]([0-9]+)", text)
     decimals = (len(fraction[1]) if fraction else 0) + 2 * ("%" in text or "percent" in text)

@@ -17,7 +17,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 class _Calculator(click.Command):
-    """Its help lists the parameters by tab, and the presets."""
+    """The `calc` command, whose help also lists each tab's parameters and the presets."""
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for tab, parameters in TABS.items():
@@ -60,7 +60,7 @@ def command(
     as_json: bool,
     **inputs: Any,
 ) -> None:
-    """Answer at once from the closed forms.
+    """Calculate MTBF, checkpoint interval or size, or availability by formula.
 
     TAB is mtbf, interval, size or serve. A LINK to the web calculator is parsed, never opened. A
     bare number is in the unit shown below, and any value may carry its own: --delta 2min.

@@ -13,8 +13,8 @@ from simcluster.cli.options import echo_json
 def command(folder: Path, as_json: bool) -> None:
     """Recompute a folder's results from its Parquet files.
 
-    It confirms that the files are as the run wrote them, that the traces tile wall time and match
-    the ledgers, and that goodput agrees with the exact formula where that holds. The exit status
+    It confirms that the files are as the run wrote them, that the traces have no gaps and match
+    the results, and that goodput agrees with the exact formula where that holds. The exit status
     is 1 if anything does not.
 
     DIR may also be a folder that validate wrote, or one that holds several folders of either kind.

@@ -14,7 +14,7 @@ from simcluster.errors import Remark
 
 
 def tolerate_narrow_encoding() -> None:
-    """Print `?` for a character that standard output cannot encode, and do not fail."""
+    """Make standard output print `?` for a character that it cannot encode."""
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="replace")
 
@@ -60,6 +60,6 @@ def relocate_font_cache() -> None:
 
 
 def _can_write(folder: Path) -> bool:
-    """Whether it is writable, or could be made."""
+    """Return whether a folder is writable, or could be created."""
     nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
     return nearest.is_dir() and os.access(nearest, os.W_OK)

@@ -20,7 +20,7 @@ _LONGEST_SILENCE_S = 300.0
 
 @contextmanager
 def progress_display() -> Iterator[Progress]:
-    """A callback that shows progress in the way that suits standard error."""
+    """Yield a progress callback: a bar on a terminal, and occasional lines in a log."""
     if not sys.stderr.isatty():
         yield _Lines()
         return
@@ -33,7 +33,7 @@ def progress_display() -> Iterator[Progress]:
 
 @contextmanager
 def compile_display() -> Iterator[None]:
-    """Explain the wait while Numba compiles, and on a terminal count the functions."""
+    """Print a notice while Numba compiles, and on a terminal count the functions done."""
     status = Console(stderr=True).status("")
 
     def tell(count: int) -> None:

@@ -19,8 +19,8 @@ def command(file: str | None, policy: str | None, options: Options) -> None:
     With FILE: a waterfall from the calculator's goodput to the simulated one, with a step for each
     assumption that the scenario breaks, and what the calculator's interval would lose.
 
-    Without: the standing evidence, in about a minute. The simulator is checked against every
-    closed form, and the exit status is 1 if one disagrees.
+    Without FILE: check the simulator against every closed form, in about a minute. The exit status
+    is 1 if one disagrees.
     """
     if file is None:
         _check_flags_without_file(policy, options)
@@ -49,7 +49,7 @@ def _check_flags_without_file(policy: str | None, options: Options) -> None:
         cause = "--set and --policy change a scenario, and none is given"
         raise InputError(Problem(cause, "name its file, or leave them out"))
     if options.engine == "simpy":
-        cause = "the standing evidence would take days on SimPy"
+        cause = "the checks against the closed forms would take days on SimPy"
         hint = "leave this out: a sample runs on SimPy anyway"
         raise InputError(Problem(cause, hint, "--engine"))
 

@@ -14,11 +14,11 @@ from simcluster.decide.ranking import Ranking, rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.stats.estimates import Floats
 from simcluster.stats.outcomes import Outcomes, Task
-from simcluster.store.bills import BILL_COLUMNS, bill_columns
-from simcluster.store.columns import to_floats
+from simcluster.store.bills import BILL_COLUMNS
+from simcluster.store.old_folders import missing_bill_columns
+from simcluster.store.parquet import to_floats
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import Row, TrainingRow
-from simcluster.units import HOUR
 
 _TRAINING_COLUMNS = ("productive_s", "wall_s", "finished", *BILL_COLUMNS)
 
@@ -120,12 +120,11 @@ def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
     sizes = [rows[0].replications * len(rows) for rows in variants]
     for rows, table in zip(variants, result.pieces("replications", names, sizes), strict=True):
         columns: dict[str, Floats] = {
-            name: to_floats(table[name].combine_chunks(), np.nan).reshape(-1, len(rows))
-            for name in names
+            name: to_floats(table[name], np.nan).reshape(-1, len(rows)) for name in names
         }
         if training := training_rows(rows):
             if "paid_gpu_hours" not in names:
-                columns |= _bills_of_first_release(training, columns)
+                columns |= missing_bill_columns(training, columns)
             # The horizon may have come before a deadline.
             known = [row.deadline_met is not None for row in training]
             on_time = columns.get("on_time", columns["finished"])
@@ -135,15 +134,6 @@ def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
         tasks, losses = list(map(_task, training)) or [Task()], [row.rare_losses for row in rows]
         row = rows[0]
         yield Outcomes(columns, tasks, row.random, losses, bool(row.uncertain), row.policy or "")
-
-
-def _bills_of_first_release(
-    rows: list[TrainingRow], columns: dict[str, Floats]
-) -> dict[str, Floats]:
-    """Work out the bills that the first release did not store, from its fixed prices."""
-    terms = [(row.paid_gpu_hours / row.wall_s, row.gpu_hour_cost, row.deadline_s) for row in rows]
-    a_second, price, deadline = np.array(terms, float).T
-    return bill_columns(a_second * HOUR, price, deadline, columns)
 
 
 def _task(row: TrainingRow) -> Task:

@@ -35,7 +35,7 @@ class _Row(NamedTuple):
 def answer_blocks(
     answer: Answer, simulation: Simulation | None = None, claim: Claim | None = None
 ) -> Iterator[Block]:
-    """The answer, beside its simulation if there is one, then the claim, defaults and link."""
+    """Yield the tables of a calculator answer, with its simulation and claim if there are any."""
     inputs = answer.inputs
     title, rows = _TABS[inputs.tab]
     given = {name: value for name, value in inputs.values.items() if name not in inputs.defaults}
@@ -48,7 +48,7 @@ def answer_blocks(
 
 
 def answer_warnings(answer: Answer, simulation: Simulation | None) -> Iterator[str]:
-    """Parameters that were given and not used, and doubts about the simulation's sample."""
+    """Yield a warning for parameters that were not used, and for too small a simulation."""
     inputs = answer.inputs
     if inputs.ignored:
         mode = f" in mode {inputs['mode']}" if "mode" in inputs.values else ""
@@ -177,6 +177,6 @@ def _chance(chance: float) -> str:
 
 
 def _nines(availability: float) -> str:
-    """Enough decimals to show two digits of the time that is lost."""
+    """Return an availability as a percentage, with enough decimals for two digits of downtime."""
     lost = 1 - availability
     return percent(availability, min(12, max(2, -math.floor(math.log10(lost)) - 1)) if lost else 2)

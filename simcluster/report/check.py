@@ -11,14 +11,14 @@ _VERDICTS = {True: "agrees", False: "DISAGREES", None: "none"}
 
 
 def check_blocks(found: ResultsCheck) -> Iterator[Block]:
-    """The findings of `check`, ending with its conclusion."""
+    """Yield the tables and sentences that `simcluster check` prints, ending with its verdict."""
     if found.results:
         yield from _rows(found.results)
     if found.folders:
         verdicts = [[name, _VERDICTS[each.agrees]] for name, each in found.folders.items()]
         yield from (Table(["folder", "verdict"], verdicts), "")
     if not found.agrees:
-        yield Text("The check disagrees:", "bad")
+        yield Text("The check fails:", "bad")
         yield Listing("\n".join(f"  {problem}" for problem in found.problems))
         return
     yield Text("The check passes.", "good")
@@ -31,8 +31,8 @@ def check_blocks(found: ResultsCheck) -> Iterator[Block]:
     yield from (quiet(f"Note: {note}.") for note in notes)
     if found.traces:
         yield (
-            f"Checked {counted(found.traces, 'trace')}: spans tile wall time, and match the "
-            "ledger where they cover the whole run."
+            f"Checked {counted(found.traces, 'trace')}: the spans have no gaps or overlaps, "
+            "and add up to the same times as the results."
         )
 
 
@@ -45,7 +45,9 @@ def _rows(rows: list[CheckedRow]) -> Iterator[Block]:
     if len(rows) > len(shown):
         yield f"… and {len(rows) - len(shown):,} more rows, all checked."
     reasons = dict.fromkeys(row.closed_form.reason for row in shown if row.closed_form)
-    yield from (quiet(f"No verdict: {reason}.") for reason in reasons if reason)
+    yield from (
+        quiet(f"Not compared with the exact formula: {reason}.") for reason in reasons if reason
+    )
     yield ""
 
 

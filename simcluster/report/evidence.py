@@ -32,19 +32,19 @@ _FAILURES_SHOWN = 10
 
 
 def evidence_blocks(evidence: Evidence) -> Iterator[Block]:
-    """The checks by group, the experiments, the first-order limits, and the verdict."""
+    """Yield the tables and the verdict that `simcluster validate` prints with no scenario."""
     checks = evidence.checks
-    note = f"within {evidence.standard_errors:.1f} standard errors, plus the run's two ends"
-    yield Section("Where the assumptions hold", [_groups(checks)], note)
-    note = "M {}, δ {}, R {}; in points of goodput".format(
+    note = f"within {evidence.standard_errors:.1f} standard errors, plus a run's start and end"
+    yield Section("Where Young and Daly's assumptions hold", [_groups(checks)], note)
+    note = "MTBF {}, pause {}, restart {}; in points of goodput".format(
         *map(format_duration, (MTBF, PAUSE, RESTART))
     )
     rows = [row for departure in evidence.departures for row in _departure(departure)]
     yield Section("Where they do not", [Table([""] * 6, rows, right=range(1, 6))], note)
     limits = _limits(evidence.first_order_limits)
-    yield Section("The first-order formula", [limits], "is off by over a point beyond these")
+    yield Section("The first-order formula", [limits], "is over a point off beyond these limits")
     if failed := [check for check in checks if not check.agrees]:
-        yield Section("Disagreements", [_failures(failed)], "the widest first")
+        yield Section("Disagreements", [_failures(failed)], "the largest first")
         yield from ("", Text(f"{len(failed):,} of {len(checks):,} checks disagree.", "bad"))
     else:
         yield from ("", Text(f"All {len(checks):,} checks agree.", "good"))
@@ -57,7 +57,7 @@ def write_evidence(evidence: Evidence, folder: Path) -> None:
 
 
 def evidence_plots(evidence: Evidence) -> dict[str, bytes]:
-    """The three plots, as PNG files by name."""
+    """Return the three plots of a validation with no scenario, as PNG bytes by file name."""
     return {
         "agreement.png": png(plots.agreement(evidence.checks)),
         "departures.png": png(plots.departures(evidence.departures)),
@@ -83,8 +83,8 @@ def _departure(departure: Departure) -> Iterator[Sequence[Cell]]:
 
 
 def _limits(limits: list[Limit]) -> Table:
-    pauses = ["δ/M", *(f"{limit.pause_over_mtbf:.2g}" for limit in limits)]
-    recoveries = ["R/M", *(f"{limit.recovery_over_mtbf:.3f}" for limit in limits)]
+    pauses = ["pause ÷ MTBF", *(f"{limit.pause_over_mtbf:.2g}" for limit in limits)]
+    recoveries = ["recovery ÷ MTBF", *(f"{limit.recovery_over_mtbf:.3f}" for limit in limits)]
     return Table([""] * len(pauses), [pauses, recoveries], right=range(1, len(pauses)))
 
 

@@ -1,4 +1,4 @@
-"""What is printed before anything runs: the built-in scenarios, and a dry run's forecast."""
+"""Prints the list of built-in scenarios, and the time and disk estimate of `run --dry-run`."""
 
 from __future__ import annotations
 

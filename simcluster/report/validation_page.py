@@ -1,4 +1,4 @@
-"""Draws the plots of a folder that `validate` wrote again, and lays its findings out as a page."""
+"""Writes the page and plots of a folder that `simcluster validate` wrote."""
 
 import base64
 from pathlib import Path
@@ -14,7 +14,7 @@ from simcluster.validation.waterfall import Waterfalls
 
 
 def validation_blocks(found: Evidence | Waterfalls) -> list[Block]:
-    """What `validate` prints."""
+    """Return the tables and sentences that `simcluster validate` prints."""
     return list(evidence_blocks(found) if isinstance(found, Evidence) else waterfall_blocks(found))
 
 

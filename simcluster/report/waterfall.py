@@ -20,7 +20,7 @@ _BUG = "The simulator disagrees with the formula where that holds: this is a bug
 
 
 def waterfall_blocks(found: Waterfalls) -> Iterator[Block]:
-    """For each job: its waterfall, its intervals compared, and the advice."""
+    """Yield what `simcluster validate FILE` prints: each job's waterfall, intervals and advice."""
     runs = counted(found.provenance["replications"], "replication")
     for job in found.results:
         yield Section(_title(found, job), [_steps(job)], f"{_interval(job)}, {runs}")
@@ -35,8 +35,8 @@ def waterfall_blocks(found: Waterfalls) -> Iterator[Block]:
 def _central_values(job: JobWaterfall, low: float, high: float) -> str:
     change = job.waterfall[-1].change
     return (
-        f"Taking the central values {'overstates' if change < 0 else 'understates'} goodput by "
-        f"{_points(abs(change))} on average, and hides its range: 9 runs in 10 bring "
+        f"Taking the uncertain inputs as exact {'overstates' if change < 0 else 'understates'} "
+        f"goodput by {_points(abs(change))} on average, and hides its range: 9 runs in 10 get "
         f"{percent(low, 1)} to {percent(high, 1)}."
     )
 
@@ -47,7 +47,7 @@ def write_waterfalls(found: Waterfalls, folder: Path) -> None:
 
 
 def waterfall_plots(found: Waterfalls) -> dict[str, bytes]:
-    """A plot for each job, as PNG files by name."""
+    """Return a waterfall plot for each job, as PNG bytes by file name."""
     files = {}
     for number, job in enumerate(found.results, 1):
         name = f"waterfall-{number}.png" if len(found.results) > 1 else "waterfall.png"
@@ -91,9 +91,9 @@ def _regret(job: JobWaterfall) -> Section:
         figures = format_duration(interval), percent(best - loss.mean)
         rows.append([name, *figures, points(loss.mean).lstrip("+"), _noise(loss.half_width)])
     table = Table(("", "interval", "goodput", "regret", "±"), rows, right=[1, 2, 3, 4])
-    note = "judged on fresh replications"
-    if luck := 100 * regret.hindsight:
-        note = f"a regret under {luck:.2g} points may be the luck of the recorded faults"
+    note = "regret is the goodput lost against the best interval, in points"
+    if chance := 100 * regret.hindsight:
+        note = f"a regret under {chance:.2g} points may be a fluke of the recorded faults"
     return Section("The interval", [table], note)
 
 
@@ -102,7 +102,7 @@ def _noise(half: float | None) -> Text:
 
 
 def with_advice(found: Waterfalls) -> Waterfalls:
-    """The same findings, with the `advice` of each job filled in."""
+    """Return a copy of the findings with each job's `advice` sentence filled in."""
 
     def advised(job: JobWaterfall) -> JobWaterfall:
         interval = job.interval_s or math.inf
@@ -115,7 +115,7 @@ def with_advice(found: Waterfalls) -> Waterfalls:
 def advice(
     calculator: float, steps: list[Step], simulated: Estimate, lost: Regret | None, interval: float
 ) -> str:
-    """One sentence: what to do with the calculator's interval, and with its goodput."""
+    """Return one sentence on whether to trust the calculator's interval and its goodput."""
     on_goodput = _on_goodput(calculator, steps, simulated)
     sentence = on_goodput if lost is None else f"{_on_interval(lost, interval)}; {on_goodput}"
     return f"{sentence[0].upper()}{sentence[1:]}."
@@ -128,22 +128,22 @@ def _on_goodput(calculator: float, steps: list[Step], simulated: Estimate) -> st
         return f"it takes more replications to judge {theirs} goodput"
     if abs(error) < NOTABLE_ERROR:
         cancel = any(abs(step.change) > 2 * NOTABLE_ERROR for step in steps)
-        luck = ", but only because its errors cancel" if cancel else ""
-        return f"{theirs} goodput for this scenario is within half a point{luck}"
+        caveat = ", but only because its errors cancel" if cancel else ""
+        return f"{theirs} goodput for this scenario is within half a point{caveat}"
     cause = max(steps, key=lambda step: -step.change * error).cause
-    ours = f"{percent(goodput, 1)} goodput as the scenario stands"
+    ours = f"{percent(goodput, 1)} goodput for the scenario as written"
     return f"plan on {ours}, not {theirs}, mostly because of {cause}"
 
 
 def _on_interval(lost: Regret, interval: float) -> str:
     theirs, best = format_duration(lost.calculator_interval_s), lost.best_interval_s
-    own = "taking none" if interval == math.inf else f"your {format_duration(interval)}"
+    own = "no checkpoints" if interval == math.inf else f"your {format_duration(interval)}"
     loss, own_loss = lost.loss.mean, lost.own_loss.mean
     if _notable(lost.own_loss, lost):
         if _negligible(lost.loss) and own_loss - loss >= NOTABLE_REGRET:
             gain = f"{_points(own_loss - loss)} over {own}"
             return f"checkpoint every {theirs}, as the calculator says, to gain {gain}"
-        action = f"checkpoint every {format_duration(best)}" if best else "checkpoint seldom"
+        action = f"checkpoint every {format_duration(best)}" if best else "checkpoint rarely"
         gain = _points(own_loss) + ("" if theirs == format_duration(interval) else f" over {own}")
         if _notable(lost.loss, lost):
             return f"{action}, not every {theirs} as the calculator says, to gain {gain}"
@@ -157,12 +157,12 @@ def _on_interval(lost: Regret, interval: float) -> str:
 
 
 def _notable(loss: Estimate, lost: Regret) -> bool:
-    """Large enough to act on, and neither noise nor the luck of recorded faults."""
+    """Return whether a loss is large enough to act on, and beyond sampling noise."""
     return loss.mean >= max(NOTABLE_REGRET, loss.half_width, lost.hindsight)
 
 
 def _negligible(loss: Estimate) -> bool:
-    """Shown to be small, which a loss that is merely uncertain is not."""
+    """Return whether a loss is known to be small: both its mean and its uncertainty are."""
     return loss.mean < NOTABLE_REGRET and loss.half_width < NOTABLE_ERROR
 
 

@@ -14,7 +14,10 @@ BILL_COLUMNS = ("paid_gpu_hours", "cost", "on_time")
 def bill_columns(
     gpus: Floats, price: Floats, deadline: Floats, measured: Mapping[str, Floats]
 ) -> dict[str, Floats]:
-    """`BILL_COLUMNS`, by replication and job. Without a price or a deadline, its column is NaN."""
+    """Return paid GPU-hours, cost and whether the deadline was met, by replication and job.
+
+    The column for a price or a deadline that is not given is NaN.
+    """
     wall = measured["wall_s"]
     hours = gpus * (wall - measured.get("unbilled_s", 0.0)) / HOUR
     on_time = (wall <= deadline) * measured.get("finished", 0.0)

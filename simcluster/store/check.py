@@ -1,4 +1,4 @@
-"""`check`: hold a folder's Parquet files against themselves, its summary and the formulas."""
+"""`simcluster check`: recompute a result's figures from its Parquet files, and compare them."""
 
 import math
 from collections import defaultdict
@@ -31,7 +31,7 @@ _SLACK_S, _SLACK = 1e-6, 1e-11
 
 
 class CheckedRow(Record):
-    """One row of `results`, recomputed. It has goodput and closed forms, or else availability."""
+    """One result row recomputed from the Parquet files: its goodput, or its availability."""
 
     job: str
     policy: str | None
@@ -44,7 +44,7 @@ class CheckedRow(Record):
 
 
 class ResultsCheck(Record):
-    """The findings of `check`. Its JSON leaves out the fields that were not set."""
+    """The findings of `simcluster check`. Its JSON leaves out the fields that were not set."""
 
     name: str
     agrees: bool
@@ -86,7 +86,7 @@ def check_results(result: StoredResult) -> ResultsCheck:
 
 
 def shortened(problems: Iterable[str]) -> list[str]:
-    """The distinct problems, or the first of them and a count of the rest."""
+    """Return the distinct problems, cut to the first 20 and a count of the rest."""
     found = list(dict.fromkeys(problems))
     if (more := len(found) - _MOST_PROBLEMS) > 0:
         found[_MOST_PROBLEMS:] = [f"and {more:,} more"]
@@ -96,7 +96,7 @@ def shortened(problems: Iterable[str]) -> list[str]:
 def _groups(
     result: StoredResult, table: str, by: list[str]
 ) -> Iterator[tuple[tuple[Any, ...], Columns]]:
-    """The numbers in each block of a table, split by labels. A column that it lacks is 0."""
+    """Yield the labels and numeric columns of each group of rows, a block of a table at a time."""
     for batch in batches(result.sources[table]):
         block = upgrade_table(pa.Table.from_batches([batch]), table, result.record.kind, None)
         numbered = block.select(by).append_column("row", pa.array(np.arange(len(block))))
@@ -112,7 +112,7 @@ def _groups(
 
 
 class _Totals:
-    """What replications.parquet adds up to, for each variant and job."""
+    """Running sums over replications.parquet, for each variant and job."""
 
     def __init__(self, summary: Summary) -> None:
         self.problems: list[str] = []
@@ -153,7 +153,7 @@ class _Totals:
 
     def disagreements(self, row: Row, found: CheckedRow) -> Iterator[str]:
         if (estimate := found.goodput or found.availability) is None:
-            yield "replications.parquet has no usable rows for it"
+            yield "replications.parquet has no usable rows for this result"
             return
         pairs: dict[str, tuple[float | None, float | None]] = {
             "replications": (found.replications, row.replications),
@@ -179,7 +179,7 @@ class _Totals:
 
 
 def _verdict(stored: Verdict, goodput: Estimate | None) -> Verdict:
-    """The stored formulas and tolerance, held against the recomputed goodput."""
+    """Return the stored comparison with the exact formula, judged on the recomputed goodput."""
     if stored.agrees is None or stored.exact is None or stored.tolerance is None:
         return stored
     agrees = goodput is not None and abs(goodput.mean - stored.exact) <= stored.tolerance
@@ -211,7 +211,7 @@ def _trace_problems(
 
 
 def _fills(columns: Columns, length: NDArray[Any], scale: NDArray[Any]) -> bool:
-    """Whether the buckets are never negative and add up to `length`."""
+    """Return whether the time buckets of each row are never negative and add up to `length`."""
     buckets = np.array([columns[name] for name in BUCKET_COLUMNS])
     close = abs(buckets.sum(axis=0) - length) <= _SLACK_S + _SLACK * scale
     return bool(close.all() and (buckets >= 0).all())

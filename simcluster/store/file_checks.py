@@ -15,7 +15,7 @@ from simcluster.store.summary_csv import summary_csv
 
 
 def alterations(result: StoredResult) -> Iterator[str]:
-    """A sentence for each file that is missing, cut short or changed."""
+    """Yield a sentence for each file of a result that is missing, truncated or changed."""
     for name in TABLES:
         yield from _of_table(result, name)
     if result.folder and not (result.folder / "scenario.yaml").is_file():
@@ -74,7 +74,7 @@ def _rows(table: bytes) -> list[dict[str, str]]:
 
 
 def _same(cell: str | None, due: str) -> bool:
-    """Saving a table again may change how a number is written, and its last digit."""
+    """Return whether two CSV cells agree, allowing for a spreadsheet rewriting a number."""
     try:
         return cell == due or math.isclose(float(cell or ""), float(due), rel_tol=1e-12)
     except ValueError:

@@ -25,7 +25,7 @@ from simcluster.store.summary import Summary, strict_json
 from simcluster.store.summary_csv import summary_csv
 
 FILES = (*(f"{table}.parquet" for table in TABLES), "scenario.yaml", "summary.csv", "summary.json")
-"""In the order in which they are put in place: summary.json vouches for the rest."""
+"""The files of a results folder, in the order of writing: summary.json marks it complete."""
 
 _PLOTS = (
     "time",
@@ -51,17 +51,17 @@ _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORE
 
 @dataclass(frozen=True)
 class NamedFolder:
-    """A folder in `parent` named for the scenario: NAME, or NAME-2 if that holds other results."""
+    """A request for a folder in `parent` named after the scenario: NAME, or NAME-2 if taken."""
 
     parent: Path
 
 
 @dataclass(frozen=True)
 class Claim:
-    """What a run will make. It may replace only results that are a part of that."""
+    """The results that a run is about to make. It may replace only results that are among them."""
 
     replications: Mapping[str, float]
-    """By key: the most that it will run."""
+    """The most replications that it will run, by the key of each variant's rows."""
     traces: int
     """How many replications it will trace."""
     command: str
@@ -70,7 +70,7 @@ class Claim:
 
 
 def folder_name(name: str) -> str:
-    """A scenario's name as one harmless part of a path."""
+    """Return a scenario's name as a folder name that is safe on every platform."""
     encoding = sys.getfilesystemencoding()
     name = name.encode(encoding, "replace").decode(encoding)
     safe = re.sub(r"[^\w.+=-]+", "-", name)[:_LONGEST_NAME].strip(".-") or "scenario"
@@ -78,7 +78,7 @@ def folder_name(name: str) -> str:
 
 
 def numbered(first: Path) -> Iterator[Path]:
-    """NAME, NAME-2, NAME-3 and so on."""
+    """Yield the paths NAME, NAME-2, NAME-3 and so on without end."""
     yield first
     yield from (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
 
@@ -86,7 +86,7 @@ def numbered(first: Path) -> Iterator[Path]:
 def require_usable(out: str | Path | NamedFolder | None) -> None:
     """Raise `InputError` if a file of the user's is in the way of results in this folder.
 
-    A search calls it before it starts, since it knows its `Claim` only when it has ended.
+    A search calls it before it starts, since it learns only at its end what it will store.
     """
     if isinstance(out, str | Path) and (reason := _users_file(Path(out).expanduser())):
         raise folder_taken(Path(out), reason)
@@ -110,7 +110,7 @@ def choose(out: Path | NamedFolder, name: str, claim: Claim) -> Path:
 
 @contextmanager
 def holding(folder: Path, claim: Claim) -> Iterator[Path]:
-    """Keep other runs out of the folder, and yield the place in it for unfinished work."""
+    """Lock a results folder against other runs, and yield its subfolder for unfinished work."""
     if _UNDECODED.search(str(folder.absolute())):
         cause = "Parquet cannot be written here, since its path has bytes that are not valid text"
         raise InputError(Problem(cause, _elsewhere(), file=str(folder)))
@@ -142,7 +142,7 @@ def holding(folder: Path, claim: Claim) -> Iterator[Path]:
 
 
 def publish(work: Path, data: dict[str, Any], scenario_text: str, keep_journal: bool) -> None:
-    """Write the summary and the scenario beside the tables in `work`, and move all into place."""
+    """Write the summary and scenario into `work`, then move its files into the results folder."""
     (work / "scenario.yaml").write_text(scenario_text, encoding="utf-8")
     (work / "summary.csv").write_bytes(summary_csv(data))
     (work / "summary.json").write_text(strict_json(data) + "\n", encoding="utf-8")
@@ -170,7 +170,7 @@ def _remove(work: Path) -> None:
 
 
 def earlier_summary(folder: Path) -> Summary | None:
-    """The summary of the results in a folder, or None if it has no readable ones."""
+    """Return the summary of the results in a folder, or None if it has no readable ones."""
     try:
         return Summary.model_validate(read_summary(folder))
     except InputError:
@@ -182,7 +182,7 @@ def _elsewhere() -> str:
 
 
 def _is_copy(path: Path, first: Path) -> bool:
-    """Only one that holds results: NAME-2 may as well be an empty folder of the user's."""
+    """Return whether `path` is NAME-2, NAME-3 or so on for `first`, and holds results."""
     ours = os.path.lexists(path / UNFINISHED) or os.path.lexists(path / "summary.json")
     return ours and path.name.removeprefix(f"{first.name}-").isdecimal()
 
@@ -237,7 +237,7 @@ def _other_results(folder: Path, claim: Claim) -> str | None:
 
 
 def _damage(folder: Path) -> str | None:
-    """Why a folder's summary.json cannot be used. None if it can, or if there is none."""
+    """Return why a folder's summary.json is unusable, or None if it is fine or absent."""
     if os.path.lexists(folder / "summary.json"):
         try:
             read_summary(folder)
@@ -247,7 +247,7 @@ def _damage(folder: Path) -> str | None:
 
 
 def _loss(earlier: Summary, claim: Claim) -> str | None:
-    """What replacing these results would lose."""
+    """Return a sentence on what replacing earlier results would lose, or None if nothing."""
     if any(row.key not in claim.replications for row in earlier.results):
         if earlier.provenance.code != claim.code:
             return (

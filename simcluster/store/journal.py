@@ -1,4 +1,4 @@
-"""Finished chunks of replications, appended to one file so that a run can carry on from them."""
+"""An append-only file of finished replications, from which an interrupted run resumes."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ BLOCK_ROWS = 32_768
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive replications of one scenario. A column that it lacks is all 0."""
+    """The results of consecutive replications of one scenario. A missing column is all 0."""
 
     replications: range
     jobs: int
     columns: Mapping[str, NDArray[np.float64]]
-    """Each by replication and job."""
+    """By name, each an array with a row per replication and a column per job."""
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         column = self.columns.get(name)
@@ -43,7 +43,7 @@ class _Record(NamedTuple):
 
 
 class Journal:
-    """Chunks by `journal_key`, in an open file. The chunks of one key never overlap.
+    """An open file of finished chunks, indexed by `journal_key`. Those of one key never overlap.
 
     Opening it drops a last chunk that was not written whole.
     """
@@ -74,18 +74,18 @@ class Journal:
         self._index(key, _Record(*span, chunk.jobs, names, self.size - len(values)))
 
     def missing(self, key: str, count: int) -> tuple[range, ...]:
-        """Those of the first `count` replications that are not here."""
+        """Return the ranges of the first `count` replications that the journal lacks for a key."""
         records = self._records.get(key, [])
         starts = [0, *(record.stop for record in records)]
         stops = [*(min(record.start, count) for record in records), count]
         return tuple(gap for gap in map(range, starts, stops) if gap)
 
     def extents(self) -> dict[str, int]:
-        """For each key, one past the last replication that is here."""
+        """Return, for each key, one more than the number of its last stored replication."""
         return {key: records[-1].stop for key, records in self._records.items()}
 
     def read(self, key: str, replications: range, names: Sequence[str] | None = None) -> Chunk:
-        """These replications as one chunk, or only the named columns. None may be missing."""
+        """Return stored replications as one chunk, with all columns or the named ones."""
         records = self._records[key]
         first = bisect.bisect_right(records, replications.start, key=lambda record: record.stop)
         last = bisect.bisect_left(records, replications.stop, key=lambda record: record.start)
@@ -109,12 +109,12 @@ class Journal:
 
 
 def journal_key(row_key: str, engine: str) -> str:
-    """What a variant's chunks are stored under. Asking for an engine must get its rows."""
+    """Return the key of a variant's chunks. It includes the engine, so engines never mix."""
     return f"{row_key}/{engine}"
 
 
 def blocks(replications: range, jobs: int) -> Iterator[range]:
-    """Cut replications into ranges of about `BLOCK_ROWS` rows.
+    """Yield the replications as consecutive ranges of about `BLOCK_ROWS` table rows each.
 
     The cuts depend on nothing else, so that sums round the same way in every run.
     """
@@ -124,12 +124,12 @@ def blocks(replications: range, jobs: int) -> Iterator[range]:
 
 
 def keys_in(file: IO[bytes]) -> set[str]:
-    """The journal keys that a file has chunks of. It changes nothing."""
+    """Return the keys that a journal file has chunks for, without changing the file."""
     return {key for key, _, _ in _scan(file)}
 
 
 def _scan(file: IO[bytes]) -> Iterator[tuple[str, _Record, int]]:
-    """Each record with its key and its end, up to the first that is not whole."""
+    """Yield the key, record and end offset of each chunk, stopping at the first damaged one."""
     size = file.seek(0, 2)
     file.seek(0)
     while len(frame := file.read(_FRAME.size)) == _FRAME.size:

@@ -18,7 +18,7 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.
 
 
 def lock(folder: Path) -> Callable[[], None]:
-    """Lock a folder, and return what releases it. Raises `filelock.Timeout` if it is in use.
+    """Lock a folder and return a function that unlocks it. Raise `filelock.Timeout` if in use.
 
     The operating system also releases it when the process ends, however it ends.
     """
@@ -32,7 +32,10 @@ def lock(folder: Path) -> Callable[[], None]:
 
 
 def _why_no_locks(folder: Path) -> str | None:
-    """Tried on a file that nobody else holds, since filelock may take a refusal for a rival."""
+    """Return why the folder's file system cannot lock files, or None if it can.
+
+    A private file is tried, since filelock may mistake missing support for another holder.
+    """
     if sys.platform != "win32":
         with tempfile.TemporaryFile(dir=folder) as file:
             try:

@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from simcluster.errors import InputError
 from simcluster.ledger import BUCKETS, COUNTS
 from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.yaml_text import read_yaml
+from simcluster.stats.drivers import Floats
+from simcluster.store.bills import bill_columns
 from simcluster.store.schemas import BUCKET_COLUMNS, training_measures
-from simcluster.store.summary import Summary
+from simcluster.store.summary import Summary, TrainingRow
+from simcluster.units import HOUR
 
 NO_SCENARIO_CHECKSUM = (
     "this folder has no checksum of scenario.yaml, so only its name, seed and policies were checked"
@@ -37,6 +41,7 @@ def upgrade_summary(data: dict[str, Any]) -> None:
         row["ledger_s"] = dict.fromkeys(BUCKETS, 0.0) | row["ledger_s"]
         for count in COUNTS:
             row.setdefault(count, 0.0)
+    _add_objective(data)
 
 
 def upgrade_table(table: pa.Table, name: str, kind: str, wanted: list[str] | None) -> pa.Table:
@@ -54,6 +59,13 @@ def upgrade_table(table: pa.Table, name: str, kind: str, wanted: list[str] | Non
         if field.name not in table.schema.names and (wanted is None or field.name in wanted):
             table = table.append_column(field, pa.repeat(pa.scalar(0, field.type), len(table)))
     return table if wanted is None else table.select(wanted)
+
+
+def missing_bill_columns(rows: list[TrainingRow], columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Return the cost and deadline columns of one variant, for a table that was stored without."""
+    terms = [(row.paid_gpu_hours / row.wall_s, row.gpu_hour_cost, row.deadline_s) for row in rows]
+    hours_a_second, price, deadline = np.array(terms, float).T
+    return bill_columns(hours_a_second * HOUR, price, deadline, columns)
 
 
 def upgrade_csv_row(row: dict[str, str], columns: Iterable[str]) -> dict[str, str]:
@@ -96,7 +108,7 @@ def is_old_output(path: Path, author: str) -> bool:
     return any(path.with_name(name).exists() for name in beside)
 
 
-def add_objective(data: dict[str, Any]) -> None:
+def _add_objective(data: dict[str, Any]) -> None:
     """Give a summary its `objective`, which release 0.1 kept only inside a command's findings."""
     rankings = data.get("compare", {}).get("rankings") or [data.get("optimize", {})]
     if choice := rankings[0].get("choice"):

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from simcluster.store.columns import to_floats
 from simcluster.store.journal import BLOCK_ROWS
 from simcluster.store.summary import TableRecord
 
 DAMAGE = (OSError, ValueError, pa.ArrowException)
-"""What reading a missing, truncated or garbled file raises."""
+"""The exceptions that reading a missing, truncated or corrupt Parquet file raises."""
 
 
 class TableWriter:
@@ -81,7 +80,7 @@ class TableWriter:
 
 
 def batches(source: Path | pa.Buffer, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-    """The rows of a file, a block at a time."""
+    """Yield the rows of a Parquet file, a block at a time."""
     with pq.ParquetFile(source, pre_buffer=False) as file:
         for group in range(file.num_row_groups):
             yield from file.iter_batches(BLOCK_ROWS, [group], columns)
@@ -90,7 +89,7 @@ def batches(source: Path | pa.Buffer, columns: list[str] | None = None) -> Itera
 def slices(
     source: Path | pa.Buffer, sizes: Iterable[int], columns: list[str] | None = None
 ) -> Iterator[pa.Table]:
-    """Consecutive parts of a file, with so many rows each."""
+    """Yield consecutive parts of a Parquet file, with the given numbers of rows."""
     unread, held = batches(source, columns), list[pa.RecordBatch]()
     for size in sizes:
         while sum(map(len, held)) < size:
@@ -103,11 +102,16 @@ def slices(
 
 
 def record_of(source: Path | pa.Buffer) -> TableRecord:
-    """The size and checksums of a file as it is now."""
+    """Return the row count and column checksums of a Parquet file as it is now."""
     record = _empty_record(pq.read_schema(source).names)
     for batch in batches(source):
         record = _add_to_record(record, batch)
     return record
+
+
+def to_floats(column: pa.Array | pa.ChunkedArray, null: float) -> NDArray[np.float64]:
+    """Return a column of numbers as floats, with `null` for each that is missing."""
+    return np.asarray(column.cast(pa.float64(), safe=False).fill_null(null))
 
 
 def _empty_record(names: list[str]) -> TableRecord:
@@ -122,7 +126,7 @@ def _add_to_record(record: TableRecord, batch: pa.RecordBatch) -> TableRecord:
 
 
 def _as_floats(column: pa.Array) -> NDArray[np.float64]:
-    """A column's values alone: pandas and others change its type when they save it again."""
+    """Return a column as floats to checksum, which survive pandas changing the column's type."""
     if column.null_count == len(column):
         return np.full(len(column), -np.inf)
     if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):

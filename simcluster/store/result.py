@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simcluster.errors import InputError, Problem, argument
+from simcluster.store import outputs
 from simcluster.store.old_folders import upgrade_summary, upgrade_table
-from simcluster.store.outputs import forcing, write_files
 from simcluster.store.parquet import slices
 from simcluster.store.schemas import TABLES
 from simcluster.store.summary import FORMAT, Summary, strict_json
-from simcluster.store.summary_csv import flat_rows
+from simcluster.store.summary_csv import flat_rows, summary_csv
 
 UNFINISHED = ".unfinished"
 """The folder, inside a results folder, that a run works in."""
@@ -46,38 +46,38 @@ class StoredResult:
 
     @cached_property
     def record(self) -> Summary:
-        """summary.json as typed records, the findings of commands aside."""
+        """The contents of summary.json as typed records, without the findings of commands."""
         return Summary.model_validate(self.data)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each point, policy and job: the columns of summary.csv."""
+        """A DataFrame with a row for each sweep point, policy and job, like summary.csv."""
         table = pd.DataFrame(flat_rows(self.data))
         # NaN, and not None, even if no row has one: as a setting, None would remove the key.
         return table.astype({name: float for name in table if name.endswith("interval_s")})
 
     @cached_property
     def replications(self) -> pd.DataFrame:
-        """A row for each replication of each of those, with its ledger and counts."""
+        """A DataFrame with a row for each replication and job: its ledger and counts."""
         return self.table("replications").to_pandas(split_blocks=True, self_destruct=True)
 
     @cached_property
     def trace(self) -> pd.DataFrame:
-        """A row for each span of a traced replication."""
+        """A DataFrame with a row for each span of time in a traced replication."""
         return self.table("trace").to_pandas()
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        """A row for each event of a traced replication."""
+        """A DataFrame with a row for each event in a traced replication."""
         return self.table("events").to_pandas()
 
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
-        """`replications`, `trace` or `events` as Arrow, or only some of its columns."""
+        """Return `replications`, `trace` or `events` as an Arrow table, or some columns of it."""
         with self._reading(name) as source, pq.ParquetFile(source) as file:
             return upgrade_table(file.read(columns), name, self.data["kind"], columns)
 
     def pieces(self, name: str, columns: list[str], sizes: Iterable[int]) -> Iterator[pa.Table]:
-        """Some columns of a table, so many rows at a time."""
+        """Yield some columns of a table in consecutive parts, with `sizes` rows each."""
         with self._reading(name) as source:
             yield from slices(source, sizes, columns)
 
@@ -90,8 +90,13 @@ class StoredResult:
         self.data.update(fields)
         vars(self).pop("record", None)
         if self.folder is not None:
-            with forcing():  # `data` holds all that the file did.
-                write_files({self.folder / "summary.json": strict_json(self.data) + "\n"}, "run")
+            files: dict[Path, str | bytes] = {}
+            files[self.folder / "summary.json"] = strict_json(self.data) + "\n"
+            if "results" in fields:
+                outputs.require_replaceable([self.folder / "summary.csv"], "run")
+                files[self.folder / "summary.csv"] = summary_csv(self.data)
+            with outputs.forcing():  # `data` holds all that summary.json did.
+                outputs.write_files(files, "run")
 
     def __repr__(self) -> str:
         rows = len(self.data["results"])
@@ -109,7 +114,7 @@ class StoredResult:
 
 
 def read(folder: str | Path, damaged: bool = False) -> StoredResult:
-    """Open a results folder. With `damaged`, an unreadable scenario.yaml counts as empty."""
+    """Open a results folder. With `damaged`, treat an unreadable scenario.yaml as empty."""
     folder = Path(folder).expanduser()
     data = read_summary(folder)
     try:
@@ -124,7 +129,7 @@ def read(folder: str | Path, damaged: bool = False) -> StoredResult:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    """A folder's summary.json. Raises InputError unless it is a valid `Summary`."""
+    """Return a folder's summary.json in today's format. Raise `InputError` if it is unusable."""
     try:
         data = json.loads((folder / "summary.json").read_bytes())
         if (version := data["provenance"]["format"]) > FORMAT:

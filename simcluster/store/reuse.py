@@ -12,7 +12,7 @@ from simcluster.store.summary import Summary
 
 
 def refill_journal(journal: Journal, folder: Path, earlier: Summary, keys: Collection[str]) -> None:
-    """Add the folder's rows for these journal keys, unless its table has been altered."""
+    """Copy a finished folder's rows for these keys into the journal, unless they were altered."""
     path = folder / "replications.parquet"
     try:
         found = record_of(path)

@@ -18,31 +18,31 @@ SERVING_MEASURES = (
 )
 
 Swept = Mapping[str, pa.DataType]
-"""A column for each swept key: numbers in base units, or text if any value is a word."""
+"""The Arrow type of each swept key's column: a number, or text if any value is a word."""
 
 
 def swept_column(key: str) -> str:
-    """The name of a swept key's column. A sweep over `job` must not replace the job's name."""
+    """Return the column name for a swept key: the key itself, but `job.*` for `job`."""
     return "job.*" if key == "job" else key
 
 
 def drawn_column(entry: str, swept: Iterable[str]) -> str:
-    """The name of the column for an entry of `uncertain`. A `times` may be for a swept key."""
+    """Return the column name for an uncertain input, with `.times` added if it is also swept."""
     return f"{entry}.times" if entry in swept else entry
 
 
 def source_columns(source: str) -> tuple[str, str, str]:
-    """The names of a failure source's count of faults, its loss and its share of `downsized`."""
+    """Return the column names for a failure source's faults, lost time and downsized time."""
     return f"faults.{source}", f"loss_s.{source}", f"downsized_s.{source}"
 
 
 def tier_column(tier: str) -> str:
-    """The name of the count of restores from one of several local tiers."""
+    """Return the column name for the count of restores from one local checkpoint tier."""
     return f"restores.{tier}"
 
 
 def training_measures(sources: Iterable[str], tiers: Iterable[str] = ()) -> list[pa.Field]:
-    """The columns of a training replication with these failure sources and tiers, labels aside."""
+    """Return the numeric columns of a training replication with these sources and tiers."""
     fields = [pa.field(name, pa.float64()) for name in (*TIME_COLUMNS[:1], *BUCKET_COLUMNS)]
     fields += [pa.field(name, pa.int64()) for name in COUNTS]
     fields += [pa.field(name, pa.float64()) for name in TIME_COLUMNS[1:]]
@@ -52,18 +52,18 @@ def training_measures(sources: Iterable[str], tiers: Iterable[str] = ()) -> list
 
 
 def replications_schema(swept: Swept, measures: Iterable[pa.Field]) -> pa.Schema:
-    """Of replications.parquet: a row for each replication of each job of each variant."""
+    """Return the schema of replications.parquet: a row per variant, replication and job."""
     return pa.schema([*_labels(swept), *measures])
 
 
 def trace_schema(swept: Swept) -> pa.Schema:
-    """Of trace.parquet: a row for each span of a traced replication."""
+    """Return the schema of trace.parquet: a row per span of a traced replication."""
     span = [("start_s", pa.float64()), ("end_s", pa.float64()), ("state", pa.string())]
     return pa.schema([*_labels(swept), *span, *((name, pa.float64()) for name in BUCKET_COLUMNS)])
 
 
 def events_schema(swept: Swept) -> pa.Schema:
-    """Of events.parquet: a row for each event of a traced replication."""
+    """Return the schema of events.parquet: a row per event of a traced replication."""
     words = [(name, pa.string()) for name in ("event", "source", "scope")]
     return pa.schema([*_labels(swept), ("time_s", pa.float64()), *words, ("part", pa.int64())])
 

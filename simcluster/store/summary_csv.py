@@ -13,14 +13,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def flat_rows(data: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Every row with the same columns: its labels, then its headline figures, then the rest."""
+    """Return the result rows of summary.json as flat dicts that all have the same keys."""
     rows = [dict(_flatten(row)) for row in data["results"]]
     columns = dict.fromkeys(column for row in rows for column in row)
     return [{column: row.get(column) for column in columns} for row in rows]
 
 
 def summary_csv(data: Mapping[str, Any]) -> bytes:
-    """The contents of summary.csv, from those of summary.json."""
+    """Return the bytes of summary.csv for the contents of a summary.json."""
     rows = flat_rows(data)
     text = io.StringIO()
     writer = csv.writer(text)
@@ -49,7 +49,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _never_a_formula(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    """Return a cell's value, with an apostrophe before text that looks like a formula."""
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
         return f"'{value}"
     return value

@@ -1,4 +1,4 @@
-"""What all checks share: the scenarios that they run, and the test of a simulated figure."""
+"""What the checks of `simcluster validate` share: their scenarios, and the statistical test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from simcluster.study.runner import simulate
 CLUSTER = Cluster(nodes=2048)
 
 FALSE_ALARM = 0.001
-"""The most that the chance may be of a correct simulator failing any check at all."""
+"""An upper bound on the chance that a correct simulator fails at least one check."""
 
 
 @dataclass(frozen=True)
@@ -46,27 +46,27 @@ class Setup:
         horizon: float,
         **job: Any,
     ) -> Scenario:
-        """A scenario of one job on the whole cluster, with one source of faults."""
+        """Return a scenario of one job on the whole cluster, with one source of faults."""
         whole = Job("job", 0, CLUSTER.nodes, checkpoint, recovery, **job)
         run = Run(horizon, self.replications, self.seed, traces=0)
         return Scenario("validate", CLUSTER, run, (whole,), (failure,))
 
     def simulate(self, *cases: Scenario, times: int = 1) -> list[Ledgers]:
-        """The ledgers of each case, over `times` the usual number of replications."""
+        """Return the ledgers of each scenario, with `times` the usual number of replications."""
         return simulate(cases, range(times * self.replications), self.execution)
 
 
 def faults(mtbf: float, scope: str = "gpu", name: str = "faults", **arrivals: Any) -> Failure:
-    """A source that gives the whole cluster this MTBF."""
+    """Return a failure source that gives the whole cluster this MTBF, in seconds."""
     return Failure(name, scope, Renewal(mtbf * CLUSTER.parts(scope), **arrivals))
 
 
 def restart(seconds: float, detection: float = 0.0) -> Recovery:
-    """A recovery of fixed length."""
+    """Return a recovery with a fixed restart time and detection time, in seconds."""
     return Recovery(detection=Delay(detection), restart=Delay(seconds))
 
 
-class Comparison(NamedTuple):
+class FigurePair(NamedTuple):
     """A simulated figure and the value that it should have."""
 
     group: str
@@ -79,7 +79,7 @@ class Comparison(NamedTuple):
 
 
 class Check(Record):
-    """A comparison with its verdict: a row of checks.csv."""
+    """A simulated figure, its expected value and whether they agree: a row of checks.csv."""
 
     name: str
     group: str
@@ -91,20 +91,20 @@ class Check(Record):
 
 
 def mean(values: np.ndarray) -> Estimate:
-    """The mean over replications, with its interval."""
+    """Return the mean over replications, with its 95% confidence interval."""
     return ratio(values, np.ones(len(values)))
 
 
 def compare(
     group: str, name: str, expected: float, simulated: Estimate, allowance: float = 0.0
-) -> Comparison:
-    """The comparison of an estimate with the value that it should have."""
+) -> FigurePair:
+    """Return an estimate paired with the value that it should have, ready for `judge`."""
     error = simulated.standard_error or 0.0
-    return Comparison(group, name, expected, simulated.mean, error, allowance)
+    return FigurePair(group, name, expected, simulated.mean, error, allowance)
 
 
-def standard_errors_allowed(comparisons: Sequence[Comparison], replications: int) -> float:
-    """How many standard errors each comparison may be off by, for `FALSE_ALARM` over them all.
+def standard_errors_allowed(comparisons: Sequence[FigurePair], replications: int) -> float:
+    """Return how many standard errors each check may be off by, to keep to `FALSE_ALARM`.
 
     This is Bonferroni's bound, which holds although the comparisons share timelines.
     """
@@ -112,8 +112,8 @@ def standard_errors_allowed(comparisons: Sequence[Comparison], replications: int
     return float(-stdtrit(replications - 1, FALSE_ALARM / (2 * max(noisy, 1))))
 
 
-def judge(comparison: Comparison, standard_errors: float) -> Check:
-    """Whether the two figures are within the allowance plus so many standard errors."""
+def judge(comparison: FigurePair, standard_errors: float) -> Check:
+    """Return a check of whether two figures differ by at most the allowance plus sampling error."""
     tolerance = comparison.allowance + standard_errors * comparison.standard_error
     return Check(
         name=f"{comparison.group}: {comparison.name}",

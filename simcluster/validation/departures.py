@@ -1,4 +1,4 @@
-"""The calculator's error and regret as each of its assumptions is broken further and further."""
+"""Experiments that break one Young/Daly assumption at a time, and measure the formula's error."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +28,7 @@ _MORE_REPLICATIONS = 5
 
 
 class Level(Record):
-    """The outcome at one value of an experiment."""
+    """The calculator's goodput, the simulated one and the regret at one value of an experiment."""
 
     value: float
     calculator: float
@@ -39,7 +39,7 @@ class Level(Record):
 
 
 class Departure(Record):
-    """The outcome of an experiment."""
+    """The results of breaking one Young/Daly assumption, at each degree tried."""
 
     name: str
     title: str
@@ -48,13 +48,13 @@ class Departure(Record):
 
 
 class Experiment(NamedTuple):
-    """One assumption, broken by degrees: `build` makes the scenario for each value."""
+    """A way to break one Young/Daly assumption by degrees. `build` makes each scenario."""
 
     name: str
     title: str
     axis: str
     values: tuple[float, ...]
-    """The first leaves the assumptions whole, or nearly so."""
+    """The degrees to try. At the first, the assumption holds, or nearly does."""
     build: Callable[[Setup, Any], Scenario]
 
 
@@ -81,7 +81,7 @@ def _async_lag(setup: Setup, minutes: float) -> Scenario:
 
 
 def _contention(setup: Setup, count: int) -> Scenario:
-    """So many copies of the job, each of whose writes would take the whole pause alone."""
+    """Return a scenario of `count` equal jobs that share one checkpoint store."""
     one, storage = _base(setup), Storage(bandwidth=1e11)
     checkpoint = Checkpoint("optimal", size=PAUSE * 1e11)
     jobs = tuple(
@@ -161,7 +161,7 @@ EXPERIMENTS = (
 
 
 def departure(setup: Setup, experiment: Experiment) -> Departure:
-    """Simulate an experiment at each of its values."""
+    """Simulate an experiment at each of its values, and return the results."""
     setup = replace(setup, replications=_MORE_REPLICATIONS * setup.replications)
     levels = [_level(setup, value, experiment.build(setup, value)) for value in experiment.values]
     return Departure(

@@ -1,4 +1,4 @@
-"""`simcluster validate` without a scenario: runs all the checks and experiments."""
+"""`simcluster validate` without a scenario: run all the checks and experiments."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,7 @@ from simcluster.record import Record
 from simcluster.study.execution import Execution
 from simcluster.study.provenance import provenance
 from simcluster.validation import first_order, formula_checks, published_checks
-from simcluster.validation.checks import Check, Comparison, Setup, judge, standard_errors_allowed
+from simcluster.validation.checks import Check, FigurePair, Setup, judge, standard_errors_allowed
 from simcluster.validation.departures import EXPERIMENTS, Departure, departure
 
 REPLICATIONS = 200
@@ -27,19 +27,19 @@ _SUITES = {
 
 
 class Evidence(Record):
-    """validation.json, when there is no scenario."""
+    """The contents of validation.json when `validate` is given no scenario."""
 
     agrees: bool
     checks: list[Check]
     standard_errors: float
-    """How many of them a check's tolerance has, given the number of checks."""
+    """How many standard errors each check allows, given the number of checks."""
     departures: list[Departure]
     first_order_limits: list[first_order.Limit]
     provenance: dict[str, Any]
 
 
 def evidence_provenance(replications: int, seed: int) -> dict[str, Any]:
-    """All that decides the evidence. Raises `InputError` for too few replications, or too many."""
+    """Return the versions, seed and size of a validation. Raise `InputError` for a bad size."""
     if not _FEWEST <= replications <= _MOST:
         cause = f"the checks take from {_FEWEST} to {_MOST:,} replications"
         raise InputError(Problem(cause, f"the default is {REPLICATIONS}", argument("replications")))
@@ -47,10 +47,10 @@ def evidence_provenance(replications: int, seed: int) -> dict[str, Any]:
 
 
 def gather_evidence(replications: int, seed: int, execution: Execution) -> Evidence:
-    """Run everything. `progress` is told of each part as it begins, and not of replications."""
+    """Run every check and experiment, reporting progress as each group begins."""
     made_from = evidence_provenance(replications, seed)
     setup = Setup(replications, seed, replace(execution, progress=None))
-    comparisons, departures, total = list[Comparison](), [], len(_SUITES) + len(EXPERIMENTS)
+    comparisons, departures, total = list[FigurePair](), [], len(_SUITES) + len(EXPERIMENTS)
     for done, (title, suite) in enumerate(_SUITES.items()):
         execution.tell(title, done, total)
         comparisons += suite(setup)

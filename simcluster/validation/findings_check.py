@@ -1,4 +1,4 @@
-"""`check` for a folder that `validate` wrote: holds its verdicts against its own figures."""
+"""`simcluster check` for a folder that `validate` wrote: do its verdicts fit its figures?"""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from simcluster.validation.waterfall import Waterfalls
 
 
 def findings_problems(found: Evidence | Waterfalls, folder: Path) -> Iterator[str]:
-    """Whatever in validation.json, or in checks.csv beside it, does not agree."""
+    """Yield a sentence for each inconsistency in validation.json and checks.csv."""
     if isinstance(found, Evidence):
         yield from _evidence_problems(found, folder)
         verdicts: list[bool | None] = [check.agrees for check in found.checks]

@@ -1,4 +1,4 @@
-"""Where the first-order formula is off. Daly's is exact there, so this needs no simulation."""
+"""Where Young's first-order goodput formula is off, measured against Daly's exact one."""
 
 from scipy.optimize import brentq
 
@@ -9,20 +9,20 @@ ONE_POINT = 0.01
 
 
 class Limit(Record):
-    """A δ/M and an R/M at which the first-order formula is off by exactly one point."""
+    """A pause and a recovery time, as shares of the MTBF, where Young's goodput is 1 point off."""
 
     pause_over_mtbf: float
     recovery_over_mtbf: float
 
 
 def shortfall(pause_over_mtbf: float, recovery_over_mtbf: float) -> float:
-    """Daly's goodput less the first-order one, at Young's interval."""
+    """Return Daly's goodput minus Young's first-order goodput, at Young's interval."""
     terms = analytic.young_interval(pause_over_mtbf, 1), pause_over_mtbf, 1, recovery_over_mtbf
     return analytic.daly_goodput(*terms) - analytic.young_goodput(*terms)
 
 
 def limits() -> list[Limit]:
-    """For a few δ/M, the R/M past which it is off by over a point. The last has no R to spare."""
+    """Return, for a few pauses, the recovery time beyond which Young's goodput is 1 point off."""
     largest = brentq(lambda pause: shortfall(pause, 0) - ONE_POINT, 1e-6, 1)
     pauses = [pause for pause in (1e-5, 1e-4, 1e-3, 3e-3, 1e-2) if pause < largest]
     return [

@@ -1,4 +1,4 @@
-"""The folder of a validation: chosen and written without overwriting anything else, and read."""
+"""Chooses, writes and reads the folder that `simcluster validate` leaves its findings in."""
 
 import csv
 import io
@@ -50,7 +50,7 @@ def write_folder(folder: Path, findings: Mapping[str, Any], files: Mapping[str, 
 
 
 def checks_csv(checks: list[Check]) -> bytes:
-    """The contents of checks.csv."""
+    """Return the bytes of checks.csv, with a row for each check."""
     table = io.StringIO()
     writer = csv.DictWriter(table, list(Check.model_fields))
     writer.writeheader()
@@ -59,7 +59,7 @@ def checks_csv(checks: list[Check]) -> bytes:
 
 
 def read_findings(folder: Path) -> Evidence | Waterfalls:
-    """A folder's validation.json. Raises `InputError` if it cannot be used."""
+    """Return a folder's validation.json. Raise `InputError` if it cannot be used."""
     try:
         data = json.loads((folder / FINDINGS).read_bytes())
         return (Evidence if "checks" in data else Waterfalls).model_validate(data)
@@ -71,12 +71,12 @@ def read_findings(folder: Path) -> Evidence | Waterfalls:
 
 
 def holds_results(folder: Path) -> bool:
-    """Whether a run, finished or not, has written to the folder."""
+    """Return whether a run, finished or not, has written to the folder."""
     return any(os.path.lexists(folder / name) for name in ("summary.json", UNFINISHED))
 
 
 def written_folders(folder: Path) -> list[Path]:
-    """The finished runs and validations directly in a folder. Itself, if it is one or has none."""
+    """Return the results and validation folders directly inside a folder, or else itself."""
     if holds_results(folder) or os.path.lexists(folder / FINDINGS):
         return [folder]
     with suppress(OSError):  # Reading it says what is wrong.

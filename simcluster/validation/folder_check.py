@@ -11,7 +11,10 @@ from simcluster.validation.folder import FINDINGS, holds_results, read_findings,
 
 
 def check_folder(folder: Path) -> ResultsCheck:
-    """Check what the folder holds. Raises `InputError` if that is nothing of ours."""
+    """Check a results folder, a validation folder, or each one inside a folder.
+
+    Raise `InputError` if it is none of those.
+    """
     inner = written_folders(folder)
     if inner != [folder]:
         return _together(folder, {each.name: _check_or_error(each) for each in inner})

@@ -22,7 +22,7 @@ from simcluster.stats.estimates import Estimate, ratio
 from simcluster.study.execution import Execution
 from simcluster.study.runner import simulate
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
-from simcluster.validation.checks import CLUSTER, Comparison, Setup, compare, faults, mean, restart
+from simcluster.validation.checks import CLUSTER, FigurePair, Setup, compare, faults, mean, restart
 
 MTBFS = (15 * MINUTE, HOUR, 3 * HOUR, 10 * HOUR, 30 * HOUR, 100 * HOUR)
 PAUSES = (2, 15, 60, 300)
@@ -31,7 +31,7 @@ INTERVAL_FACTORS = (1 / 4, 1, 4)
 """Intervals, as multiples of the best."""
 
 _FAULTS = 2000
-"""In a replication."""
+"""The expected number of faults in one replication."""
 _MORE = 10
 """Cases with a tenth of those faults get this many times the replications."""
 _FIRST_ORDER_LOSS = 0.05
@@ -42,7 +42,7 @@ _SIMPY_INTERVALS = 2000
 
 
 class Point(NamedTuple):
-    """One setting of the grid, in seconds."""
+    """One combination of MTBF, checkpoint pause, restart time and interval, in seconds."""
 
     mtbf: float
     pause: float
@@ -54,15 +54,15 @@ class Point(NamedTuple):
 
 
 def grid() -> list[Point]:
-    """Every combination of MTBF, pause, restart and interval."""
+    """Return every combination of MTBF, pause, restart time and interval that is checked."""
     return [
         Point(mtbf, pause, restart, factor * analytic.optimal_interval(pause, mtbf))
         for mtbf, pause, restart, factor in product(MTBFS, PAUSES, RESTARTS, INTERVAL_FACTORS)
     ]
 
 
-def sync_checkpoints(setup: Setup) -> Iterator[Comparison]:
-    """Daly's formula, the first-order one, and the lost work that they imply."""
+def sync_checkpoints(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of simulated goodput and lost work against Daly's and Young's formulas."""
     points = grid()
     cases = [_sync_case(setup, point) for point in points]
     for point, case, ledgers in zip(points, cases, setup.simulate(*cases), strict=True):
@@ -77,11 +77,11 @@ def sync_checkpoints(setup: Setup) -> Iterator[Comparison]:
             yield compare("young", name, young, goodput, allowance + (1 - young) ** 2)
         if point.mtbf == MTBFS[0]:
             spent = sum(ledgers[bucket].mean() for bucket in BUCKETS) / NS
-            yield Comparison("ledger", name, case.run.horizon, spent, allowance=1e-6)
+            yield FigurePair("ledger", name, case.run.horizon, spent, allowance=1e-6)
 
 
-def async_checkpoints(setup: Setup) -> Iterator[Comparison]:
-    """The exact formula, with a write lag, detection, and restarts of each distribution."""
+def async_checkpoints(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of the exact formula with async writes, detection and random restarts."""
     points = grid()
     cases = [_async_case(setup, point, index) for index, point in enumerate(points)]
     for point, case, ledgers in zip(points, cases, setup.simulate(*cases), strict=True):
@@ -91,8 +91,8 @@ def async_checkpoints(setup: Setup) -> Iterator[Comparison]:
         yield compare("exact", str(point), forms.exact, _share(ledgers, "productive"), allowance)
 
 
-def fixed_work(setup: Setup) -> Iterator[Comparison]:
-    """The mean wall time of a job with a fixed amount of work."""
+def fixed_work(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of the mean wall time of a job with a fixed amount of work."""
     for point in grid()[1::9]:
         work, detection = 40.5 * point.mtbf, point.mtbf / 20
         checkpoint = Checkpoint(point.interval, stall=point.pause)
@@ -104,8 +104,8 @@ def fixed_work(setup: Setup) -> Iterator[Comparison]:
         yield compare("fixed work", name, analytic.fixed_work_wall(work, *terms), wall)
 
 
-def weibull_gaps(setup: Setup) -> Iterator[Comparison]:
-    """The renewal formula, for one cluster-wide Weibull source."""
+def weibull_gaps(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of goodput against the renewal formula, for Weibull gaps between faults."""
     mtbf, interval, pause, redo = 3 * HOUR, 19 * MINUTE, 60, 10 * MINUTE
     for shape, (lag, lazy) in product((0.5, 0.6, 0.8, 1.5, 3), ((0, 1), (300, 1), (0, 0.7))):
         schedule = Schedule() if lazy == 1 else Schedule("lazy", lazy)
@@ -123,8 +123,8 @@ def weibull_gaps(setup: Setup) -> Iterator[Comparison]:
         yield compare("renewal", name, expected, goodput, allowance)
 
 
-def fault_counts(setup: Setup) -> Iterator[Comparison]:
-    """The number of faults of Weibull fleets, new and settled, and of bursts."""
+def fault_counts(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of the number of faults in new and old Weibull fleets, and in bursts."""
     mtbf, horizon, delay = 3 * HOUR, 54 * DAY, 20 * MINUTE
 
     def counts(**arrivals: object) -> np.ndarray:
@@ -147,8 +147,8 @@ def fault_counts(setup: Setup) -> Iterator[Comparison]:
         yield compare("bursts", f"variance ÷ mean with {name}", due, dispersion, allowance)
 
 
-def both_engines(setup: Setup) -> Iterator[Comparison]:
-    """A sample of the grid on the SimPy model, whose ledgers must equal the kernel's."""
+def both_engines(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks that SimPy and the compiled kernel give equal ledgers on part of the grid."""
     for index, point in list(enumerate(grid()))[::_SIMPY_STRIDE]:
         for mode, case in (
             ("sync", _sync_case(setup, point)),
@@ -159,7 +159,7 @@ def both_engines(setup: Setup) -> Iterator[Comparison]:
             (kernel,) = simulate([short], range(2), Execution("kernel"))
             (simpy,) = simulate([short], range(2), Execution("simpy"))
             unequal = int(np.count_nonzero(kernel.values != simpy.values))
-            yield Comparison("simpy", f"ledger entries that differ, {mode}, {point}", 0, unequal)
+            yield FigurePair("simpy", f"ledger entries that differ, {mode}, {point}", 0, unequal)
 
 
 def _sync_case(setup: Setup, point: Point) -> Scenario:
@@ -182,7 +182,7 @@ def _async_case(setup: Setup, point: Point, index: int) -> Scenario:
 
 
 def _source(point: Point) -> Failure:
-    """A source's name keys its random stream, so each MTBF meets faults of its own."""
+    """Return a failure source for a grid point, named so that each MTBF has its own faults."""
     return faults(point.mtbf, name=f"every {point.mtbf} s")
 
 

@@ -10,11 +10,11 @@ from simcluster.calculator.simulation import end_effect, simulate
 from simcluster.ledger import NS
 from simcluster.scenario.model import Checkpoint
 from simcluster.units import HOUR, MINUTE, format_duration
-from simcluster.validation.checks import Comparison, Setup, compare, faults, mean, restart
+from simcluster.validation.checks import FigurePair, Setup, compare, faults, mean, restart
 
 
 class Published(NamedTuple):
-    """A figure of the web calculator, under its key in the answer to a preset."""
+    """A figure that the web calculator gives for a preset, with its key in our answer."""
 
     preset: str
     key: str
@@ -54,11 +54,11 @@ _SIMULATED = {
 }
 
 
-def presets(setup: Setup) -> Iterator[Comparison]:
-    """The calculator against what is published, and the simulator against the calculator."""
+def presets(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of each preset: calculator against published figure, simulator against both."""
     for preset, key, figure, last_digit in PUBLISHED:
         ours = getattr(calculate(None, preset, {}), key)
-        yield Comparison("published", f"{preset}, {key}", figure, ours, allowance=last_digit / 2)
+        yield FigurePair("published", f"{preset}, {key}", figure, ours, allowance=last_digit / 2)
     for preset in PRESETS:
         answer = calculate(None, preset, {})
         simulation, allowance = simulate(answer, setup.execution, setup.seed), 1 / NS
@@ -70,8 +70,8 @@ def presets(setup: Setup) -> Iterator[Comparison]:
             yield compare("presets", f"{preset}, {key}", expected, simulated, allowance)
 
 
-def daly_2006(setup: Setup) -> Iterator[Comparison]:
-    """The paper's 500-hour job: the interval that a run takes, and how long it then lasts."""
+def daly_2006(setup: Setup) -> Iterator[FigurePair]:
+    """Yield checks of the interval and wall time of the 500-hour job in Daly's 2006 paper."""
     work, pause, redo = 500 * HOUR, 5 * MINUTE, 10 * MINUTE
     for mtbf, minutes, last_digit in DALY_2006:
         checkpoint = Checkpoint("daly", stall=pause)
@@ -79,7 +79,7 @@ def daly_2006(setup: Setup) -> Iterator[Comparison]:
         interval = analytic.intervals(case, case.jobs[0]).durable
         name = f"Daly's paper, M {format_duration(mtbf)}"
         ours, rounding = interval / MINUTE, last_digit / 2
-        yield Comparison("published", f"{name}, τ (min)", minutes, ours, allowance=rounding)
+        yield FigurePair("published", f"{name}, τ (min)", minutes, ours, allowance=rounding)
         (ledgers,) = setup.simulate(case)
         wall = mean(ledgers["wall"][:, 0] / NS)
         expected = analytic.fixed_work_wall(work, interval, pause, mtbf, redo=redo)

@@ -23,19 +23,19 @@ from simcluster.validation.regret import Regret, calculator_goodput, mean_wall, 
 
 
 class Step(Record):
-    """The change in goodput from adding one feature."""
+    """The change in goodput from adding one of the scenario's features to the ideal case."""
 
     assumption: str
     cause: str
     change: float
     half_width: float | None
-    """Of the change's 95% interval."""
+    """Half the width of the change's 95% confidence interval."""
     goodput: float
     """After this step."""
 
 
 class JobWaterfall(Record):
-    """The waterfall and the regret of one job under one policy."""
+    """For one job and policy: the steps from the calculator's goodput to the simulated one."""
 
     job: str
     policy: str | None
@@ -57,7 +57,7 @@ class JobWaterfall(Record):
 
 
 class Waterfalls(Record):
-    """validation.json, for a scenario."""
+    """The contents of validation.json when `validate` is given a scenario."""
 
     name: str
     point: dict[str, Any]
@@ -68,7 +68,10 @@ class Waterfalls(Record):
 
 
 def first_point(scenario: Scenario, policy: str | None) -> list[Variant]:
-    """One policy, or else all, at the sweep's first point. Raises `InputError` if there is none."""
+    """Return the variants at the sweep's first point, for one policy or for all.
+
+    Raise `InputError` for an unknown policy or a serving scenario.
+    """
     every = variants(scenario)
     first = every[: len({variant.policy for variant in every})]
     chosen = [variant for variant in first if policy in (None, variant.policy)]
@@ -77,13 +80,13 @@ def first_point(scenario: Scenario, policy: str | None) -> list[Variant]:
         hint = f"use one of {names}" if names else "this scenario has no policies"
         raise InputError(Problem(f"there is no policy {quoted(policy)}", hint, argument("policy")))
     if chosen[0].scenario.serving:
-        cause = "this scenario serves, and `validate` explains the goodput of training"
-        raise InputError(Problem(cause, "`simcluster run` sets it beside the k-of-n formula"))
+        cause = "this is a serving scenario, and `validate` explains the goodput of training"
+        raise InputError(Problem(cause, "`simcluster run` compares it with the k-of-n formula"))
     return chosen
 
 
 def waterfall_provenance(chosen: list[Variant]) -> dict[str, Any]:
-    """All that decides the waterfalls of these variants."""
+    """Return the versions, keys, seed and size that decide these variants' waterfalls."""
     scenarios = [variant.scenario for variant in chosen]
     return {
         **provenance(scenarios, "validate").model_dump(),
@@ -96,7 +99,7 @@ def waterfall_provenance(chosen: list[Variant]) -> dict[str, Any]:
 
 
 def explain(chosen: list[Variant], execution: Execution) -> Waterfalls:
-    """The waterfall and the regret of every job of these variants."""
+    """Simulate every job of these variants, and return its waterfall and its regret."""
     jobs = [_explain_job(each, job, execution) for each in chosen for job in each.scenario.jobs]
     return Waterfalls(
         name=chosen[0].scenario.name,
@@ -129,7 +132,7 @@ def _explain_job(variant: Variant, job: Job, execution: Execution) -> JobWaterfa
 
 
 def _waterfall(calculator: float, path: list[Stage], drawn: list[Outcomes]) -> list[Step]:
-    """Each change is a difference of the goodputs on either side, so the changes add up."""
+    """Return the steps between successive goodputs, which add up to the whole gap."""
     goodputs = [calculator, *(each.estimate().mean for each in drawn)]
     noise = [drawn[0].estimate(), *(after.minus(before) for before, after in pairwise(drawn))]
     return [

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from simcluster.cli.main import main
 from simcluster.study.execution import Execution
 from simcluster.validation import departures, evidence, first_order, formula_checks
-from simcluster.validation.checks import Comparison, Setup, judge, standard_errors_allowed
+from simcluster.validation.checks import FigurePair, Setup, judge, standard_errors_allowed
 from tests.validation import mutants
 
 MISTAKES = {
@@ -37,7 +37,7 @@ def test_the_grid_spans_what_it_should():
 
 
 def test_more_checks_are_allowed_more_standard_errors():
-    noisy, exact = Comparison("", "", 0, 0, standard_error=1), Comparison("", "", 0, 0)
+    noisy, exact = FigurePair("", "", 0, 0, standard_error=1), FigurePair("", "", 0, 0)
     # The normal quantiles of 0.0005 and of 0.0000005.
     assert standard_errors_allowed([noisy, exact], 10**6) == pytest.approx(3.29, abs=0.01)
     assert standard_errors_allowed([noisy] * 1000, 10**6) == pytest.approx(4.89, abs=0.01)

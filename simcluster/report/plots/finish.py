@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from simcluster.report import odds, style
 from simcluster.report.view import ResultView
 from simcluster.scenario.model.dates import day_by, instant
-from simcluster.store.columns import to_floats
+from simcluster.store.parquet import to_floats
 from simcluster.store.summary import TrainingRow
 from simcluster.units import DAY
 
@@ -88,7 +88,7 @@ def _finish_times(view: ResultView, rows: list[TrainingRow]) -> list[Any]:
     wanted = {row.variant for row in rows}
     for own, table in zip(variants, tables, strict=True):
         for job, row in enumerate(own) if own[0].variant in wanted else ():
-            columns = (to_floats(column.combine_chunks(), 0.0) for column in table.columns)
+            columns = (to_floats(column, 0.0) for column in table.columns)
             wall, finished = (column[job :: len(own)] for column in columns)
             found[row.variant, row.job] = np.where(finished > 0, wall, np.inf)
     return [found[row.variant, row.job] for row in rows]
