@@ -14,10 +14,10 @@ from simcluster.decide.ranking import Ranking, rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.stats.estimates import Floats
 from simcluster.stats.outcomes import Outcomes, Task
-from simcluster.store.bills import BILL_COLUMNS
 from simcluster.store.old_folders import missing_bill_columns
 from simcluster.store.parquet import to_floats
 from simcluster.store.result import StoredResult
+from simcluster.store.schemas import BILL_COLUMNS
 from simcluster.store.summary import Row, TrainingRow
 
 _TRAINING_COLUMNS = ("productive_s", "wall_s", "finished", *BILL_COLUMNS)
@@ -138,4 +138,4 @@ def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
 
 def _task(row: TrainingRow) -> Task:
     pace = row.tokens / row.ledger_s["productive"] if row.tokens else None
-    return Task(row.gpus, row.work_s, pace)
+    return Task(row.gpus, row.work_s, pace, row.start_s)

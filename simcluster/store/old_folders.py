@@ -13,10 +13,8 @@ from simcluster.ledger import BUCKETS, COUNTS
 from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.yaml_text import read_yaml
 from simcluster.stats.drivers import Floats
-from simcluster.store.bills import bill_columns
 from simcluster.store.schemas import BUCKET_COLUMNS, training_measures
 from simcluster.store.summary import Summary, TrainingRow
-from simcluster.units import HOUR
 
 NO_SCENARIO_CHECKSUM = (
     "this folder has no checksum of scenario.yaml, so only its name, seed and policies were checked"
@@ -65,7 +63,10 @@ def missing_bill_columns(rows: list[TrainingRow], columns: dict[str, Floats]) ->
     """Return the cost and deadline columns of one variant, for a table that was stored without."""
     terms = [(row.paid_gpu_hours / row.wall_s, row.gpu_hour_cost, row.deadline_s) for row in rows]
     hours_a_second, price, deadline = np.array(terms, float).T
-    return bill_columns(hours_a_second * HOUR, price, deadline, columns)
+    hours = hours_a_second * columns["wall_s"]
+    on_time = (columns["wall_s"] <= deadline) * columns["finished"]
+    on_time = np.where(np.isnan(deadline), np.nan, on_time)
+    return {"paid_gpu_hours": hours, "cost": hours * price, "on_time": on_time}
 
 
 def upgrade_csv_row(row: dict[str, str], columns: Iterable[str]) -> dict[str, str]:

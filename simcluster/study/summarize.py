@@ -26,9 +26,9 @@ from simcluster.stats.estimates import (
 )
 from simcluster.stats.tally import Tally
 from simcluster.store import schemas
-from simcluster.store.bills import BILL_COLUMNS
 from simcluster.store.journal import Chunk, Journal, blocks
 from simcluster.store.parquet import TableWriter
+from simcluster.store.schemas import BILL_COLUMNS
 from simcluster.store.summary import Drawn, Row, ServingRow, TableRecord, TrainingRow
 from simcluster.study.bills import bills
 from simcluster.study.labels import Labels

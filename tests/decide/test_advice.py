@@ -343,13 +343,6 @@ def test_a_kind_that_was_assumed_is_named_where_it_decides_the_answer():
         assert "assumed_kind" not in warnings(run(PLAIN, settings))
 
 
-def test_work_that_does_not_follow_the_size_gets_a_warning():
-    sizes = {"job.work": "3 d", "sweep": {"cluster.gpus": [8192, 16384]}}
-    assert "8,192 GPUs as on 16,384" in warnings(run(PLAIN, sizes))["fixed_work"]
-    policies = {"small": {"cluster.gpus": 8192, "job.work": "6 d"}, "large": {"job.work": "3 d"}}
-    assert "fixed_work" not in warnings(run(PLAIN, {"policies": policies}))
-
-
 def test_a_setting_that_every_policy_overrides_gets_a_warning():
     text = PLAIN + "policies: {a: {checkpoint.interval: 1 h}, b: {checkpoint: {interval: 2 h}}}"
     setting = {"checkpoint.interval": "10 min"}

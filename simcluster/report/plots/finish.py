@@ -1,4 +1,4 @@
-"""The chance of having finished, against the date or the time since the job's start."""
+"""The chance of having finished, against the date or the time since the run's start."""
 
 from datetime import time
 from typing import Any
@@ -35,7 +35,7 @@ def finish_plot(view: ResultView) -> style.Plot:
     def place(row: TrainingRow, seconds: Any) -> Any:
         if dated and row.begins:
             return dates.date2num(instant(row.begins, 0)) + seconds / DAY
-        return seconds / unit
+        return (row.start_s + seconds) / unit
 
     ends = []
     for index, (row, times) in enumerate(zip(rows, _finish_times(view, rows), strict=True)):
@@ -51,7 +51,7 @@ def finish_plot(view: ResultView) -> style.Plot:
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(lambda at, _: _date_label(rows[0], at))
-    xlabel = "a date marks the end of that day" if dated else f"{name} from the job's start"
+    xlabel = "a date marks the end of that day" if dated else f"{name} from the run's start"
     axes.set(ylim=(0, 1.02), xlabel=xlabel)
     axes.grid(axis="y")
     style.share_axis(axes.yaxis, most=6)
