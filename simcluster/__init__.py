@@ -46,7 +46,7 @@ _PUBLIC = {
     "scenario.parsing.loading": "ScenarioLike Settings load loads override",
     "study.execution": "Engine Progress",
 }
-"""The public names, by the module that defines them. The manual's Python page is made from this."""
+"""The public names, by the module that defines them."""
 
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 __all__ = [

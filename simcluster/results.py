@@ -10,7 +10,7 @@ from simcluster.store.result import StoredResult
 
 
 class Result(StoredResult):
-    """What `run` returns and `read` reads. Each table is loaded when it is first used."""
+    """The results of a study, from `run` or `read`. Each table is loaded on first use."""
 
     @classmethod
     def of(cls, stored: StoredResult) -> "Result":
@@ -18,11 +18,11 @@ class Result(StoredResult):
 
     @cached_property
     def contests(self) -> list[Contest]:
-        """The ranking of the policies at each point, for all jobs together and for each."""
+        """The policies' ranking at each sweep point, for all jobs together and for each job."""
         return plain_contests(self)
 
     def plot(self, *args: Any, **options: Any) -> Any:
-        """A Matplotlib figure of these results: see `simcluster.report.plot`."""
+        """Return a Matplotlib figure of these results. See `simcluster.report.plot`."""
         return plot(self, *args, **options)
 
     def _repr_html_(self) -> str:

@@ -17,8 +17,8 @@ from simcluster.cli.report import folder_errors
     expose_value=False,
     help="Chrome trace JSON, for ui.perfetto.dev. It is the only format, and the default.",
 )
-@click.option("--replication", metavar="N", type=int, help="Which one.  [default: the first]")
-@click.option("--policy", metavar="NAME", help="Under which policy.  [default: the baseline]")
+@click.option("--replication", metavar="N", type=int, help="Which to export.  [default: first]")
+@click.option("--policy", metavar="NAME", help="The policy to export.  [default: the baseline]")
 @click.option(
     "--variant",
     metavar="N",
@@ -29,7 +29,7 @@ from simcluster.cli.report import folder_errors
     "--out",
     metavar="FILE",
     type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
-    help="Where it goes; - is standard output.  [default: DIR/trace.perfetto.json]",
+    help="The file to write; - is standard output.  [default: DIR/trace.perfetto.json]",
 )
 @force_option
 def command(

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class _Count(click.ParamType):
-    """A whole number as scenario files take it: `10k`, `1e6`, `100,000`."""
+    """A command-line count, written as in scenario files: `10k`, `1e6` or `100,000`."""
 
     name = "count"
 
@@ -56,14 +56,14 @@ force_option = click.option(
     is_flag=True,
     expose_value=False,
     callback=_force,
-    help="Replace files that simcluster did not write, or that you have edited.",
+    help="Replace files that you wrote or edited.",
 )
 _FLAGS = (
     click.option(
         "--out",
         metavar="DIR",
         type=click.Path(path_type=Path),
-        help="Where the results go.  [default: results/NAME]",
+        help="The results folder.  [default: results/NAME]",
     ),
     force_option,
     click.option(
@@ -91,13 +91,15 @@ _FLAGS = (
         help="auto is the compiled kernel, checked against SimPy on the traced replications.",
     ),
     click.option(
-        "--workers", metavar="N", type=_Count(), help="Threads to use.  [default: one a core]"
+        "--workers", metavar="N", type=_Count(), help="Threads to use.  [default: one per core]"
     ),
     click.option("--dask", metavar="ADDRESS", help="Run on the Dask scheduler at this address."),
     click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else."),
 )
 policy_option = click.option(
-    "--policy", metavar="NAME", help="The file's policy to start from.  [default: the first]"
+    "--policy",
+    metavar="NAME",
+    help="The scenario's policy to use.  [default: the first]",
 )
 by_option = click.option(
     "--by",
@@ -111,14 +113,14 @@ require_option = click.option(
     help='Choose only what meets this, as in "deadline_met>=90%" or "cost<=20M". Repeatable.',
 )
 verbose_option = click.option(
-    "--verbose", "-v", is_flag=True, help="Print every table, and not just one screen."
+    "--verbose", "-v", is_flag=True, help="Print every table, not just a summary."
 )
 _NO_PART_OF_RESULTS = ("out", "force", "workers", "dask", "as_json", "verbose")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The values of the shared flags."""
+    """The values of the flags that all simulating commands share."""
 
     out: Path | None
     settings: tuple[str, ...]
@@ -131,7 +133,7 @@ class Options:
     plugins: tuple[Path, ...] = ()
 
     def load(self, file: str | Path) -> Scenario:
-        """A scenario file or built-in scenario, with --set, --replications and --seed applied.
+        """Return a scenario file or built-in scenario, with --set, --replications and --seed.
 
         Commands call it before they import the simulator, so that a mistake is reported at once.
         """
@@ -142,14 +144,14 @@ class Options:
         return load(file, settings | {key: flag for key, flag in flags.items() if flag is not None})
 
     def destination(self) -> Path | NamedFolder:
-        """Where results go: --out, or else a folder under results/."""
+        """Return where results go: the folder of --out, or else one under results/."""
         from simcluster.store.folder import NamedFolder
 
         return self.out or NamedFolder(Path("results"))
 
     @contextmanager
     def execution(self) -> Iterator[Execution]:
-        """The engine and workers that the flags ask for, with progress on standard error."""
+        """Yield the engine and workers that the flags ask for, showing progress meanwhile."""
         from simcluster.cli.progress import compile_display, progress_display
         from simcluster.study.provenance import command_line
 
@@ -210,7 +212,7 @@ def complain(message: object) -> None:
 
 
 def _command_line() -> str:
-    """The running command, less the flags that change no result."""
+    """Return the running command as typed, without the flags that change no result."""
     context = click.get_current_context()
     words = ["simcluster", str(context.info_name)]
     for parameter in context.command.params:
@@ -231,7 +233,7 @@ def _collect_garbage_less() -> None:
 
 
 def echo_json(data: object) -> None:
-    """Print the output of --json."""
+    """Print data as strict JSON, for the `--json` flag."""
     from simcluster.store.summary import strict_json
 
     click.echo(strict_json(data))

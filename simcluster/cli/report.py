@@ -14,7 +14,9 @@ from simcluster.units import quoted
 
 
 @click.command("report")
-@click.argument("folders", metavar="DIR…", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument(
+    "folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 @click.option(
     "--out",
     metavar="DIR",
@@ -24,10 +26,10 @@ from simcluster.units import quoted
 @click.option(
     "--metric",
     metavar="NAME",
-    help="The figure of a sweep to show: deadline_met, finish_time, cost, best_policy, "
+    help="The metric to show for a sweep: deadline_met, finish_time, cost, best_policy, "
     "calculator_gap, a bucket or another.  [default: goodput]",
 )
-@click.option("--x", metavar="KEY", help="The axis along the bottom.  [default: the longest]")
+@click.option("--x", metavar="KEY", help="The swept key for the x axis.  [default: the longest]")
 @click.option("--y", metavar="KEY", help="A second axis: a swept key, policy or job.")
 @click.option(
     "--at",
@@ -38,7 +40,7 @@ from simcluster.units import quoted
 @click.option(
     "--target",
     metavar="VALUE",
-    help="Show where the figure is this good.  [default: 90% for deadline_met]",
+    help="Mark where the metric reaches this value.  [default: 90% for deadline_met]",
 )
 @force_option
 @verbose_option
@@ -95,7 +97,7 @@ def command(
 
 @contextmanager
 def folder_errors(folder: Path) -> Iterator[None]:
-    """Turn a failure on a folder that was edited, or cannot be written, into a message."""
+    """Turn an exception from a damaged or read-only results folder into a clear error."""
     try:
         yield
     except InputError:
@@ -103,12 +105,12 @@ def folder_errors(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise RunError(f"{folder}: cannot be written: {error.strerror or error}") from error
     except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
-        cause = f"its files are not as simcluster writes them ({repr(error).splitlines()[0]})"
+        cause = f"its files were edited or damaged ({repr(error).splitlines()[0]})"
         raise InputError(Problem(cause, "run the scenario again", file=str(folder))) from error
 
 
 def _held(settings: tuple[str, ...]) -> dict[str, str]:
-    """The values of `--at KEY=VALUE`, by key."""
+    """Return the values of `--at KEY=VALUE`, by key."""
     held: dict[str, str] = {}
     for setting in settings:
         key, _, value = (part.strip() for part in setting.partition("="))
@@ -121,7 +123,7 @@ def _held(settings: tuple[str, ...]) -> dict[str, str]:
 
 
 def _folders(given: tuple[Path, ...]) -> list[Path]:
-    """Our folders among those given, or inside them. Files, as from `results/*`, are skipped."""
+    """Return the results folders among, or directly inside, the given paths, skipping files."""
     from simcluster.validation.folder import written_folders
 
     found: dict[Path, Path] = {}
@@ -132,6 +134,6 @@ def _folders(given: tuple[Path, ...]) -> list[Path]:
 
 
 def _common_parent(folders: list[Path]) -> Path:
-    """The folder that directly holds them all, or else the current one."""
+    """Return the folder that directly holds all these folders, or else the current one."""
     parents = {folder.resolve().parent for folder in folders}
     return parents.pop() if len(parents) == 1 else Path()

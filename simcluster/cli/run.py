@@ -28,7 +28,7 @@ def command(files: tuple[str, ...], options: Options, verbose: bool, dry_run: bo
     """Simulate scenarios, and write a results folder for each.
 
     FILE is a scenario file, a folder of them, or the name of a built-in scenario. All are checked
-    before any runs. After an interruption, the same command carries on where it stopped.
+    before any runs. After an interruption, the same command resumes where it stopped.
     """
     paths = [path for file in files for path in _scenario_files(file)]
     several = len(files) > 1 or _is_folder(files[0])
@@ -72,15 +72,15 @@ def _scenario_files(file: str) -> Iterator[str]:
 def _prepare_all(
     paths: list[str], named: tuple[str, ...], options: Options, several: bool
 ) -> tuple[dict[str, Study], dict[str, str]]:
-    """By file: the studies that can run, and a message for each that lacks its fault log."""
+    """Return, by file, the studies that can run and an error for each with an unusable log."""
     studies, failures, problems = {}, {}, list[Problem]()
     for path in dict.fromkeys(paths):
         try:
             studies[path] = _prepare(path, options)
         except InputError as error:
             found = [replace(problem, file=problem.file or path) for problem in error.problems]
-            if path not in named and len(paths) > 1 and _awaits_download(path, found, options):
-                why = "its fault log is a download: see the comment at its top"
+            if path not in named and len(paths) > 1 and _awaits_download(path, error, options):
+                why = "its fault log must be downloaded first: see the comment at its top"
                 complain(f"note: skipped {click.format_filename(path)}, since {why}")
             elif several and all(problem.key.endswith(".log") for problem in found):
                 failures[path] = str(InputError(*(replace(each, file="") for each in found)))
@@ -92,14 +92,14 @@ def _prepare_all(
     return studies, failures
 
 
-def _awaits_download(path: str, problems: list[Problem], options: Options) -> bool:
-    """Whether this is a built-in scenario, unedited, that lacks only its log."""
+def _awaits_download(path: str, error: InputError, options: Options) -> bool:
+    """Return whether this is an unedited built-in scenario that lacks only its fault log."""
     from simcluster.scenario.parsing.builtin import builtin_name, builtin_text
 
     name = builtin_name(Path(path).name)
     return (
         name is not None
-        and all(problem.cause.startswith("there is no file") for problem in problems)
+        and error.is_only("no_file")
         and not any(".log" in setting for setting in options.settings)
         and Path(path).read_text("utf-8", "replace") == builtin_text(name)
     )
@@ -116,7 +116,7 @@ def _prepare(path: str, options: Options) -> Study:
 
 
 def _run_one(study: Study, execution: Execution, options: Options, verbose: bool) -> None:
-    """Print the answer first, since the plots take longer than most studies."""
+    """Run one study, and print its answer before drawing the report, which takes longer."""
     from simcluster.report.terminal import print_caveats, print_link, print_summary
 
     result, folder = _run(study, options.destination(), execution)

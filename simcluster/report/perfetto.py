@@ -115,5 +115,5 @@ def _cause(event: Event) -> Entry:
 
 
 def _microseconds(seconds: float) -> int:
-    """A slowdown can begin before the run does, but a trace has no negative times."""
+    """Return seconds as whole microseconds, and 0 for a time before the run's start."""
     return max(round(float(seconds) * 1e6), 0)

@@ -16,6 +16,6 @@ PAGES = {
 
 
 def refreshed(page: Path) -> str:
-    """The page with everything after its mark written afresh."""
+    """Return a reference page's text, with everything after its mark generated afresh."""
     by_hand = page.read_text(encoding="utf-8").partition(_MARK)[0]
     return "\n\n".join([by_hand + _MARK, *PAGES[page]()]) + "\n"

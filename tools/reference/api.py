@@ -1,51 +1,64 @@
 """The public Python names, with their signatures and docstrings."""
 
-import ast
 import inspect
 import re
 import textwrap
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import simcluster
 
+FUNCTIONS = (
+    "load loads override run compare optimize sensitivity read check validate calc fit_log measure"
+    " schedule"
+)
+CLASSES = {
+    "Result": "summary replications trace events record contests table plot pieces add_findings"
+    " amend",
+    "Contest": "",
+    "Fit": "data plots write",
+    "FitSummary": "",
+    "LogAnalysis": "dates extent doubts",
+    "Measurement": "data scenario plot write",
+    "Scenario": "",
+    "Seen": "",
+    "InputError": "",
+    "Problem": "",
+    "RunError": "",
+}
+"""What the page shows, in order: each class with its public members. Nothing else is public."""
+
 _WIDTH = 100
 _HEADING = re.compile(r"(Args|Returns|Raises):")
-_OPAQUE = ("Scenario",)
-"""Classes that users pass around, and whose members are not public."""
 
 
 def sections() -> Iterator[str]:
-    for name in sorted(simcluster.__all__, key=lambda name: (name[0].isupper(), name)):
-        value = getattr(simcluster, name)
-        if inspect.isfunction(value):
-            yield f"## {name}\n\n```text\n{_signature(name, value)}\n```\n\n{_prose(value)}"
-        elif inspect.isclass(value):
-            yield f"## {name}\n\n{_prose(value)}"
-            if name not in _OPAQUE and (rows := list(_members(value))):
-                yield "\n".join(["| member | meaning |", "|---|---|", *rows])
-
-
-def _definition(function: Callable[..., Any]) -> ast.FunctionDef:
-    """Read from the source, since `inspect` prints annotations differently in each Python."""
-    node = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    assert isinstance(node, ast.FunctionDef)
-    return node
+    """Yield a Markdown section for each public function and class."""
+    for name in FUNCTIONS.split():
+        function = getattr(simcluster, name)
+        yield f"## {name}\n\n```text\n{_signature(name, function)}\n```\n\n{_prose(function)}"
+    for name, members in CLASSES.items():
+        yield f"## {name}\n\n{_prose(getattr(simcluster, name))}"
+        if rows := [_member(name, member) for member in members.split()]:
+            yield "\n".join(["| member | meaning |", "|---|---|", *rows])
 
 
 def _signature(name: str, function: Callable[..., Any]) -> str:
-    node = _definition(function)
-    result = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-    parameters = ast.unparse(node.args).replace("=", " = ")
-    if len(line := f"{name}({parameters}){result}") <= _WIDTH:
-        return line
-    each = re.split(r", (?=\*|\w+:)", parameters)
-    return "\n".join([f"{name}(", *(f"    {parameter}," for parameter in each), f"){result}"])
+    """Return a function's name and parameters, without their annotations."""
+    signature = inspect.signature(function)
+    parameters = [
+        each.replace(annotation=each.empty)
+        for each in signature.parameters.values()
+        if each.name != "self"
+    ]
+    text = str(inspect.Signature(parameters)).replace("PosixPath", "Path")
+    indent = " " * (len(name) + 1)
+    return textwrap.fill(name + text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _prose(value: object) -> str:
-    """A docstring as Markdown: the entries under `Args:` and its like become a list."""
+    """Return a docstring as Markdown, with the entries under `Args:` and its like as a list."""
     lines, listing = [], False
     for line in (inspect.getdoc(value) or "").splitlines():
         if _HEADING.fullmatch(line):
@@ -58,12 +71,8 @@ def _prose(value: object) -> str:
     return "\n".join(lines)
 
 
-def _members(kind: type) -> Iterator[str]:
-    ours = [each for each in reversed(kind.__mro__) if each.__module__.startswith("simcluster.")]
-    for name, member in {name: m for each in ours for name, m in vars(each).items()}.items():
-        if name.startswith("_") or not (meaning := " ".join((member.__doc__ or "").split())):
-            continue
-        if isinstance(member, property | cached_property):
-            yield f"| `{name}` | {meaning} |"
-        elif inspect.isfunction(member):
-            yield f"| `{name}()` | {meaning} |"
+def _member(owner: str, name: str) -> str:
+    """Return the table row of a class's method or property."""
+    member = attrgetter(f"{owner}.{name}")(simcluster)
+    shown = _signature(name, member) if inspect.isfunction(member) else name
+    return f"| `{shown}` | {' '.join(member.__doc__.split())} |"

@@ -6,7 +6,7 @@ from simcluster.ledger import BUCKETS, BY_FAMILY
 
 
 def sections() -> Iterator[str]:
-    """A row for each bucket, with its meaning and its names in Google's library."""
+    """Yield the Markdown table of time buckets, with their meanings and Google's names."""
     lines = ["| bucket | time spent | Google's name |", "|---|---|---|"]
     for name in BY_FAMILY:
         theirs = ", ".join(f"`{each}`" for each in BUCKETS[name].badput)
