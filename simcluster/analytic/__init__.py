@@ -32,10 +32,10 @@ from simcluster.scenario.derived.intervals import Intervals, intervals
 from simcluster.scenario.derived.rates import nominal_mtbf, source_rate
 
 if TYPE_CHECKING:
-    from simcluster.analytic.forms import ClosedForms, Verdict, closed_forms, expected_end, verdict
+    from simcluster.analytic.forms import ClosedForms, Verdict, closed_forms, expected_end
 
 
 def __getattr__(name: str) -> Any:
-    if name not in ("ClosedForms", "Verdict", "closed_forms", "expected_end", "verdict"):
+    if name not in ("ClosedForms", "Verdict", "closed_forms", "expected_end"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("simcluster.analytic.forms"), name)

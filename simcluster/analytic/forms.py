@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from simcluster.analytic import formulas
 from simcluster.analytic.delays import jitter_speed
@@ -54,7 +53,9 @@ class ClosedForms:
         """Whether a simulated goodput agrees with the exact formula, or why there is no telling."""
         say = partial(Verdict, young=self.young, daly=self.daly, exact=self.exact, agrees=None)
         if self.exact is None:
-            return say(tolerance=None, reason=self.reason)
+            # Young's formula charges every fault a rollback, so it is no goodput below 0.
+            young = None if (self.young or 0) < 0 else self.young
+            return say(young=young, tolerance=None, reason=self.reason)
         if replications < FEWEST_REPLICATIONS or standard_error is None:
             reason = f"a verdict needs {FEWEST_REPLICATIONS} replications or more"
             return say(tolerance=None, reason=reason)
@@ -103,17 +104,6 @@ def closed_forms(scenario: Scenario, job: Job) -> ClosedForms:
         edge + lead_in,
         exact**2 * (own.deaf_squared + own.redo_squared) / cycle,
     )
-
-
-def verdict(
-    forms: ClosedForms,
-    goodput: float,
-    standard_error: float | None,
-    wall_s: float,
-    replications: int,
-) -> dict[str, Any]:
-    """`ClosedForms.judge` as a plain dict."""
-    return forms.judge(goodput, standard_error, wall_s, replications).model_dump()
 
 
 def expected_end(scenario: Scenario) -> float:

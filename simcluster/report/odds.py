@@ -45,7 +45,10 @@ def finishing(row: TrainingRow) -> str:
         return f"{sentence}."
     if not row.random:
         return f"{sentence}, and {'meets' if row.deadline_met else 'misses'} {deadline(row)}."
-    return f"{sentence}. It meets {deadline(row)} in {percent(row.deadline_met, 0)} of runs."
+    met, runs = percent(row.deadline_met, 0) + " of", row.replications
+    if runs < 100:  # A percentage would claim more than so few runs can show.
+        met = f"{round(row.deadline_met * runs)} of {runs}"
+    return f"{sentence}. It meets {deadline(row)} in {met} runs."
 
 
 def cost(row: TrainingRow) -> str:

@@ -224,6 +224,11 @@ class TrainingRow(Row):
     racks: Racks | None = None
 
     @property
+    def billed_gpus(self) -> float:
+        """Return `paid_gpus` or, for an older folder, the mean number of GPUs paid for."""
+        return self.paid_gpus or self.gpus * self.paid_gpu_hours / self.gpu_hours
+
+    @property
     def headline(self) -> Estimate:
         return self.goodput
 

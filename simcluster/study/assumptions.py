@@ -4,15 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from simcluster import analytic
 from simcluster.errors import argument
 from simcluster.scenario.derived.costs import checkpoint_cost
 from simcluster.scenario.derived.interval_rules import daly_interval
 from simcluster.scenario.derived.intervals import NAMED_INTERVALS
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.derived.local_loss import fallback_rate
-from simcluster.scenario.derived.rates import source_rate
-from simcluster.scenario.model import Job, Renewal, Scenario
+from simcluster.scenario.model import PHASES, Job, Recovery, Scenario
 from simcluster.scenario.model.tree import Place, Section, dotted, find, nested, place_of
 from simcluster.scenario.parsing.drawing import drawn_names
 from simcluster.scenario.parsing.dumping import document_of
@@ -38,13 +36,6 @@ def of_study(study: Study) -> Iterator[Warned]:
             "unheeded_notice",
             f"The source {announced} gives notice, which the job ignores. Write job.on_notice: "
             "now if it saves and swaps the part out, or save if it only saves.",
-        )
-    if sizes := _sizes_with_one_work(study.variants):
-        yield (
-            "fixed_work",
-            f"job.work is the same time on {sizes[0]:,} GPUs as on {sizes[-1]:,}, so more GPUs "
-            "finish no sooner. To train one model at each size, write job.tokens and "
-            "job.tokens_per_gpu_second in its place.",
         )
 
 
@@ -90,55 +81,30 @@ def overridden_settings(scenario: Scenario, policy: str | None = None) -> Iterat
                 yield dotted(path)
 
 
-def _sizes_with_one_work(variants: tuple[PreparedVariant, ...]) -> list[int]:
-    """The sizes at which some job is given the same work, if there are several."""
-    sizes: dict[tuple[object, ...], set[int]] = {}
-    for scenario in (variant.scenario for variant in variants):
-        for job in (job for job in scenario.jobs if job.work):
-            same = (
-                job.name,
-                job.work,
-                job.step_time,
-                job.tokens_per_step,
-                job.tokens_per_gpu_second,
-            )
-            sizes.setdefault(same, set()).add(job.nodes * scenario.cluster.gpus_per_node)
-    return next((sorted(each) for each in sizes.values() if len(each) > 1), [])
-
-
 def of_job(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
     """What concerns one row."""
     yield from _kinds(scenario, job)
     yield from _durable_interval(scenario, job, row)
     yield from _eviction(scenario, job)
     yield from _below_min(scenario, job, row)
-    yield from _dead_time(scenario, job)
+    yield from _instant_recovery(scenario, job, row)
 
 
-def _dead_time(scenario: Scenario, job: Job) -> Iterator[Warned]:
-    """Counts of stops that were corrected for another time down than the one that is simulated."""
-    dead = {
-        failure: failure.arrivals.dead_time
-        for failure in scenario.failures
-        if isinstance(failure.arrivals, Renewal) and failure.arrivals.dead_time is not None
-    }
-    for failure, time in dead.items():
-        down = analytic.terms(replace(scenario, failures=(failure,)), job).deaf
-        if failure.kind != "planned" and not math.isclose(time, down, rel_tol=0.2):
+def _instant_recovery(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
+    """Yield a warning for a source that has no recovery, where another source or job has one."""
+    section = list(job_sections(document_of(scenario).tree).values())[scenario.jobs.index(job)]
+    if find(section, ("recovery",)) or find(document_of(scenario).tree, ("recovery",)):
+        return
+    for failure in scenario.failures:
+        silent = failure.recovery == Recovery() and row.sources[failure.name].faults
+        first = attempts(job, failure)[0]
+        if silent and not any(getattr(first, phase).mean for phase in PHASES):
             yield (
-                f"dead_time {failure.name}",
-                f"the count of {failure.name} has a dead_time of {format_duration(time)}, but its "
-                f"detection and reschedule, in which further faults are absorbed, take "
-                f"{format_duration(down)}. So the job stops "
-                f"{'more' if time > down else 'less'} often than was counted.",
+                "no_recovery",
+                f"the job recovers from {failure.name} in no time, since the scenario gives "
+                "recovery times only for other sources or jobs. Give them under `recovery`.",
             )
-    shares = [source_rate(scenario, job, failure) * time for failure, time in dead.items()]
-    if len(shares) > 1 and sum(shares) - min(shares) > 0.05:
-        yield (
-            "dead_time",
-            "each count allows for the dead_time of its own faults alone. If they come from one "
-            "run, take the other sources' dead time off each `over`, or goodput is too high.",
-        )
+            return
 
 
 def _eviction(scenario: Scenario, job: Job) -> Iterator[Warned]:
@@ -172,7 +138,8 @@ def _below_min(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warne
 def _durable_interval(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
     """A named one beside a local tier rests on an estimate of how often that tier is lost."""
     rule, lost = job.checkpoint.interval, row.counts["local_losses"]
-    if rule not in NAMED_INTERVALS or not job.checkpoint.local or not row.counts["faults"]:
+    has_quicker_way = job.checkpoint.local or job.elastic
+    if rule not in NAMED_INTERVALS or not has_quicker_way or not row.counts["faults"]:
         return
     if job.on_notice == "save":  # Its saves are durable, and it often restores from them.
         return
@@ -191,8 +158,8 @@ def _durable_interval(scenario: Scenario, job: Job, row: TrainingRow) -> Iterato
     elif (row.interval_s or math.inf) >= row.wall_s:
         yield (
             "no_durable",
-            f"`{rule}` takes no durable checkpoint in this run, because its faults all but never "
-            "destroy the local one. One that the scenario leaves out, such as a power cut, would "
+            f"`{rule}` takes no durable checkpoint in this run, because the scenario's faults "
+            "almost never call for one. A fault that it leaves out, such as a power cut, would "
             "lose the whole run.",
         )
 

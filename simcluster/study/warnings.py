@@ -19,6 +19,7 @@ from simcluster.stats.rare_losses import (
 from simcluster.store.summary import Caveat, Row, ServingRow, Traced, TrainingRow
 from simcluster.study import assumptions
 from simcluster.study.assumptions import Warned
+from simcluster.study.lost_progress import lost_progress
 from simcluster.study.preparation import PreparedVariant, Study
 from simcluster.study.provenance import replays
 from simcluster.study.stopping import Outcome
@@ -182,31 +183,13 @@ def _logs(scenario: Scenario) -> Iterator[Warned]:
 
 
 def _training(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
-    terms = analytic.terms(scenario, job)
-    stopped = sum(row.ledger_s[phase] for phase in ("detection", "reschedule", "restart"))
-    if row.counts["interruptions"] and not stopped and math.isclose(terms.redo, terms.read):
-        yield (
-            "no_recovery",
-            "the recovery times are all 0, so goodput is too high. Real restarts take minutes: "
-            "set recovery.detection, reschedule, restart and restore.",
-        )
     yield from assumptions.of_job(scenario, job, row)
-    yield from _slow_writes(job, row, terms.write)
-    if row.finished is not None and row.finished < 1:
-        unfinished = round((1 - row.finished) * row.replications)
-        share = f" in {unfinished:,} of {row.replications:,} replications" if row.random else ""
-        hint = "A longer run.horizon would let it."
-        if (waiting := row.ledger_s["waiting_for_nodes"] / row.wall_s) > 0.5:
-            hint = f"It waits for nodes {waiting:.0%} of the time, so it needs more spares."
-        elif (limit := job.allocation) and not limit.save and (row.interval_s or 0) >= limit.limit:
-            hint = "Each allocation ends before its first save: shorten checkpoint.interval."
-        if row.counts["ended_tainted"] >= (1 - row.finished) / 2:
-            hint += " Its work was spoilt by corruption that had yet to be noticed."
-        yield "unfinished", f"the job did not finish{share}. {hint}"
+    yield from _slow_writes(job, row, analytic.write_time(job, scenario.storage))
+    yield from lost_progress(scenario, job, row)
     for failure in scenario.failures:
         yield from _fault_rate(scenario, job, failure, row)
     renewals = [f.arrivals for f in scenario.failures if isinstance(f.arrivals, Renewal)]
-    has_rate = any(each.dead_time is None for each in renewals)
+    has_rate = any(each.observed is None for each in renewals)
     faults, interruptions = row.counts["faults"], row.counts["interruptions"]
     absorbed = faults - interruptions
     # Faults in a wait for nodes or a planned stop say nothing of how the rate was measured.
@@ -216,9 +199,9 @@ def _training(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned
         yield (
             "absorbed_faults",
             f"{faults:,.0f} faults made only {interruptions:,.0f} interruptions: the "
-            "rest came together, or while the job was already down. That is right for a rate "
-            "of faults, or of stops for each hour of running. If `mtbf` is wall time over a count "
-            "of stops, goodput is too high: give the count as `observed`, with its dead_time.",
+            "rest came together, or while the job was already down. `mtbf` is taken as the time "
+            "between faults. If yours comes from a count of interruptions, give that count as "
+            "`observed` instead.",
         )
     if (closed := row.closed_form).agrees is False:
         yield (

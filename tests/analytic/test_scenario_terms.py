@@ -205,7 +205,7 @@ def test_the_verdict():
     tolerance = (1260 + 600 + 120**2 / (2 * 10920)) / wall + 4 * 5e-4
 
     def verdict(gap, error=5e-4, replications=100):
-        return analytic.verdict(own, own.exact + gap, error, wall, replications)
+        return own.judge(own.exact + gap, error, wall, replications).model_dump()
 
     assert verdict(0)["tolerance"] == pytest.approx(tolerance)
     assert [verdict(k * tolerance)["agrees"] for k in (-1.01, 0.99, 1.01)] == [False, True, False]
@@ -218,7 +218,7 @@ def test_missing_a_rare_long_recovery_is_no_disagreement():
     rare = {"scope": "cluster", "mtbf": "10 y", "recovery": {"reschedule": "4 d"}}
     own = forms({"failures.flood": rare})
     # Two runs in three of 30 replications meet no flood, and then see this goodput.
-    verdict = analytic.verdict(own, forms().exact, 5e-5, 54 * DAY, 30)
+    verdict = own.judge(forms().exact, 5e-5, 54 * DAY, 30).model_dump()
     assert verdict["agrees"] is None
     assert "rare" in verdict["reason"]
 

@@ -87,7 +87,7 @@ def verdicts(seed, count):
             wall = ledgers["wall"][:, 0] / NS
             goodput = ratio(ledgers["productive"][:, 0] / NS, wall)
             figures = goodput.mean, goodput.standard_error, wall.mean(), replications
-            yield analytic.verdict(forms, *figures), goodput.mean, settings
+            yield forms.judge(*figures).model_dump(), goodput.mean, settings
 
 
 @pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.slow)])

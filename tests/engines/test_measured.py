@@ -4,7 +4,6 @@ import math
 
 import pytest
 
-import simcluster
 from simcluster.errors import InputError
 from simcluster.ledger import NS
 from simcluster.scenario.model import Delay
@@ -24,11 +23,6 @@ STOPS = loads("""
 MEASURED = {"distribution": "empirical", "values": ["25 min", "1 min", "4 min"]}
 
 
-def warned(scenario):
-    result = simcluster.run(override(scenario, {"run.horizon": "1 d"}))
-    return [each["message"] for each in result.data["warnings"] if each["code"] == "dead_time"]
-
-
 @pytest.mark.parametrize("reschedule", ["10 min", MEASURED])
 def test_a_stop_every_18_minutes_of_10_minutes_leaves_8(reschedule):
     scenario = override(STOPS, {"recovery.reschedule": reschedule})
@@ -37,19 +31,6 @@ def test_a_stop_every_18_minutes_of_10_minutes_leaves_8(reschedule):
     assert abs(goodput - 8 / 18) <= 4 * error < 0.003
     stops, error = mean_and_error(ledgers["interruptions"][:, 0])
     assert abs(stops - 8000) <= 4 * error
-    assert not warned(scenario)
-
-
-def test_a_dead_time_that_is_not_simulated_is_warned_of():
-    [message] = warned(override(STOPS, {"recovery": {"reschedule": "1 min", "restart": "9 min"}}))
-    assert "dead_time of 10 min" in message
-    assert "take 1 min" in message
-
-
-def test_two_counts_with_dead_times_are_warned_of():
-    count = {"faults": 40, "over": "1 d", "parts": 1, "dead_time": "10 min"}
-    [message] = warned(override(STOPS, {"failures.more": {"scope": "node", "observed": count}}))
-    assert "its own faults alone" in message
 
 
 def test_a_dead_time_that_leaves_no_time_is_refused():

@@ -119,7 +119,7 @@ def test_serving_is_up_when_no_replica_is_in_repair():
     ("code", "settings"),
     [
         (None, {}),
-        ("no_recovery", {"recovery__detection": 0, "recovery__restart": 0}),
+        (None, {"recovery__detection": 0, "recovery__restart": 0}),
         ("slow_write", {"checkpoint__mode": "async", "checkpoint__write_time": "21 min"}),
         ("busy_storage", {"checkpoint__mode": "async", "checkpoint__write_time": "15 min"}),
         ("unfinished", {"job__work": "3 d"}),
@@ -146,14 +146,13 @@ def test_fewer_faults_are_no_surprise_when_lemons_are_caught():
 
 
 def test_a_replayed_log_brings_its_own_warnings_and_none_about_a_rate(tmp_path):
-    rows = [f"{day},{node},{day + 0.5}" for day in range(100) for node in "ab"]
-    (tmp_path / "faults.csv").write_text("\n".join(["time_d,node,end", "90,c,110", *rows]))
+    (tmp_path / "faults.csv").write_text("time_d\n" + "".join(f"{n // 2}\n" for n in range(200)))
     log = {"log": str(tmp_path / "faults.csv"), "log_nodes": 512}
     replay = scenario(failures__gpu=None, failures__seen=log, run__horizon="50 d")
     result = simcluster.run(replay, engine="kernel")
     [row], [warning] = result.data["results"], result.data["warnings"]
     assert (row["faults"], row["interruptions"]) == (100, 50)
-    assert (warning["code"], "11 d after the last fault" in warning["message"]) == ("log", True)
+    assert (warning["code"], "node's name" in warning["message"]) == ("log", True)
 
 
 def test_a_job_that_never_reaches_a_save_is_not_told_to_wait_longer():
