@@ -67,7 +67,7 @@ def optimize(
     executor: Any = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Find the best checkpoint interval, or the value of a key that just reaches a target.
+    """Find the best checkpoint interval, or a key's best value, or its value for a target.
 
     The final figures come from replications that the search did not see.
 
@@ -75,8 +75,8 @@ def optimize(
         key: A key that holds a number. With nothing else, only `cluster.spare_nodes` or
             `cluster.spare_racks`: it gets the count with the best goodput over all GPUs paid for.
         target: The goodput or availability to reach, such as 0.95 or "95%".
-        by, require: As for `compare`. The key gets the best value that meets the requirements,
-            or with requirements alone, the cheapest.
+        by, require: As for `compare`. A key gets the best value that meets the requirements: with
+            requirements alone, the cheapest. `job.work` and `job.tokens` get the most that fits.
         policy: Which of the scenario's policies to start from, if not the first.
     """
     request = Request(replications, out, Execution(engine, workers, executor, progress))
@@ -89,6 +89,7 @@ def optimize(
 def sensitivity(
     scenario: ScenarioLike,
     *,
+    by: str | None = None,
     policy: str | None = None,
     replications: int | None = None,
     seed: int | None = None,
@@ -99,11 +100,14 @@ def sensitivity(
     executor: Any = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Improve each lever of the scenario twofold in turn, re-tune, and rank the gains.
+    """Make each key twice as good in turn, tune the checkpoint interval again, and rank the gains.
 
     Args:
+        by: What to rank the gains by: `goodput`, `cost`, `finish` or `deadline`.
         policy: Which of the scenario's policies to start from, if not the first.
     """
     request = Request(replications, out, Execution(engine, workers, executor, progress))
+    objective = Objective.read(by, None, "goodput")
+    scenario = with_run(scenario, replications, seed)
     with writing_to(out, force):
-        return reported(run_sensitivity(with_run(scenario, replications, seed), policy, request))
+        return reported(run_sensitivity(scenario, objective, policy, request))

@@ -16,13 +16,15 @@ from simcluster.cli.options import Options, by_option, policy_option, require_op
 @policy_option
 @shared_options
 def command(file: str, options: Options, **question: Any) -> None:
-    """Find the best checkpoint interval, or what a target takes.
+    """Find the best checkpoint interval, or the best value of a key.
 
-    With --key and --target it finds the value of that key that just reaches the target, or says
-    that none does; the exit status is 0 either way. With --key and --by or --require, it finds the
-    best value that meets the requirements, by cost unless --by says otherwise. With --key
-    cluster.spare_nodes or cluster.spare_racks alone, it finds the count with the best goodput over
-    all GPUs paid for.
+    Without --key it tunes the checkpoint interval, for goodput or for --by and --require.
+
+    With --key and --by or --require, it finds the best value that meets the requirements, by cost
+    unless --by says otherwise. For job.work or job.tokens that is the most that fits, and for
+    job.deadline the earliest. With --key and --target it finds the value that just reaches the
+    target, or says that none does; the exit status is 0 either way. With --key cluster.spare_nodes
+    or cluster.spare_racks alone, it finds the count with the best goodput over all GPUs paid for.
 
     FILE is a scenario file, or the name of a built-in scenario.
     """

@@ -1,10 +1,11 @@
-"""`optimize`: the best checkpoint interval, and what the usual rules lose beside it."""
+"""`optimize` with no key: the best checkpoint interval, and what other intervals lose beside it."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,105 +21,119 @@ from simcluster.decide.candidates import (
     tuned_settings,
     with_policies,
 )
+from simcluster.decide.choice import choice_of
 from simcluster.decide.contests import stored_outcomes
+from simcluster.decide.curve import Curve
 from simcluster.decide.findings import Settings
+from simcluster.decide.objective import GOODPUT, Objective
+from simcluster.decide.ranking import rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.search_findings import (
+    TOLERANCES,
     BestInterval,
     IntervalPoint,
     JobIntervalCurve,
     OtherInterval,
     TierInterval,
 )
-from simcluster.decide.trials import Trials
+from simcluster.decide.trials import THOROUGH, Trials
 from simcluster.errors import InputError, Problem, argument
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.loading import override
+from simcluster.stats.outcomes import Outcomes
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import TrainingRow
 from simcluster.study.preparation import prepare_study
 
 _CURVE_POINTS, _EXACT_CURVE_POINTS = 13, 300
 _NEVER = (
-    "Never checkpointing wins against the faults that the search met. A rarer one would cost the "
-    "whole run, so prefer a long interval from the range that is as good."
+    "Never checkpointing was best against the faults that the search drew. A rarer fault would "
+    "cost the whole run, so prefer a long interval from the range that is as good."
+)
+_ROUGH = (
+    "Near the best interval, the search's noise is wider than the tolerance of the range, so both "
+    "are rough. More replications would sharpen them."
 )
 
 
-def best_interval(scenario: Scenario, request: Request) -> tuple[StoredResult, BestInterval]:
+def best_interval(
+    scenario: Scenario, objective: Objective | None, request: Request
+) -> tuple[StoredResult, BestInterval]:
     """Tune every job, and run the result beside the file's interval, Young's and Daly's."""
     _require_a_choice(scenario)
-    guess = tuning.at_first_guess(scenario)
-    trials = Trials.sized_for(guess, tuning.THOROUGH, request.execution)
+    aim = objective or GOODPUT
+    trials = Trials(tuning.at_first_guess(scenario), THOROUGH, request.execution, aim)
     tuned = tuning.tune(scenario, trials, reach=2)
+    # One number at a time can miss a good combination, which the file may hold.
+    if trials.prefers(scenario, tuned):
+        tuned = scenario
     policies = {AS_WRITTEN: {}, BEST: tuned_settings(scenario, tuned), **dict(_rules(scenario))}
-    searches = [_around_best(tuned, index, trials) for index in range(len(tuned.jobs))]
-    result = request.run(with_policies(scenario, policies), "optimize", {AS_WRITTEN, BEST})
-    samples = list(stored_outcomes(result))
+    command = f"optimize{objective.flags if objective else ''}"
+    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN, BEST})
+    outcomes = list(stored_outcomes(result))
     rows = list(map(training_rows, result.record.rows_by_variant()))
-    jobs = list(map(_job_findings, rows[1], searches))
+    jobs = [_job_findings(row, tuned, index, trials) for index, row in enumerate(rows[1])]
     largest = max(range(len(jobs)), key=lambda index: rows[1][index].gpus)
     others = [
         OtherInterval(
-            policy=name,
+            policy=other.name,
             interval_s=own[largest].interval_s,
             local_interval_s=own[largest].local_interval_s,
-            goodput=sample.estimate(),
-            loses=samples[1].minus(sample),
+            goodput=other.estimate(),
+            loses=outcomes[1].minus(other),
             **dict(savings(rows[1], own)),
         )
-        for name, sample, own in zip(policies, samples, rows, strict=True)
-        if name != BEST
+        for other, own in zip(outcomes, rows, strict=True)
+        if other.name != BEST
     ]
-    result.amend({"notes": [*result.record.notes, *_notes(scenario, jobs)]})
-    return result, BestInterval(
+    (top,) = aim.scores([outcomes[1]])
+    tolerance = TOLERANCES[aim.by] * (top.mean if top.lower_is_better else 1.0)
+    result.amend({"notes": [*result.record.notes, *_notes(scenario, jobs, tolerance)]})
+    found = BestInterval(
         **jobs[largest].model_dump(exclude={"goodput", "curve"}),
-        goodput=samples[1].estimate(),
+        goodput=outcomes[1].estimate(),
         question="interval",
+        by=aim.by,
         settings=policies[BEST],
         others=others,
         jobs=jobs,
         search_replications=trials.count,
     )
+    if objective:
+        found = found.model_copy(update={"choice": choice_of(rank(outcomes, objective))})
+    return result, found
 
 
-def _notes(scenario: Scenario, jobs: list[JobIntervalCurve]) -> Iterator[str]:
+def _notes(scenario: Scenario, jobs: list[JobIntervalCurve], tolerance: float) -> Iterator[str]:
     yield from hindsight_notes(scenario)
     if scenario.failures and any(job.interval_s is None for job in jobs):
         yield _NEVER
     # Rare and costly events, such as a restart from zero, can leave the search's curve noisy.
-    near = [
-        point.difference.half_width
+    if any(
+        point.difference.half_width > tolerance
         for job in jobs
         for point in job.curve
         if job.interval_s and 1 / 1.5 < point.interval_s / job.interval_s < 1.5
-    ]
-    if (noise := max(near, default=0)) > tuning.FLAT:
-        yield (
-            f"Near the best, the search knew goodput only to ±{100 * noise:.2f} points, so the "
-            "interval and its range are rough. More replications would sharpen them."
-        )
+    ):
+        yield _ROUGH
 
 
 def _require_a_choice(scenario: Scenario) -> None:
     if scenario.serving:
         cause = "a serving scenario has no checkpoint interval"
         example = f"{argument('key', 'serving.repair')} {argument('target', '99.99%')}"
-        hint = f"give a key and a target, as in {example}"
-        raise InputError(Problem(cause, hint, "serving"))
-    if not any(tuning.parameters(scenario)):
+        raise InputError(Problem(cause, f"give a key and a target, as in {example}", "serving"))
+    if not tuning.is_tunable(scenario):
         cause = "a checkpoint costs nothing here, so the shorter the interval the better"
         hint = "give the checkpoint a stall, a write_time or a size"
         raise InputError(Problem(cause, hint, "checkpoint"))
 
 
 def _rules(scenario: Scenario) -> Iterator[tuple[str, Settings]]:
-    """Young's and Daly's intervals as people use them, on a fixed schedule, where they exist."""
-    checkpoints = [job.checkpoint for job in scenario.jobs]
+    """Yield the settings for Young's and Daly's intervals on a fixed schedule, if they can run."""
+    fixed = all(job.checkpoint.schedule.kind == "fixed" for job in scenario.jobs)
     for rule in ("young", "daly"):
-        keys = {"interval": rule}
-        if any(checkpoint.schedule.kind != "fixed" for checkpoint in checkpoints):
-            keys["schedule"] = "fixed"
+        keys = {"interval": rule} if fixed else {"interval": rule, "schedule": "fixed"}
         settings = for_every_job(scenario, keys) | for_every_tier(scenario, rule)
         try:
             prepare_study(override(scenario, settings))
@@ -127,64 +142,41 @@ def _rules(scenario: Scenario) -> Iterator[tuple[str, Settings]]:
         yield rule, settings
 
 
-class _Search(NamedTuple):
-    """What the search found around one job's best settings."""
-
-    shape: float | None
-    flat: list[list[float | None] | None]
-    """The flat range of each local tier, and then of the durable one."""
-    curve: list[IntervalPoint]
-
-
-def _around_best(tuned: Scenario, index: int, trials: Trials) -> _Search:
-    checkpoint = tuned.jobs[index].checkpoint
-    local = (tuning.local_parameter(tuned, index, n) for n in range(len(checkpoint.tiers)))
-    flat: list[list[float | None] | None] = []
-    curve: list[IntervalPoint] = []
-    for parameter in (*local, tuning.interval_parameter(tuned, index)):
-        if parameter is None:
-            flat.append(None)
+def _job_findings(
+    row: TrainingRow, tuned: Scenario, index: int, trials: Trials
+) -> JobIntervalCurve:
+    """Return one job's tuned intervals, from its row, with the flat range of each and a curve."""
+    checkpoint, objective = tuned.jobs[index].checkpoint, trials.objective
+    own_goodput = partial(Outcomes.of_job, job=index) if objective.is_default else None
+    tiers = (tuning.local_variable(tuned, index, n) for n in range(len(checkpoint.tiers)))
+    ranges: list[list[float | None] | None] = []
+    points: list[IntervalPoint] = []
+    for variable in (*tiers, tuning.interval_variable(tuned, index)):
+        if variable is None:
+            ranges.append(None)
             continue
-        best = tuning.value_of(tuned, parameter)
-        ends = tuning.flat_intervals(parameter, best, trials)
-        flat.append([None if end == math.inf else end for end in ends])
-        if parameter.setting == "interval":
-            curve = _curve(parameter, best, ends, trials, is_random(tuned))
-    schedule = checkpoint.schedule
-    return _Search(schedule.shape if schedule.kind == "lazy" else None, flat, curve)
-
-
-def _job_findings(row: TrainingRow, search: _Search) -> JobIntervalCurve:
-    """The row gives the job's name, intervals, schedule and goodput."""
-    *local, durable = search.flat
-    tiers = {
-        name: TierInterval(**dict(tier), flat_range_s=flat)
-        for (name, tier), flat in zip(row.tiers.items(), local, strict=False)
-    }
+        best = tuning.value_of(tuned, variable)
+        curve = Curve(replace(variable, start=best), trials, objective, own_goodput)
+        low, high = curve.flat_range(best, TOLERANCES[objective.by])
+        endless = variable.may_be_never and high >= curve.nearest(variable.high)
+        ranges.append([low, None if endless else high])
+        if variable.setting == "interval":
+            count = _CURVE_POINTS if is_random(tuned) else _EXACT_CURVE_POINTS
+            spread = np.geomspace(low / 3, min(3 * high, variable.high), count).tolist()
+            shown = sorted({*curve.visit(spread), best} - {math.inf})
+            curve.add({best: tuned})
+            gaps = {value: curve.scores[value].minus(curve.scores[best]) for value in shown}
+            points = [IntervalPoint(interval_s=v, difference=gap) for v, gap in gaps.items()]
+    *local, durable = ranges
     return JobIntervalCurve(
         **row.model_dump(exclude={"tiers", "goodput"}),
         goodput=row.goodput,
-        tiers=tiers,
-        shape=search.shape,
+        tiers={
+            name: TierInterval(**dict(tier), flat_range_s=flat)
+            for (name, tier), flat in zip(row.tiers.items(), local, strict=False)
+        },
+        shape=checkpoint.schedule.shape if checkpoint.schedule.kind == "lazy" else None,
         flat_range_s=durable,
         local_flat_range_s=local[0] if local else None,
-        curve=search.curve,
+        curve=points,
     )
-
-
-def _curve(
-    parameter: tuning.Parameter,
-    best: float,
-    flat: tuple[float, float],
-    trials: Trials,
-    random: bool,
-) -> list[IntervalPoint]:
-    """The job's goodput around its flat range, less that at the best, in the search's trials."""
-    curve = parameter.curve(trials, own=True)
-    (top,) = curve.measure([best])
-    low, high = min(flat[0], parameter.high) / 3, min(3 * flat[1], parameter.high)
-    spread = np.geomspace(low, high, _CURVE_POINTS if random else _EXACT_CURVE_POINTS).tolist()
-    return [
-        IntervalPoint(interval_s=value, difference=curve.tried[value].minus(top))
-        for value in curve.visit(spread if best == math.inf else [*spread, best])
-    ]

@@ -8,15 +8,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from simcluster.decide.findings import Choice, Comparison, Savings, Scored, Settings
+from simcluster.decide.findings import By, Choice, Comparison, Savings, Scored, Settings
 from simcluster.record import Record
 from simcluster.stats.estimates import Estimate
 from simcluster.stats.outcomes import Per
 from simcluster.store.result import StoredResult
 
+TOLERANCES: dict[By, float] = {"goodput": 0.001, "cost": 0.001, "finish": 0.001, "deadline": 0.01}
+"""The depth of a flat range: a difference of shares, or a share of the best cost or time."""
+
+Demand = Literal["most", "earliest"]
+
 
 class TierInterval(Record):
-    """The best interval of one of a job's several local tiers, and those within 0.1 point of it."""
+    """The best interval of one of a job's several local tiers, and the range that is as good."""
 
     interval_s: float | None
     interval_steps: int | None
@@ -28,9 +33,9 @@ class JobInterval(Record):
 
     job: str
     shape: float | None
-    """Of a lazy schedule."""
+    """The shape of a lazy schedule, and null for any other."""
     flat_range_s: list[float | None] | None
-    """The shortest and longest interval within 0.1 point of the best. Null has no upper end."""
+    """The shortest and longest interval within `TOLERANCES` of the best. Null is no upper end."""
     local_flat_range_s: list[float | None] | None
     interval_s: float | None
     interval_steps: int | None
@@ -39,24 +44,24 @@ class JobInterval(Record):
     schedule: str
     goodput: Estimate
     tiers: dict[str, TierInterval] = Field(default_factory=dict)
-    """Fastest first, if there are several. The fields for `local` are then the first one's."""
+    """The local tiers, fastest first, if there are several. `local_…` is then the first one's."""
 
 
 class IntervalPoint(Record):
-    """An interval that the search tried, and its goodput minus that of the best."""
+    """An interval that the search tried, and its objective minus that of the best interval."""
 
     interval_s: float
     difference: Estimate
 
 
 class JobIntervalCurve(JobInterval):
-    """A job's best settings, with its goodput at the intervals around them."""
+    """A job's best settings, with the objective at the intervals around them."""
 
     curve: list[IntervalPoint]
 
 
 class OtherInterval(Savings):
-    """The file's interval, Young's or Daly's. The savings are those of the best over it."""
+    """The file's interval, Young's or Daly's, with what the best interval saves against it."""
 
     policy: str
     interval_s: float | None
@@ -70,13 +75,15 @@ class BestInterval(JobInterval):
     """What `optimize` finds with no key: the largest job's settings, and all jobs' goodput."""
 
     question: Literal["interval"]
+    by: By = "goodput"
+    """The figure that the search followed, which the flat ranges and curves are in."""
     settings: Settings
     others: list[OtherInterval]
     """The scenario as written comes first."""
     jobs: list[JobIntervalCurve]
     search_replications: int
     choice: Choice | None = None
-    """If there is an objective or a requirement."""
+    """The cost and finish time of each interval, if an objective or a requirement was given."""
 
 
 class SparesPoint(Record):
@@ -87,7 +94,7 @@ class SparesPoint(Record):
 
 
 class SparesAsWritten(Savings):
-    """The file's own count. Null is unlimited, which has no price and so no loss or savings."""
+    """The file's own count of spares. Null is unlimited, which is not compared with the best."""
 
     value: int | None
     goodput: Estimate
@@ -113,7 +120,7 @@ class BestSpares(Record):
 
     @property
     def noun(self) -> str:
-        """What is counted."""
+        """The thing that is counted, in the singular."""
         return "spare rack" if self.key.endswith("racks") else "spare node"
 
 
@@ -125,7 +132,7 @@ class KeyValue(Record):
 
 
 class TargetPoint(Scored, KeyValue):
-    """A value that the search tried."""
+    """A value that the search for a target tried, with its goodput or availability."""
 
 
 class TargetAsWritten(Scored):
@@ -146,10 +153,10 @@ class TargetValue(Scored):
     value: int | float | None
     """The value that just reaches the target, nearest to the file's own. Null unless `reached`."""
     shown: KeyValue
-    """That value, or else the worst tried (`always`) or the best tried (`unreachable`)."""
+    """`value`, or else the worst tried (`always`) or the best tried (`unreachable`)."""
     settings: Settings
     value_interval: list[KeyValue | None] | None
-    """The 95% interval of `value`. An end is null where the curve is too flat to place it."""
+    """The 95% confidence interval of `value`. An end is null where the curve is too flat."""
     reached_in: list[list[KeyValue | None]]
     """The two ends of each range that reaches the target. Null is beyond the values tried."""
     monotone: bool
@@ -159,7 +166,7 @@ class TargetValue(Scored):
 
 
 class ValuePoint(KeyValue):
-    """A value that the search tried."""
+    """A value that the search for a best value tried, with its figure by the objective."""
 
     objective: Estimate
     eligible: bool
@@ -171,19 +178,21 @@ class BestValue(Record):
 
     question: Literal["value"]
     key: str
+    demand: Demand | None = None
+    """What was sought in place of the best objective: the most work, or the earliest deadline."""
     value: int | float | None
     """Null if no value that was tried meets the requirements."""
     shown: KeyValue
-    """That value, or else the one that comes nearest."""
+    """`value`, or else the value that comes nearest to meeting the requirements."""
     written: KeyValue | None
-    """The file's own, if it gives the key a number."""
+    """The file's own value, if it gives the key a number."""
     at_an_end: bool
-    """Whether it is the last that could be tried on one side, and the key has room beyond it."""
+    """Whether the search could go no further on one side, though the key allows it."""
     settings: Settings
     choice: Choice
-    """Between the value and the scenario as written."""
+    """The cost and finish time with the value, and as written."""
     cost_per: Per
-    """Of the curve."""
+    """The unit of work that the costs in `curve` are for."""
     curve: list[ValuePoint]
     search_replications: int
 
@@ -193,8 +202,13 @@ class Gain(Savings, Scored):
 
     policy: str
     gain: Estimate
+    """The gain in goodput or availability."""
+    objective_gain: Estimate | None = None
+    """The gain by the objective: a share, or the money or seconds saved. Above 0 is better."""
     interval_s: float | None
-    """Of the largest job."""
+    """The checkpoint interval of the largest job."""
+    settings: Settings = Field(default_factory=dict)
+    """The overrides that apply the change, with its re-tuned intervals."""
 
 
 class ImprovementGain(Gain):
@@ -215,10 +229,18 @@ class Sensitivity(Record):
     retuned: Gain | None
     """The gain from the best interval alone. Null if there is no interval to tune."""
     gains: list[ImprovementGain]
-    """The largest first."""
+    """The gain from each improvement, the largest by the objective first."""
+    choice: Choice | None = None
+    """The cost and finish time of each policy, if an objective was given."""
+
+    @property
+    def by(self) -> By:
+        """The figure that the gains are ranked by."""
+        return self.choice.by if self.choice else "goodput"
 
 
-Findings = Comparison | BestInterval | BestSpares | TargetValue | BestValue | Sensitivity
+Optimum = BestInterval | BestSpares | TargetValue | BestValue
+Findings = Comparison | Optimum | Sensitivity
 
 _OPTIMA: dict[str, type[Findings]] = {
     "interval": BestInterval,
@@ -244,7 +266,7 @@ def store_findings(result: StoredResult, findings: Findings, notes: Sequence[str
 
 
 def findings_of(result: StoredResult) -> Findings | None:
-    """The findings stored in a result, or None for a plain run."""
+    """Return the findings stored in a result, or None for a plain run."""
     if found := result.data.get("compare"):
         return Comparison.model_validate(found)
     if found := result.data.get("optimize"):

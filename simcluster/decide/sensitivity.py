@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcluster.decide import tuning
+from simcluster.decide.advice import in_the_file, keeping_defaults
 from simcluster.decide.candidates import (
     AS_WRITTEN,
     Request,
@@ -19,12 +20,14 @@ from simcluster.decide.candidates import (
     tuned_settings,
     with_policies,
 )
+from simcluster.decide.choice import choice_of
 from simcluster.decide.contests import headline_field, stored_outcomes
 from simcluster.decide.findings import Settings
+from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.search_findings import Gain, ImprovementGain, Sensitivity, store_findings
-from simcluster.decide.trials import Trials
+from simcluster.decide.trials import QUICK, Trials
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import UNCERTAIN, Failure, Renewal, Scenario, Straggler, limits
 from simcluster.scenario.model.declaration import Better, Listed, Named, Shape, child, shape_for
@@ -53,36 +56,45 @@ class Improvement(NamedTuple):
     settings: Settings
 
 
-def sensitivity(scenario: Scenario, policy: str | None, request: Request) -> StoredResult:
-    """A study with a `Sensitivity`. Its policies are the scenario, its re-tuning and each gain."""
-    scenario, notes = one_variant(scenario, policy)
+def sensitivity(
+    file: Scenario, objective: Objective | None, policy: str | None, request: Request
+) -> StoredResult:
+    """Return a study whose policies are the scenario, its re-tuning and each improvement."""
+    (scenario, notes), aim = one_variant(file, policy), objective or GOODPUT
+    if objective:
+        objective.validate([scenario])
     improved = _improved(scenario, request.execution, notes)
     policies: dict[str, Settings] = {AS_WRITTEN: {}}
-    if tunable := any(tuning.parameters(scenario)):
-        policies[RETUNED] = _retuned(scenario, None, request.execution)
+    if tunable := tuning.is_tunable(scenario):
+        policies[RETUNED] = _retuned(scenario, {}, aim, request.execution)
         notes += hindsight_notes(scenario)
     base, first = len(policies) - 1, len(policies)
     for number, (each, case) in enumerate(improved, 1):
         name = each.key if len(each.key) <= limits.NAME_LENGTH else f"improvement {number}"
-        intervals = _retuned(case, policies[RETUNED], request.execution) if tunable else {}
+        intervals = _retuned(case, policies[RETUNED], aim, request.execution) if tunable else {}
         policies[name] = each.settings | intervals
     sources: list[Failure | Straggler] = [*scenario.failures, *scenario.stragglers]
     if names := [source.name for source in sources if not isinstance(source.arrivals, Renewal)]:
         notes.append(f"Scripted and replayed sources have no rate to halve: {', '.join(names)}.")
-    result = request.run(with_policies(scenario, policies), "sensitivity", {AS_WRITTEN})
-    samples, rows = list(stored_outcomes(result)), result.record.rows_by_variant()
+    command = f"sensitivity{objective.flags if objective else ''}"
+    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN})
+    outcomes, rows = list(stored_outcomes(result)), result.record.rows_by_variant()
+    scores = aim.scores(outcomes)
 
     def gain(index: int, over: int) -> Gain:
+        own, other = scores[index], scores[over]
         largest = max(training_rows(rows[index]), key=lambda row: row.gpus, default=None)
         return Gain(
-            policy=result.record.policies[index],
-            **headline_field(scenario.serving, samples[index]),
-            gain=samples[index].minus(samples[over]),
+            policy=own.name,
+            **headline_field(scenario.serving, own),
+            gain=outcomes[index].minus(outcomes[over]),
+            objective_gain=other.minus(own) if own.lower_is_better else own.minus(other),
             **dict(savings(rows[index], rows[over])),
             interval_s=largest.interval_s if largest else None,
+            settings=in_the_file(file, policy, policies[own.name]),
         )
 
-    ranking, gains = rank(samples[first:]), []
+    ranking, gains = rank(outcomes[first:], aim), []
     for index in ranking.order:
         key, value, better, change, _ = improved[index][0]
         tied = [improved[other][0].key for other in ranking.tied_with(index)]
@@ -96,21 +108,28 @@ def sensitivity(scenario: Scenario, policy: str | None, request: Request) -> Sto
                 **gain(first + index, base).model_dump(exclude_unset=True),
             )
         )
-    retuned = gain(1, 0) if tunable else None
-    store_findings(result, Sensitivity(as_written=gain(0, 0), retuned=retuned, gains=gains), notes)
+    found = Sensitivity(
+        as_written=gain(0, 0),
+        retuned=gain(1, 0) if tunable else None,
+        gains=gains,
+        **{"choice": choice_of(rank(outcomes, objective))} if objective else {},
+    )
+    if objective:
+        objective.store(result)
+    store_findings(result, found, notes)
     return result
 
 
 def _improved(
     scenario: Scenario, execution: Execution, notes: list[str]
 ) -> list[tuple[Improvement, Scenario]]:
-    """The improvements that change the scenario, each with it. A job's own key may hide another.
+    """Return each improvement that changes the scenario, with the scenario that it makes.
 
-    A key that was left at its default counts only if it changes a trial: most are idle. One that
-    would take a range away is left out, with a note, since certainty would pass for its gain.
+    A key that was left at its default counts only if it changes a trial, since most do nothing.
+    One that would take a range away is left out, with a note: certainty would pass for its gain.
     """
     found, written = [], dict(_levers(document_of(scenario).tree, Scenario, ()))
-    trials = Trials.sized_for(scenario, tuning.QUICK, execution)
+    trials = Trials(scenario, QUICK, execution)
     for each in improvements(scenario):
         try:
             case = override(scenario, each.settings)
@@ -131,20 +150,19 @@ def _same(one: Outcomes, other: Outcomes) -> bool:
     return np.array_equal(one.totals(), other.totals())
 
 
-def _retuned(scenario: Scenario, before: Settings | None, execution: Execution) -> Settings:
-    """The best intervals. Those from `before` stay unless beaten, as a search has its own noise."""
+def _retuned(
+    scenario: Scenario, before: Settings, objective: Objective, execution: Execution
+) -> Settings:
+    """Return the best intervals. Those from `before` stay unless beaten beyond a search's noise."""
     guess = tuning.at_first_guess(replace(scenario, document=None))
-    trials = Trials.sized_for(guess, tuning.QUICK, execution)
+    trials = Trials(guess, QUICK, execution, objective)
     tuned = tuning.tune(guess, trials)
-    if before is not None:
-        new, old = trials([tuned, override(scenario, before)])
-        if not new.beats(old, 2):
-            return before
-    return tuned_settings(scenario, tuned)
+    better = trials.prefers(tuned, override(scenario, before))
+    return tuned_settings(scenario, tuned) if better else before
 
 
 def improvements(scenario: Scenario) -> Iterator[Improvement]:
-    """Each key of the scenario that is declared to have a better way, made twice as good."""
+    """Yield each key that is declared better when higher or lower, made twice as good."""
     ranges = {entry.name: entry for entry in entries_of(scenario) if not entry.times}
     tree = with_medians(filled_settings(scenario), entries_of(scenario))
     for key, better in _levers(tree, Scenario, ()):
@@ -158,11 +176,11 @@ def improvements(scenario: Scenario) -> Iterator[Improvement]:
         if entry:
             settings[f"{UNCERTAIN}.{entry.name}"] = entry.range.written(entry.accepts, improve)
             change = f"median {change}"
-        yield Improvement(info.key, value, improved, change, settings)
+        yield Improvement(info.key, value, improved, change, keeping_defaults(scenario, settings))
 
 
 def _twice_as_good(info: KeyInfo, better: Better, value: float) -> float:
-    """Half or double. A share that should rise has its shortfall halved, and 0 spares become 1."""
+    """Return half or double a value. A share goes half the way to 100%, and 0 spares become 1."""
     if better == "lower":
         return info.round(value / 2)
     if info.kind == "share":
@@ -171,7 +189,7 @@ def _twice_as_good(info: KeyInfo, better: Better, value: float) -> float:
 
 
 def _levers(tree: Tree, shape: Shape | None, path: KeyPath) -> Iterator[tuple[str, Better]]:
-    """The dotted keys in these settings that have a better way, each with it."""
+    """Yield each dotted key in these settings that can be improved, and in which direction."""
     shape = shape_for(tree, shape)
     if isinstance(shape, Listed) and shape.named_by and isinstance(tree, Items):
         for item in tree:

@@ -1,6 +1,6 @@
 """Simulate the candidates of a search, and store nothing.
 
-A search has replications of its own, which no study reports, so its choice flatters no figure.
+A search has replications of its own, which no study reports, so results have no selection bias.
 """
 
 from __future__ import annotations
@@ -11,11 +11,13 @@ from dataclasses import replace
 
 from simcluster import analytic
 from simcluster.analytic.features import Shortcut, allowed_shortcuts, is_random
+from simcluster.decide.objective import GOODPUT, Objective
+from simcluster.decide.ranking import rank
 from simcluster.ledger import NS, Ledgers
 from simcluster.scenario.model import Job, Scenario, limits
 from simcluster.scenario.model.sets import SETS
 from simcluster.stats.outcomes import Outcomes, Task
-from simcluster.study.bills import bills
+from simcluster.study.bills import ledger_bills
 from simcluster.study.execution import Execution
 from simcluster.study.rare_losses import rare_losses
 from simcluster.study.runner import simulate
@@ -25,37 +27,72 @@ from simcluster.timeline import Sampler
 FIRST_REPLICATION = limits.REPLICATIONS
 """A study's replications are numbered below this."""
 
-_FEWEST, _USUAL, _MOST = 16, 1000, 20_000
+QUICK, THOROUGH, PRECISE = 60_000, 250_000, 500_000
+"""Events to simulate at each value: to find a top, to trace its curve, and to place a crossing."""
+
+_FEWEST, _USUAL, _MOST, _FEWEST_FOR_A_CHANCE = 16, 1000, 20_000, 1024
+_PILOT_RUNS, _PATIENCE = 8, 2
 _CHECKPOINTS_TO_A_FAULT = 2
 """About how many checkpoints the kernel steps through in the time that one fault takes it."""
 
 
 class Trials:
-    """Runs every candidate on the same replications, and none of them twice."""
+    """Runs every candidate on the same replications (common random numbers), and none twice.
 
-    def __init__(self, count: int, execution: Execution) -> None:
-        self.count = count
-        self._execution = execution
-        self._replications = range(FIRST_REPLICATION, FIRST_REPLICATION + count)
-        self._samples: dict[Scenario, Outcomes] = {}
+    There are enough replications for `scenario` to have about so many `events`, and more in a large
+    study. With `gives_up`, a candidate that is far too slow to finish is run for only a while.
+    """
 
-    @classmethod
-    def sized_for(cls, scenario: Scenario, events: float, execution: Execution) -> Trials:
-        """With enough replications to see about so many events, and more in a large study."""
-        if not is_random(scenario):
-            return cls(1, execution)
+    def __init__(
+        self,
+        scenario: Scenario,
+        events: float,
+        execution: Execution,
+        objective: Objective = GOODPUT,
+        *,
+        gives_up: bool = False,
+    ) -> None:
         asked = max(scenario.run.replications, _USUAL)
         count = int(events * (asked / _USUAL) ** 0.5 / (effort(scenario) + 1))
-        count = max(_FEWEST, min(count, 4 * asked, _MOST))
-        return cls(-(-count // SETS) * SETS if scenario.uncertain else count, execution)
+        fewest = _FEWEST_FOR_A_CHANCE if objective.counts_runs else _FEWEST
+        count = max(fewest, min(count, 4 * asked, _MOST))
+        count = -(-count // SETS) * SETS if scenario.uncertain else count
+        self.count = count if is_random(scenario) else 1
+        self._execution, self.objective = execution, objective
+        self._gives_up = gives_up and self.count > 1 and not scenario.serving
+        self._outcomes: dict[Scenario, Outcomes] = {}
 
     def __call__(self, candidates: Iterable[Scenario]) -> list[Outcomes]:
-        """A sample of each candidate."""
+        """Return the outcomes of each candidate."""
         scenarios = [replace(scenario, document=None) for scenario in candidates]
-        new = [each for each in dict.fromkeys(scenarios) if each not in self._samples]
-        found = simulated(new, self._replications, self._execution)
-        self._samples.update(zip(new, found, strict=True))
-        return [self._samples[scenario] for scenario in scenarios]
+        new = [each for each in dict.fromkeys(scenarios) if each not in self._outcomes]
+        found = self._simulated(list(map(self._cut_short, new)), self.count)
+        self._outcomes.update(zip(new, found, strict=True))
+        return [self._outcomes[scenario] for scenario in scenarios]
+
+    def prefers(self, one: Scenario, other: Scenario) -> bool:
+        """Return whether a candidate ranks above another by the objective, beyond noise."""
+        ranking = rank(self([other, one]), self.objective)
+        return ranking.order[0] == 1 and ranking.separates(0, 1)
+
+    def _simulated(self, scenarios: list[Scenario], count: int) -> list[Outcomes]:
+        replications = range(FIRST_REPLICATION, FIRST_REPLICATION + count)
+        return simulated(scenarios, replications, self._execution)
+
+    def _cut_short(self, case: Scenario) -> Scenario:
+        """Return the scenario with an earlier horizon, if no pilot run finishes by then.
+
+        Starved of spares, fixed work would crawl on at great cost. Where some runs do finish, the
+        others are the long waits that decide the mean, so they must run to their end.
+        """
+        if not self._gives_up:
+            return case
+        due = (job.start + max([job.deadline or 0, *self.objective.times()]) for job in case.jobs)
+        horizon = max(_PATIENCE * analytic.expected_end(case), *due)
+        if horizon >= case.run.horizon:
+            return case
+        short = replace(case, run=replace(case.run, horizon=horizon))
+        return case if self._simulated([short], _PILOT_RUNS)[0].finished else short
 
 
 def simulated(
@@ -75,12 +112,12 @@ def _served(scenario: Scenario, measured: Columns) -> Outcomes:
 
 
 def _trained(scenario: Scenario, ledger: Ledgers, replications: range) -> Outcomes:
-    columns = {f"{name}_s": ledger[name] / NS for name in ("productive", "wall", "unbilled")}
+    columns = {f"{name}_s": ledger[name] / NS for name in ("productive", "wall")}
     columns["finished"] = ledger["finished"].astype(float)
-    columns |= bills(scenario, replications, columns)
+    columns |= ledger_bills(scenario, replications, ledger)
     cluster = scenario.cluster
     tasks = [
-        Task(job.nodes * cluster.gpus_per_node, job.work, job.tokens_a_second(cluster))
+        Task(job.nodes * cluster.gpus_per_node, job.work, job.tokens_a_second(cluster), job.start)
         for job in scenario.jobs
     ]
     losses, uncertain = rare_losses(scenario), bool(scenario.uncertain)
@@ -88,7 +125,7 @@ def _trained(scenario: Scenario, ledger: Ledgers, replications: range) -> Outcom
 
 
 def effort(scenario: Scenario) -> float:
-    """About how many events one replication has.
+    """Return about how many events one replication has.
 
     Searches are sized by this count and not by a clock, so that they give the same answer again.
     """
@@ -98,7 +135,7 @@ def effort(scenario: Scenario) -> float:
 
 
 def _stepped_interval(scenario: Scenario, job: Job) -> float:
-    """The work between the checkpoints that the kernel takes one by one."""
+    """Return the work between the checkpoints that the kernel takes one by one."""
     checkpoint, chosen = job.checkpoint, analytic.intervals(scenario, job)
     if checkpoint.local and checkpoint.schedule.kind != "fixed":
         return chosen.first

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 from simcluster import analytic
 from simcluster.analytic.features import is_random
-from simcluster.decide.peak_search import Curve, flat_range, peak
-from simcluster.decide.trials import Trials
+from simcluster.decide.curve import Curve, Variable
+from simcluster.decide.objective import GOODPUT, Objective
+from simcluster.decide.trials import QUICK, Trials
 from simcluster.scenario.derived.intervals import shortest_for
 from simcluster.scenario.model import Interval, Job, Replay, Scenario
 from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 from simcluster.stats.outcomes import Outcomes
 from simcluster.stats.rare_losses import weighs_on
 from simcluster.study.execution import Execution
-
-FLAT = 0.001
-"""Intervals within 0.1 point of the best are as good as it."""
-QUICK, THOROUGH = 60_000, 250_000
-"""The events to see at each point: enough to find the top, and to trace the curve around it."""
 
 _NEGLIGIBLE = 1e-4
 _LOWEST_SHAPE = 0.2
@@ -31,36 +27,19 @@ _FURTHEST_BELOW_DALY = 256
 Setting = Literal["interval", "local", "shape"]
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """One number of one job's checkpoint settings that a search can change."""
+@dataclass(frozen=True, kw_only=True)
+class CheckpointVariable(Variable):
+    """One number of one job's checkpoint settings: an interval, or a lazy schedule's shape."""
 
     job: int
     setting: Setting
-    start: float
-    low: float
-    high: float
-    snap: Callable[[float], float]
-    """The nearest value that can be set."""
-    set_to: Callable[[float], Scenario]
-    """The scenario with this number at a value."""
     may_be_never: bool = False
     tier: int = 0
-    """The number of a `local` one's tier."""
-
-    def curve(self, trials: Trials, *, own: bool = False) -> Curve:
-        """Goodput along this number: of all the jobs together, or of its `own` job."""
-
-        def measure(values: Sequence[float]) -> list[Outcomes]:
-            samples = trials(map(self.set_to, values))
-            return [sample.of_job(self.job) for sample in samples] if own else samples
-
-        jagged = replays_a_log(self.set_to(self.snap(self.start)))
-        return Curve(self.low, self.high, self.snap, measure, jagged)
+    """The number of the local tier, if the setting is `local`."""
 
 
 def replays_a_log(scenario: Scenario) -> bool:
-    """Whether any failure source replays a fault log."""
+    """Return whether any failure source replays a fault log."""
     return any(isinstance(source.arrivals, Replay) for source in scenario.failures)
 
 
@@ -68,54 +47,76 @@ def _is_scripted(scenario: Scenario) -> bool:
     return not is_random(scenario) and not replays_a_log(scenario)
 
 
-def quick_search(parameter: Parameter, execution: Execution, *, own: bool = False) -> float:
-    """The value that gives all jobs, or with `own` its job, the most goodput. Infinite is `never`.
-
-    Nothing else changes, and nothing is stored. The search sees no replication of a study's.
-    """
-    trials = Trials.sized_for(parameter.set_to(parameter.snap(parameter.start)), QUICK, execution)
-    return _best(parameter, trials, reach=1, own=own)
+def quick_search(variable: CheckpointVariable, execution: Execution, *, own: bool = False) -> float:
+    """Return the value with the best goodput over all jobs, or its `own`. Infinity is `never`."""
+    trials = Trials(variable.set_to(variable.snap(variable.start)), QUICK, execution)
+    figure = partial(Outcomes.of_job, job=variable.job) if own else None
+    return _best(variable, Curve(variable, trials, GOODPUT, figure))
 
 
 def tune(scenario: Scenario, trials: Trials, reach: int = 1) -> Scenario:
-    """The scenario with every job's intervals, and a lazy schedule's shape, at their best.
+    """Return the scenario with every job's intervals, and a lazy schedule's shape, at their best.
 
-    The goodput of several jobs is taken together, since they may share the storage.
+    Several jobs are judged together, since they may share the storage. The chance of meeting a
+    deadline is often level over a wide range, so the search first finds the best intervals on
+    average. It leaves them only to meet a requirement, or for a significantly better chance.
     """
-    scenario = at_first_guess(scenario)
+    scenario, objective = at_first_guess(scenario), trials.objective
     steps = [(make, n) for n, job in enumerate(scenario.jobs) for make in _makers(job)]
     steps = [(make, job) for make, job in steps if make(scenario, job)]
-    for again in range(1 if len(steps) == 1 else 2):
+    on_average = Objective("goodput" if objective.by == "deadline" else objective.by)
+    rounds = min(len(steps), 2)
+    for number, aim in enumerate([on_average] * rounds + [objective] * rounds):
+        if number >= rounds and _leaves_nothing_to_gain(trials([scenario])[0], objective):
+            break
         for make, job in steps:
-            if parameter := make(scenario, job):
-                if again:
-                    start = min(value_of(scenario, parameter), parameter.high)
-                    parameter = replace(parameter, start=start)
-                scenario = parameter.set_to(_best(parameter, trials, 1 if again else reach))
+            if (variable := make(scenario, job)) is None:
+                continue
+            if number:
+                variable = replace(variable, start=value_of(scenario, variable))
+            curve = Curve(replace(variable, patience=1 if aim == on_average else 2), trials, aim)
+            moved = variable.set_to(_best(variable, curve, 1 if number else reach))
+            if aim == on_average or trials.prefers(moved, scenario):
+                scenario = moved
     return scenario
+
+
+def _leaves_nothing_to_gain(best_on_average: Outcomes, objective: Objective) -> bool:
+    on_time = objective.by != "deadline" or best_on_average.on_time().mean == 1
+    return on_time and all(check.met and check.sure for check in objective.checks(best_on_average))
+
+
+def _best(variable: CheckpointVariable, curve: Curve, reach: int = 1) -> float:
+    best = curve.maximize(reach)
+
+    def goodput(value: float) -> Outcomes:
+        return curve.scores[value].goodput()
+
+    # Fixed work without checkpoints may run to the horizon, so that is tried only with cause.
+    if variable.may_be_never and curve.nearest(variable.high) in curve.scores:
+        curve.add({math.inf: variable.set_to(math.inf)})
+        gap = goodput(math.inf).minus(goodput(best))
+        free = gap.mean >= -min(2 * (gap.standard_error or 0), _NEGLIGIBLE)
+        best = math.inf if free and not curve.beats(best, math.inf) else best
+    # Checkpoints seem wasted on a loss that the trials never met, and the start allows for it.
+    chosen, usual = goodput(best), goodput(curve.start)
+    unsure = weighs_on(chosen.least_error(usual), chosen.minus(usual).standard_error)
+    return curve.start if unsure and not curve.beats(best, curve.start) else best
 
 
 def at_first_guess(scenario: Scenario) -> Scenario:
-    """The scenario at Daly's intervals, where every search starts whatever the file says."""
+    """Return the scenario at Daly's intervals, where every search starts whatever the file says."""
     for job in range(len(scenario.jobs)):
         if scenario.jobs[job].checkpoint.schedule.kind == "lazy":
             scenario = _with_shape(scenario, job, 1.0)
-        for make in (*_tier_makers(scenario.jobs[job]), interval_parameter):
-            if parameter := make(scenario, job):
-                scenario = parameter.set_to(parameter.snap(parameter.start))
+        for make in (*_tier_makers(scenario.jobs[job]), interval_variable):
+            if variable := make(scenario, job):
+                scenario = variable.set_to(variable.snap(variable.start))
     return scenario
 
 
-def flat_intervals(parameter: Parameter, best: float, trials: Trials) -> tuple[float, float]:
-    """The intervals around `best` that cost the job under 0.1 point. Infinite is `never`."""
-    curve = parameter.curve(trials, own=True)
-    low, high = flat_range(curve, best, FLAT)
-    endless = parameter.may_be_never and high >= curve.nearest(parameter.high)
-    return low, math.inf if endless else high
-
-
-def interval_parameter(scenario: Scenario, index: int) -> Parameter | None:
-    """A job's durable interval. None if a checkpoint is free and nothing keeps it from 0."""
+def interval_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
+    """Return a job's durable interval as a variable, or None if the best is simply 0."""
     job = scenario.jobs[index]
     terms, now = analytic.terms(scenario, job), analytic.intervals(scenario, job)
     unit = now.unit(job)
@@ -132,17 +133,19 @@ def interval_parameter(scenario: Scenario, index: int) -> Parameter | None:
     # A last stretch that is cut short wastes a checkpoint, so whole work is best divided evenly.
     divides = fixed and not now.local and not _is_scripted(scenario)
     work = job.work if job.work and divides and terms.delta > _NEGLIGIBLE / 2 * job.work else None
-    snap = _snapper(low, unit, work, 7 if _is_scripted(scenario) else 3)
+    return CheckpointVariable(
+        job=index,
+        setting="interval",
+        start=start,
+        high=high,
+        set_to=lambda value: _with(scenario, index, interval=_interval(value)),
+        may_be_never=fixed or bool(now.tiers),
+        **_resolution(scenario, low, unit, work),
+    )
 
-    def set_to(value: float) -> Scenario:
-        return _with(scenario, index, interval=_interval(value))
 
-    never = fixed or bool(now.tiers)
-    return Parameter(index, "interval", start, low, high, snap, set_to, may_be_never=never)
-
-
-def local_parameter(scenario: Scenario, index: int, number: int = 0) -> Parameter | None:
-    """The interval of a job's local tier. None without that tier, or if nothing keeps it from 0."""
+def local_variable(scenario: Scenario, index: int, number: int = 0) -> CheckpointVariable | None:
+    """Return a local tier's interval as a variable. None without that tier, or if it is free."""
     job = scenario.jobs[index]
     tiers, unit = job.checkpoint.tiers, analytic.intervals(scenario, job).unit(job, number)
     if number >= len(tiers) or not (tiers[number].stall or tiers[number].lag or unit):
@@ -155,78 +158,80 @@ def local_parameter(scenario: Scenario, index: int, number: int = 0) -> Paramete
     if number and tier.stall:
         named = _with_tier(scenario, index, number, "daly")
         guess = analytic.intervals(named, named.jobs[index]).tiers[number]
-    start = max(min(guess, high / 2), low)
-    snap = _snapper(low, unit, None, 7 if _is_scripted(scenario) else 3)
-    set_to = partial(_with_tier, scenario, index, number)
-    return Parameter(index, "local", start, low, high, snap, set_to, tier=number)
+    return CheckpointVariable(
+        job=index,
+        setting="local",
+        tier=number,
+        start=max(min(guess, high / 2), low),
+        high=high,
+        set_to=partial(_with_tier, scenario, index, number),
+        **_resolution(scenario, low, unit),
+    )
 
 
-def shape_parameter(scenario: Scenario, index: int) -> Parameter | None:
-    """The shape of a job's lazy schedule, or None if it has another.
+def shape_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
+    """Return the shape of a job's lazy schedule as a variable, or None for another schedule.
 
     Setting it moves the first interval too, so as to keep the interval that falls one MTBF after
     a fault. That one barely depends on the shape, so the two can be tuned in turn.
     """
     job = scenario.jobs[index]
-    parameter = (local_parameter if job.checkpoint.local else interval_parameter)(scenario, index)
-    if job.checkpoint.schedule.kind != "lazy" or parameter is None:
+    variable = (local_variable if job.checkpoint.local else interval_variable)(scenario, index)
+    if job.checkpoint.schedule.kind != "lazy" or variable is None:
         return None
     shape, interval = job.checkpoint.schedule.shape, analytic.intervals(scenario, job).first
-    pivot = max(min(analytic.nominal_mtbf(scenario, job), parameter.high), interval)
+    pivot = max(min(analytic.nominal_mtbf(scenario, job), variable.high), interval)
 
     def set_to(value: float) -> Scenario:
         moved = pivot * (interval / pivot) ** (shape / value)
-        return _with_shape(
-            parameter.set_to(parameter.snap(max(moved, parameter.low))), index, value
-        )
+        return _with_shape(variable.set_to(variable.snap(max(moved, variable.low))), index, value)
 
-    return Parameter(index, "shape", shape, _LOWEST_SHAPE, 1.0, lambda k: round(k, 2), set_to)
+    return replace(
+        variable,
+        setting="shape",
+        start=shape,
+        low=_LOWEST_SHAPE,
+        high=1.0,
+        snap=partial(round, ndigits=2),
+        set_to=set_to,
+        may_be_never=False,
+    )
 
 
-Maker = Callable[[Scenario, int], Parameter | None]
+Maker = Callable[[Scenario, int], CheckpointVariable | None]
 
 
 def _tier_makers(job: Job) -> list[Maker]:
-    return [partial(local_parameter, number=n) for n in range(len(job.checkpoint.tiers))]
+    return [partial(local_variable, number=n) for n in range(len(job.checkpoint.tiers))]
 
 
 def _makers(job: Job) -> list[Maker]:
-    return [*_tier_makers(job), shape_parameter, interval_parameter]
+    return [*_tier_makers(job), shape_variable, interval_variable]
 
 
-def parameters(scenario: Scenario) -> Iterator[Parameter]:
-    """Every number that can be tuned, in every job."""
-    for index, job in enumerate(scenario.jobs):
-        yield from filter(None, (make(scenario, index) for make in _makers(job)))
+def is_tunable(scenario: Scenario) -> bool:
+    """Return whether any job has a checkpoint setting with a best value."""
+    return any(make(scenario, n) for n, job in enumerate(scenario.jobs) for make in _makers(job))
 
 
-def value_of(scenario: Scenario, parameter: Parameter) -> float:
-    """A parameter's value in this scenario. An infinite interval is `never`."""
-    job = scenario.jobs[parameter.job]
-    if parameter.setting == "shape":
+def value_of(scenario: Scenario, variable: CheckpointVariable) -> float:
+    """Return a variable's value in a scenario. An infinite interval is `never`."""
+    job = scenario.jobs[variable.job]
+    if variable.setting == "shape":
         return job.checkpoint.schedule.shape
     chosen = analytic.intervals(scenario, job)
-    return chosen.durable if parameter.setting == "interval" else chosen.tiers[parameter.tier]
+    return chosen.durable if variable.setting == "interval" else chosen.tiers[variable.tier]
 
 
-def _best(parameter: Parameter, trials: Trials, reach: int, own: bool = False) -> float:
-    curve = parameter.curve(trials, own=own)
-    best, start = peak(curve, parameter.start, reach), curve.nearest(parameter.start)
-    # Fixed work without checkpoints may run to the horizon, so that is tried only with cause.
-    if parameter.may_be_never and curve.nearest(parameter.high) in curve.tried:
-        gap = curve.measure([math.inf])[0].minus(curve.tried[best])
-        if gap.mean >= -min(2 * (gap.standard_error or 0), _NEGLIGIBLE):
-            best = math.inf
-    # Checkpoints seem wasted on a loss that the trials never met, and the start allows for it.
-    chosen, usual = curve.measure([best, start])
-    unsure = weighs_on(chosen.least_error(usual), chosen.minus(usual).standard_error)
-    return start if unsure and not chosen.beats(usual) else best
+def _resolution(
+    scenario: Scenario, low: float, unit: float | None, work: float | None = None
+) -> dict[str, Any]:
+    """Return the fields of a `Variable` that say which intervals can be set, and how to search.
 
-
-def _snapper(
-    low: float, unit: float | None, work: float | None, digits: int
-) -> Callable[[float], float]:
-    """A function that rounds an interval to whole `unit`s, to a divisor of `work`, or to digits."""
+    An interval is rounded to whole `unit`s, to a divisor of `work`, or else to a few digits.
+    """
+    scripted = _is_scripted(scenario)
+    digits = 7 if scripted else 3
 
     def snap(value: float) -> float:
         if work:
@@ -237,7 +242,7 @@ def _snapper(
         near = float(f"{value:.{digits}g}")
         return _rounded_up(max(value, low), 6) if work or near <= low else near
 
-    return snap
+    return {"low": low, "snap": snap, "scan": scripted, "jagged": replays_a_log(scenario)}
 
 
 def _rounded_up(value: float, digits: int) -> float:
@@ -246,18 +251,18 @@ def _rounded_up(value: float, digits: int) -> float:
 
 
 def _daly(scenario: Scenario, index: int, delta: float) -> analytic.Intervals:
-    """Daly's intervals for the job. A free checkpoint gets the shortest interval allowed."""
+    """Return Daly's intervals for the job. A free checkpoint gets the shortest interval allowed."""
     scenario = scenario if delta else _with(scenario, index, interval=SHORTEST_INTERVAL)
     return analytic.intervals(scenario, scenario.jobs[index])
 
 
 def _daly_alone(terms: analytic.Terms) -> float:
-    """Daly's interval if this tier were the only one. Infinite without faults."""
+    """Return Daly's interval as if this tier were the only one. It is infinite without faults."""
     return analytic.daly_interval(terms.delta, terms.mtbf) if terms.mtbf < math.inf else math.inf
 
 
 def _longest_interval(scenario: Scenario, job: Job) -> float:
-    """The job's work, or its time to the horizon if that is shorter."""
+    """Return the job's work, or its time to the horizon if that is shorter."""
     return min(job.work or math.inf, scenario.run.horizon - job.start)
 
 
@@ -271,7 +276,7 @@ def _with_shape(scenario: Scenario, index: int, shape: float) -> Scenario:
 
 
 def _with_tier(scenario: Scenario, index: int, number: int, interval: Interval) -> Scenario:
-    """With one tier at this interval, and no slower one at a shorter."""
+    """Return the scenario with one tier at this interval, and no slower tier at a shorter one."""
     checkpoint = scenario.jobs[index].checkpoint
     tiers = list(checkpoint.tiers)
     for n, own in enumerate(tier.interval for tier in checkpoint.tiers):

@@ -1,20 +1,19 @@
-"""Picks the sentences and sections for a result of `compare`, `optimize` or `sensitivity`."""
+"""Pick the sentences and sections for a result of `compare`, `optimize` or `sensitivity`."""
 
 from collections.abc import Iterator
 
 from simcluster.decide import search_findings as findings
 from simcluster.decide.findings import Comparison
-from simcluster.report import compare, leaders, optimize, sensitivity
+from simcluster.report import compare, optimize, sensitivity
 from simcluster.report.blocks import Section
 from simcluster.report.view import ResultView
 
 
 def search_answer(view: ResultView) -> Iterator[str]:
-    """The sentences that open the summary of `optimize` or `sensitivity`."""
+    """Yield the sentences that open the summary of `optimize` or `sensitivity`."""
     match found := view.findings:
         case findings.BestInterval():
             yield from optimize.interval_answer(found)
-            yield from [leaders.headline(view)] if found.choice else ()
         case findings.BestValue():
             yield from optimize.value_answer(found)
         case findings.BestSpares():
@@ -26,13 +25,13 @@ def search_answer(view: ResultView) -> Iterator[str]:
 
 
 def sections(view: ResultView) -> list[Section]:
-    """The tables and the plot of a result's findings. A plain run has none."""
+    """Return the tables and the plot of a result's findings. A plain run has none."""
     match found := view.findings:
         case None:
             return []
         case Comparison():
             return compare.sections(view, found)
         case findings.Sensitivity():
-            return [sensitivity.section(view, found)]
+            return sensitivity.sections(view, found)
         case _:
             return optimize.sections(view, found)

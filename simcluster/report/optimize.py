@@ -1,14 +1,17 @@
-"""The answers and tables of `optimize`: the best interval, the best spares, or a target's value."""
+"""The sentences and tables of `optimize`, for each question that it answers."""
 
 import shlex
 from collections.abc import Iterator
 
+from simcluster.decide.findings import By, Choice, CostAndTime, Settings
 from simcluster.decide.search_findings import (
+    TOLERANCES,
     BestInterval,
     BestSpares,
     BestValue,
     JobInterval,
     KeyValue,
+    Optimum,
     OtherInterval,
     SparesAsWritten,
     TargetValue,
@@ -27,65 +30,115 @@ from simcluster.report.gains import (
 )
 from simcluster.report.text import counted, interval_words, listed, percent, usual_decimals
 from simcluster.report.view import ResultView
+from simcluster.scenario.model.tree import Place, from_python, one_line
 from simcluster.stats.estimates import Estimate
+from simcluster.units import format_duration
 
 _NEXT_TO_NOTHING = 0.0005
-_BEYOND_CHANCE = 3
-"""Standard errors, as in the search."""
+_SIGNIFICANT_ERRORS = 3
 _PLOT, _BEST = NamedPlot("optimum"), Text("best", "strong")
 
 
-def sections(
-    view: ResultView, found: BestInterval | BestSpares | TargetValue | BestValue
-) -> list[Section]:
-    """The optimum beside the scenario as written, and then the flags that apply it."""
+def sections(view: ResultView, found: Optimum) -> list[Section]:
+    """Return the optimum beside the scenario as written, and then the flags that apply it."""
     if isinstance(found, BestInterval):
         parts = [_intervals(view, found), _jobs(view, found)]
-        if found.choice:
-            parts.append(
-                Section("By the objective", choice.table(found.choice, len(view.policies)))
-            )
     elif isinstance(found, BestValue):
         parts = [Section("The best value", [_PLOT, *choice.table(found.choice, 2)])]
     else:
         parts = [_spares(view, found) if isinstance(found, BestSpares) else _target(view, found)]
-    usable = not isinstance(found, TargetValue) or found.outcome == "reached"
-    usable = usable and not (isinstance(found, BestValue) and found.value is None)
-    settings = [f"{key}={_yaml(value)}" for key, value in found.settings.items() if usable]
-    blocks: list[Block] = [Text(f"--set {shlex.quote(each)}", "code") for each in settings]
+    usable = isinstance(found, BestInterval) or found.value is not None
+    blocks = set_flags(found.settings) if usable else []
+    title = "To use it" if blocks else "The search"
     if view.rows[0].random:
-        count = counted(found.search_replications, "other replication")
-        blocks.append(quiet(f"The search ran on {count}, so it cannot flatter these."))
-    return [*parts, Section("To use it" if settings else "The search", blocks)]
+        count = counted(found.search_replications, "replication")
+        blocks.append(
+            quiet(f"The search used {count} of its own. These figures are from fresh ones.")
+        )
+    return [*parts, Section(title, blocks)]
 
 
-def _yaml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {each}" for key, each in value.items()) + "}"
-    return str(value)
+def set_flags(settings: Settings) -> list[Block]:
+    """Return a `--set` flag for each setting, quoted for a shell."""
+    texts = (
+        f"{key}={one_line(from_python(value, Place())) if isinstance(value, dict) else value}"
+        for key, value in settings.items()
+    )
+    return [Text(f"--set {shlex.quote(text)}", "code") for text in texts]
+
+
+def tolerance_words(by: By) -> str:
+    """Return the depth of a flat range by an objective: `0.1 point`, or `0.1%` of a cost."""
+    return f"{100 * TOLERANCES[by]:g}{'%' if by in ('cost', 'finish') else ' point'}"
 
 
 def interval_answer(found: BestInterval) -> Iterator[str]:
-    """How often to checkpoint, how much that matters, and what Young's and Daly's rules lose."""
-    goodput, (written, *rules) = share_words(found.goodput), found.others
-    if len(found.jobs) > 1:
-        yield f"With each job’s best interval, goodput over all jobs is {goodput}."
+    """Yield how often to checkpoint, how much that matters, and what other intervals lose."""
+    several, (written, *rules) = len(found.jobs) > 1, found.others
+    advice = "Use each job’s own best interval" if several else _instruction(found)
+    goodput = f"goodput{' over all jobs' * several} is {share_words(found.goodput)}"
+    if not found.choice:
+        yield f"{advice}: {goodput}."
+    elif any(check.sure and not check.met for check in _best_of(found.choice).checks):
+        yield f"No checkpoint interval meets {listed(found.choice.require)}."
+        yield f"{advice} to come nearest, {choice.misses(_best_of(found.choice))}."
+        return
     else:
-        yield f"{_instruction(found)}: goodput is {goodput}."
-        main = (
-            "durable " if found.local_interval_s else "" if found.schedule == "fixed" else "first "
-        )
-        local = [(f"{name} ", tier.flat_range_s) for name, tier in found.tiers.items()]
-        local = local or [("local ", found.local_flat_range_s)]
-        for tier, ends in (*local, (main, found.flat_range_s)):
-            if ends and ends[0] != ends[1]:
-                yield f"Any {tier}interval {_span(ends)} is within 0.1 point of that."
+        yield from _verdict(f"{advice}: that {choice.WINS[found.choice.by]}", found.choice)
+    main = "durable " if found.local_interval_s else "" if found.schedule == "fixed" else "first "
+    local = [(f"{name} ", tier.flat_range_s) for name, tier in found.tiers.items()]
+    ranges = [*(local or [("local ", found.local_flat_range_s)]), (main, found.flat_range_s)]
+    for tier, ends in () if several else ranges:
+        if ends and ends[0] != ends[1]:
+            within = tolerance_words(found.by)
+            yield f"Any {tier}interval {_span(ends)} is within {within} of the best."
+    if not found.settings:
+        yield "The file already has the best interval that the search found."
+    if found.choice:
+        return
     if is_gain(written.loses):
         gain = f"It gains {gap_words(written.loses)} on the file as written"
         yield ": ".join(filter(None, (gain, savings_words(written)))) + "."
     if rules and written.loses.low is not None:
         losses = (f"{rule.policy.capitalize()}’s interval {_loss(rule.loses)}" for rule in rules)
         yield f"{'; '.join(losses)}."
+
+
+def value_answer(found: BestValue) -> Iterator[str]:
+    """Yield the best value of a key, and how it compares with the scenario as written."""
+    key, shown, bounds = found.key, found.shown.text, listed(found.choice.require)
+    if found.value is None:
+        yield f"No {key} from {found.curve[0].text} to {found.curve[-1].text} meets {bounds}."
+        yield f"The nearest is {shown}{_shortfall(_best_of(found.choice))}."
+        return
+    if found.demand:
+        time = f", or {format_duration(found.value)}" * shown.endswith("steps")
+        claim = f"The {found.demand} {key} that meets {bounds} is {shown}{time}"
+    else:
+        claim = f"{key} {shown} {choice.WINS[found.choice.by]}"
+    yield from _verdict(claim, found.choice, among=not found.demand)
+    if found.at_an_end:
+        yield "That is the last value that could be tried, so a better one may lie beyond it."
+
+
+def _verdict(claim: str, found: Choice, among: bool = True) -> Iterator[str]:
+    """Yield a claim about the best candidate with its figure, and then the file's own figure."""
+    best, written = _best_of(found), _best_of(found, "as written")
+    bounds = f" of the values that meet {listed(found.require)}" * (among and bool(found.require))
+    yield f"{claim}{bounds}, with {choice.score(found, best)}."
+    if not best.eligible:
+        yield f"On fresh replications it fell just short{_shortfall(best)}."
+    yield f"The file as written gives {choice.score(found, written)}."
+    if not written.eligible:
+        yield f"It misses a requirement{_shortfall(written)}."
+
+
+def _best_of(found: Choice, name: str = "best") -> CostAndTime:
+    return next(each for each in found.policies if each.policy == name)
+
+
+def _shortfall(policy: CostAndTime) -> str:
+    return "" if policy.eligible else f", {choice.misses(policy)}"
 
 
 def _instruction(job: JobInterval) -> str:
@@ -124,16 +177,14 @@ def _loss(loses: Estimate) -> str:
     if _beats_the_best(loses):
         return f"is better by {gap_words(loses)}"
     if loses.margin > _NEXT_TO_NOTHING:
-        return "cannot be told from it"
+        return "is within noise of the best"
     return "loses next to nothing" if loses.mean else "loses nothing"
 
 
 def _beats_the_best(loses: Estimate) -> bool:
-    """A strict test, since a rule that is as good as the best wins half of all samples."""
-    beyond_chance = loses.excludes_zero and -loses.mean > _BEYOND_CHANCE * (
-        loses.standard_error or 0
-    )
-    return beyond_chance and -loses.mean >= 1e-4
+    """Return whether a rule is truly better. One that is only as good wins half of all samples."""
+    least = max(_SIGNIFICANT_ERRORS * (loses.standard_error or 0), 1e-4)
+    return loses.excludes_zero and -loses.mean >= least
 
 
 def _intervals(view: ResultView, found: BestInterval) -> Section:
@@ -145,15 +196,24 @@ def _intervals(view: ResultView, found: BestInterval) -> Section:
         goodput = percent(each.goodput.mean, view.decimals)
         return [name, *(intervals if len(found.jobs) == 1 else ["", ""]), goodput]
 
+    headers = ["", "interval", "local", "goodput"]
+    if found.choice:
+        lines = [[*line(_BEST, found), *choice.cells(_best_of(found.choice))]]
+        for other in found.others:
+            lines.append(
+                [*line(other.policy, other), *choice.cells(_best_of(found.choice, other.policy))]
+            )
+        table = Table([*headers, *choice.HEADERS], lines, range(1, 7)).trimmed()
+        note = f"The figures are means. Unit of cost: {choice.cost_unit(found.choice)}."
+        return Section("The best interval", [_PLOT, table, quiet(note)])
     lines = [[*line(_BEST, found), *[""] * 5]]
     for other in found.others:
         gain = [*gap_cells(other.loses, decimals), *savings_cells(other)]
         lines.append([*line(other.policy, other), *gain])
-    headers = ["", "interval", "local", "goodput", "best gains", "95%", *SAVINGS_HEADERS]
-    table = Table(headers, lines, range(1, 9)).trimmed()
+    table = Table([*headers, "best gains", "95%", *SAVINGS_HEADERS], lines, range(1, 9)).trimmed()
     note = savings_note(found.others)
     if any(gap.mean < 0 and gap.margin for gap in losses) and not any(map(_beats_the_best, losses)):
-        note += " The gains below 0 are within chance."
+        note += " The gains below 0 are within noise."
     return Section("The best interval", [_PLOT, table, quiet(note)])
 
 
@@ -174,17 +234,24 @@ def _jobs(view: ResultView, found: BestInterval) -> Section:
         ]
         for job in found.jobs
     ]
-    headers = ["job", "interval", "local", "shape", "goodput", "within 0.1 point"]
+    headers = [
+        "job",
+        "interval",
+        "local",
+        "shape",
+        "goodput",
+        f"within {tolerance_words(found.by)}",
+    ]
     return Section("Each job", [Table(headers, lines, range(1, 5)).trimmed()] if lines[1:] else [])
 
 
 def spares_answer(found: BestSpares) -> Iterator[str]:
-    """How many spares to keep, and which counts are nearly as good."""
+    """Yield how many spares to keep, and which counts are nearly as good."""
     paid, (low, high) = share_words(found.paid_goodput), found.flat_range
     count = counted(found.value, found.noun) if found.value else f"no {found.noun}s"
     yield f"Keep {count}: goodput over all GPUs paid for is {paid}."
     if low < high:
-        yield f"Any count from {low:,} to {high:,} is within 0.1 point of that."
+        yield f"Any count from {low:,} to {high:,} is within 0.1 point of the best."
 
 
 def _spares(view: ResultView, found: BestSpares) -> Section:
@@ -197,14 +264,14 @@ def _spares(view: ResultView, found: BestSpares) -> Section:
         return [name, count, *(percent(share, view.decimals) for share in shares), *gain]
 
     lines = [line(_BEST, found), line("as written", found.as_written)]
-    headers = ["", "spares", "goodput", "paid for", "best gains", "95%", *SAVINGS_HEADERS[1:]]
-    note = quiet("“paid for” and the gains count the spares’ GPU-hours too.")
+    headers = ["", "spares", "goodput", "paid goodput", "best gains", "95%", *SAVINGS_HEADERS[1:]]
+    note = quiet("Paid goodput is training over all GPU-hours paid for, spares included.")
     table = Table(headers, lines, range(1, len(headers))).trimmed()
     return Section("The best count of spares", [_PLOT, table, note])
 
 
 def target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
-    """The values of the key that reach the target, or that all or none of them do."""
+    """Yield the values of the key that reach the target, or that all or none of them do."""
     key, shown, measure, estimate = found.key, found.shown.text, view.measure, found.headline
     target, score = f"{100 * found.target:.10g}%", share_words(estimate)
     tried = f"from {found.curve[0].text} to {found.curve[-1].text}"
@@ -215,7 +282,12 @@ def target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
     elif found.outcome == "reached":
         ranges = listed([_range(*ends) for ends in found.reached_in])
         yield f"For {measure} {target}, {key} must be {ranges}."
-        yield f"At {shown}, {measure} is {score}.{_doubt(*found.value_interval or (None, None))}"
+        yield f"At {shown}, {measure} is {score}."
+        low, high = found.value_interval or (None, None)
+        if not (low and high):
+            yield "The key has too little effect there to place the value well: add replications."
+        elif low.text != high.text:
+            yield f"The 95% confidence interval of that value is {low.text} to {high.text}."
     elif found.outcome == "always":
         yield f"{measure.capitalize()} reaches {target} with any {key} that was tried, {tried}."
         yield f"At worst, with {shown}, it is {score}."
@@ -234,13 +306,6 @@ def _range(low: KeyValue | None, high: KeyValue | None) -> str:
     return f"{low.text} or more" if low else f"{high and high.text} or less"
 
 
-def _doubt(low: KeyValue | None, high: KeyValue | None) -> str:
-    if not (low and high):
-        return " The curve is too flat there to place the value well: add replications."
-    between = f" Chance leaves the exact value between {low.text} and {high.text}."
-    return "" if low.text == high.text else between
-
-
 def _target(view: ResultView, found: TargetValue) -> Section:
     written = found.as_written
     lines: list[list[Cell]] = [
@@ -248,34 +313,3 @@ def _target(view: ResultView, found: TargetValue) -> Section:
         [Text(view.policies[1], "strong"), found.shown.text, share_words(found.headline)],
     ]
     return Section("The target", [_PLOT, Table(["", found.key, view.measure], lines, (1, 2))])
-
-
-def value_answer(found: BestValue) -> Iterator[str]:
-    """The best value of a key, beside the scenario as written."""
-    setting = f"{found.key} {found.shown.text}"
-    own = {each.policy: each for each in found.choice.policies}
-    best, written, bounds = own["best"], own["as written"], listed(found.choice.require)
-    if found.value is None:
-        tried = f"from {found.curve[0].text} to {found.curve[-1].text}"
-        yield f"No {found.key} {tried} meets {bounds}."
-        yield f"The nearest is {found.shown.text}, {choice.misses(best)}."
-        return
-    among = f" of the values that meet {bounds}" if bounds else ""
-    score = choice.score(found.choice, best)
-    yield f"{setting} {choice.WINS[found.choice.by]}{among}, with {score}."
-    if choice.misses(best):
-        yield f"In the final replications it fell just short, {choice.misses(best)}."
-    yield (
-        ", ".join(
-            filter(
-                None,
-                (
-                    f"As written it has {choice.score(found.choice, written)}",
-                    choice.misses(written),
-                ),
-            )
-        )
-        + "."
-    )
-    if found.at_an_end:
-        yield "That is the last value that could be tried, so a better one may lie beyond it."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from simcluster.decide.search_findings import Gain, Sensitivity
+from simcluster.report import choice
 from simcluster.report.blocks import Cell, NamedPlot, Section, Table, Text, quiet
 from simcluster.report.gains import (
     gap_cells,
@@ -13,42 +14,80 @@ from simcluster.report.gains import (
     savings_note,
     savings_words,
 )
+from simcluster.report.optimize import set_flags
 from simcluster.report.text import NINES, listed, usual_decimals
 from simcluster.report.view import ResultView
+from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
+
+_HEADERS = {"cost": "cost saved", "finish": "time saved"}
 
 
 def answer(found: Sensitivity) -> Iterator[str]:
-    """Which key to improve first, and what re-tuning the interval alone gains."""
+    """Yield which key to improve first, and what re-tuning the checkpoint interval alone gains."""
     top, retuned = found.gains[0], found.retuned
-    if top.gain.low is None:
+    if _gain(top).low is None:
         yield "One replication cannot rank the gains: ask for more."
-    elif top.gain.mean <= 0 or not top.gain.excludes_zero:
-        yield "No twofold improvement makes a difference that the data can show."
-    else:
-        gain = ", or ".join(filter(None, (gap_words(top.gain), savings_words(top))))
-        yield f"Fix {top.key} first: {top.change} gains {gain}."
+        return
+    if _helps(top):
+        saved = savings_words(top) * (found.by == "goodput")
+        yield f"Fix {top.key} first: {top.change} {_effect(found, top)}{saved and ', or '}{saved}."
         if top.indistinguishable_from:
-            yield f"The gain of {listed(top.indistinguishable_from)} cannot be told from it."
-    if retuned and is_gain(retuned.gain):
-        yield f"Before that, re-tuning the interval gains {gap_words(retuned.gain)} for free."
-    elif retuned and retuned.gain.low is not None:
+            yield f"Improving {listed(top.indistinguishable_from)} gains as much, within noise."
+    else:
+        yield "No twofold improvement makes a statistically significant difference."
+    if retuned and is_gain(relative_gain(found, retuned)):
+        yield f"Before that, re-tuning the checkpoint interval {_effect(found, retuned)}, for free."
+    elif retuned:
         yield "The checkpoint interval is already as good as the search could find."
 
 
-def section(view: ResultView, found: Sensitivity) -> Section:
-    """The gains as a plot and a table, the largest first."""
-    gains, retuned = found.gains, found.retuned
-    decimals = max(usual_decimals([each.gain for each in gains]), 0 if view.training else NINES)
+def relative_gain(found: Sensitivity, gain: Gain) -> Estimate:
+    """Return a gain by the objective as a share: a cost or a time saved is one of the file's."""
+    if not found.choice or found.by not in _HEADERS:
+        return _gain(gain)
+    written = next(own for own in found.choice.policies if own.policy == found.as_written.policy)
+    return _gain(gain).scaled(1 / (written.figure(found.by).mean or 1))
+
+
+def _gain(gain: Gain) -> Estimate:
+    return gain.objective_gain or gain.gain
+
+
+def _helps(gain: Gain) -> bool:
+    return _gain(gain).mean > 0 and _gain(gain).excludes_zero
+
+
+def _effect(found: Sensitivity, gain: Gain) -> str:
+    gap, size = _gain(gain), choice.figure(found.by, _gain(gain).mean)
+    if found.choice and found.by == "cost":
+        return f"saves {size} {choice.cost_unit(found.choice)}"
+    return {
+        "goodput": f"gains {gap_words(gap)}",
+        "finish": f"finishes the work {size} sooner",
+        "deadline": f"raises the chance of meeting the deadline by {gap_words(gap)}",
+    }[found.by]
+
+
+def sections(view: ResultView, found: Sensitivity) -> list[Section]:
+    """Return the gains as a plot and a table, the largest first, and the flags for the first."""
+    gains, retuned, by = found.gains, found.retuned, found.by
+    decimals = max(usual_decimals(list(map(_gain, gains))), 0 if view.training else NINES)
 
     def line(name: Cell, change: str, each: Gain) -> list[Cell]:
         # Money is GPU-hours at a price, and a terminal has no room for both.
-        _, hours, money = savings_cells(each)
-        return [name, quiet(change), *gap_cells(each.gain, decimals), money or hours]
+        (_, hours, money), gap = savings_cells(each), _gain(each)
+        cells = gap_cells(gap, decimals)
+        if by in _HEADERS:
+            size, noise = (choice.figure(by, abs(number)) for number in (gap.mean, gap.margin))
+            cells = ["−" * (gap.mean < 0) + size, quiet(f"±{noise}" * bool(gap.margin))]
+        return [name, quiet(change), *cells, "" if by == "cost" else money or hours]
 
-    headers = ["", "", "points", "95%", "GPU-hours" if gains[0].money is None else "money"]
+    saved = "GPU-hours" if gains[0].money is None else "money"
+    headers = ["", "", _HEADERS.get(by, "points"), "95%", saved]
     lines = [line(each.key, each.change, each) for each in gains]
-    note = f"Gains overlap, so they do not add up. {savings_note(gains, 'The amounts')}"
+    amounts = "" if by == "cost" else savings_note(gains, "The amounts")
+    note = f"Gains overlap, so they do not add up. {amounts}"
     if retuned:
         ends = (each.interval_s or math.inf for each in (found.as_written, retuned))
         one = len(view.jobs) == 1 and all(row.local_interval_s is None for row in view.training)
@@ -56,6 +95,12 @@ def section(view: ResultView, found: Sensitivity) -> Section:
         lines.insert(0, line(Text("re-tuning alone", "strong"), change, retuned))
         note = f"The other gains come on top of re-tuning, each with its own best interval. {note}"
     table = Table(headers, lines, range(2, 5)).trimmed()
-    return Section(
-        "What to fix first", [NamedPlot("sensitivity"), table, quiet(note)], "each twice as good"
-    )
+    advised = gains[0] if _helps(gains[0]) else retuned
+    return [
+        Section(
+            "What to fix first",
+            [NamedPlot("sensitivity"), table, quiet(note)],
+            "each twice as good",
+        ),
+        Section("To simulate the first fix", set_flags(advised.settings if advised else {})),
+    ]

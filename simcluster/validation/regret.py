@@ -61,23 +61,23 @@ def regret(
     terms = analytic.terms(scenario, job)
     if chosen.first < chosen.durable == math.inf:
         tier = chosen.tiers.index(chosen.first)
-        parameter, delta = tuning.local_parameter(scenario, index, tier), chosen.first_cost
+        variable, delta = tuning.local_variable(scenario, index, tier), chosen.first_cost
     else:
-        parameter, delta = tuning.interval_parameter(scenario, index), terms.delta
-    if parameter is None or not delta or terms.mtbf == math.inf:
+        variable, delta = tuning.interval_variable(scenario, index), terms.delta
+    if variable is None or not delta or terms.mtbf == math.inf:
         return None
     if all_jobs:
-        alone = parameter.set_to
-        parameter = replace(parameter, set_to=lambda interval: _copied(alone(interval), index))
-    best = tuning.quick_search(parameter, execution, own=len(scenario.jobs) > 1 and not all_jobs)
-    theirs = parameter.set_to(max(analytic.optimal_interval(delta, terms.mtbf), SHORTEST_INTERVAL))
+        alone = variable.set_to
+        variable = replace(variable, set_to=lambda interval: _copied(alone(interval), index))
+    best = tuning.quick_search(variable, execution, own=len(scenario.jobs) > 1 and not all_jobs)
+    theirs = variable.set_to(max(analytic.optimal_interval(delta, terms.mtbf), SHORTEST_INTERVAL))
     top, advised, own = (
         sample(case, None if all_jobs else job, execution)
-        for case in (parameter.set_to(best), theirs, scenario)
+        for case in (variable.set_to(best), theirs, scenario)
     )
-    interval = tuning.value_of(theirs, parameter)
+    interval = tuning.value_of(theirs, variable)
     # The search keeps to intervals that cover an async write, and either of these may not.
-    for rival, its_interval in ((advised, interval), (own, tuning.value_of(scenario, parameter))):
+    for rival, its_interval in ((advised, interval), (own, tuning.value_of(scenario, variable))):
         if rival.beats(top):
             top, best = rival, its_interval
     return Regret(

@@ -32,7 +32,7 @@ def test_it_finds_each_lever_however_it_is_written():
       v1.5: {nodes: 4, checkpoint: {stall: 8 s}}
     failures:
       rate: {scope: node, rate: 2 / y, repair: 1 d, recovery: {detection: 10 min}}
-      seen: {scope: rack, observed: {faults: 2, over: 10 d, parts: 2},
+      seen: {scope: rack, observed: {faults: 2, over: 10 d, parts: 2, dead_time: 0 s},
              outage: {distribution: uniform, min: 1 h, max: 3 h}}
       script: {scope: node, events: [1 h]}
     stragglers: {hot: {scope: node, mtbf: 5 d, speed: 80%, lasts: 2 h}}
@@ -60,6 +60,7 @@ def test_it_finds_each_lever_however_it_is_written():
             "failures.rate.recovery.detection": 300,
             "failures.seen.mtbf": 20 * 86_400,
             "failures.seen.outage": 3600,
+            "failures.script.repair": 2.75 * 86_400,
             "stragglers.hot.mtbf": 10 * 86_400,
             "stragglers.hot.lasts": 3600,
             "checkpoint.stall": 1,

@@ -142,7 +142,7 @@ def test_the_index_names_a_policy_that_leads_at_every_point():
         (0.0005, 0.0001, "loses 0.050 ±0.020 points"),
         (-0.00024, 0.0001, "loses next to nothing"),
         (-0.0005, 0.0001, "is better by 0.050 ±0.020 points"),
-        (0.005, 0.005, "cannot be told from it"),
+        (0.005, 0.005, "is within noise of the best"),
     ],
 )
 def test_a_rule_is_set_against_the_best_interval_with_its_noise(loss, error, words):

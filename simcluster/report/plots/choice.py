@@ -15,11 +15,17 @@ from simcluster.report.view import ResultView
 from simcluster.stats.estimates import Estimate
 
 _MOST_POINTS, _SEEN_FACTOR = 16, 1.3
+TITLES: dict[By, str] = {
+    "goodput": "Goodput",
+    "cost": "Cost",
+    "finish": "Finish time",
+    "deadline": "The chance of meeting the deadline",
+}
 _HOLLOW = " A hollow point misses a requirement."
 
 
 def cost_plot(view: ResultView) -> style.Plot:
-    """Each policy's cost against its finish time or, without the same work, its goodput."""
+    """Plot each policy's cost against its finish time or, without the same work, its goodput."""
     found = view.choice
     assert found
     shown = ([own for own in found.policies if not own.stalls] or found.policies)[:_MOST_POINTS]
@@ -42,7 +48,7 @@ def cost_plot(view: ResultView) -> style.Plot:
 
 
 def value_plot(found: BestValue) -> style.Plot:
-    """The objective at each value that the search tried, leaving out those far worse."""
+    """Plot the objective at each value that the search tried, leaving out those far worse."""
     by, best = found.choice.by, next(p for p in found.curve if p.value == found.shown.value)
     top = best.objective.mean
     near = [
@@ -54,12 +60,7 @@ def value_plot(found: BestValue) -> style.Plot:
     subtitle = "In the search’s replications, with 95% intervals." + _HOLLOW * bool(
         found.choice.require
     )
-    name = (
-        "The chance of meeting the deadline"
-        if by == "deadline"
-        else choice.MEASURES[by].capitalize()
-    )
-    plot, (axes,) = style.figure(f"{name} by {found.key}", subtitle)
+    plot, (axes,) = style.figure(f"{TITLES[by]} by {found.key}", subtitle)
     costs = choice.cost_unit(found.choice.model_copy(update={"cost_per": found.cost_per}))
     unit, look = _scale(axes.yaxis, by, top, costs), style.series(0)
     means = [point.objective.mean / unit for point in curve]

@@ -15,11 +15,13 @@ from simcluster.decide.search_findings import (
     TargetValue,
 )
 from simcluster.report import style
-from simcluster.report.plots.choice import value_plot
+from simcluster.report.optimize import tolerance_words
+from simcluster.report.plots.choice import TITLES, value_plot
 from simcluster.report.plots.estimates import forest_plot
 from simcluster.report.plots.rows import MOST_ROWS
 from simcluster.report.plots.sweep import draw_estimates
 from simcluster.report.plots.sweep_axes import tick_values
+from simcluster.report.sensitivity import relative_gain
 from simcluster.report.view import ResultView
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
 
@@ -31,19 +33,24 @@ _ROUND_TIMES = [
     *(DAY * n for n in (1, 2, 4, 7, 14, 30, 90, 365)),
 ]
 _SEEN_POINTS = 0.03
-"""How far below its top a plot of spares reaches. With too few, goodput falls to nothing."""
+"""The range of goodput that a plot of spares shows. With too few, goodput falls to nothing."""
 
 
 def sensitivity_plot(view: ResultView) -> style.Plot:
-    """What each twofold improvement gains."""
+    """Plot what each twofold improvement gains."""
     found = view.findings
     assert isinstance(found, Sensitivity)
-    entries = [(each.key, each.gain) for each in found.gains[:MOST_ROWS]]
-    subtitle = "Each made twice as good, with 95% intervals."
+    entries = [(each.key, relative_gain(found, each)) for each in found.gains[:MOST_ROWS]]
+    subtitle = "Each made twice as good, with 95% confidence intervals."
     if found.retuned:
-        entries.insert(0, ("re-tuning the interval alone", found.retuned.gain))
+        entries.insert(0, ("re-tuning the interval alone", relative_gain(found, found.retuned)))
         subtitle += " The gains below the first line come on top of re-tuning."
-    measure = f"gain in {view.measure} (percentage points)"
+    measure = {
+        "goodput": f"gain in {view.measure} (percentage points)",
+        "cost": "cost saved (%)",
+        "finish": "time saved (%)",
+        "deadline": "gain in the chance of meeting the deadline (percentage points)",
+    }[found.by]
     plot = forest_plot("What to fix first", subtitle, entries, measure)
     if found.retuned:
         plot.axes[0].axhline(0.5, color=style.MUTED, linewidth=0.6)
@@ -51,7 +58,7 @@ def sensitivity_plot(view: ResultView) -> style.Plot:
 
 
 def optimum_plot(view: ResultView) -> style.Plot:
-    """The result at each value that `optimize` tried, with the best or the target marked."""
+    """Plot the result at each value that `optimize` tried, with the best or the target marked."""
     if isinstance(found := view.findings, TargetValue):
         return _target(view, found)
     if isinstance(found, BestValue):
@@ -62,11 +69,14 @@ def optimum_plot(view: ResultView) -> style.Plot:
 
 def _interval(found: BestInterval) -> style.Plot:
     job = next(job for job in found.jobs if job.job == found.job)
-    whose = f" of job {job.job}" if len(found.jobs) > 1 else ""
-    subtitle = "Against the best, in the search’s replications. The band is within 0.1 point of it."
-    plot, axes = _figure(f"Goodput{whose} by checkpoint interval", subtitle)
-    curve = [(point.interval_s, point.difference) for point in job.curve]
-    axes.set(xscale="log", xlabel="checkpoint interval", ylabel="difference (percentage points)")
+    whose = f" of job {job.job}" if found.jobs[1:] and found.by == "goodput" else ""
+    subtitle = f"Relative to the best. The band is within {tolerance_words(found.by)} of it."
+    plot, axes = _figure(f"{TITLES[found.by]}{whose} by checkpoint interval", subtitle)
+    scale, unit = 1.0, "percentage points"
+    if found.choice and found.by in ("cost", "finish"):
+        scale, unit = 1 / (found.choice.policies[0].figure(found.by).mean or 1), "%"
+    curve = [(point.interval_s, point.difference.scaled(scale)) for point in job.curve]
+    axes.set(xscale="log", xlabel="checkpoint interval", ylabel=f"difference ({unit})")
     if not curve or not job.flat_range_s:
         return plot
     draw_estimates(axes, curve, style.series(0))
@@ -85,7 +95,7 @@ def _interval(found: BestInterval) -> style.Plot:
 
 
 def _spares(found: BestSpares) -> style.Plot:
-    subtitle = "Over all GPUs paid for, in the search’s replications. The band is within 0.1 point."
+    subtitle = "Over all GPUs paid for, spares included. The band is within 0.1 point of the best."
     plot, axes = _figure(f"Goodput by {found.noun}s", subtitle)
     curve = [(point.value, point.paid_goodput) for point in found.curve]
     top = max(estimate.mean for _, estimate in curve)
@@ -102,7 +112,7 @@ def _spares(found: BestSpares) -> style.Plot:
 
 
 def _target(view: ResultView, found: TargetValue) -> style.Plot:
-    subtitle = "In the search’s replications, with 95% intervals. The dashed line is the target."
+    subtitle = "With 95% confidence intervals. The dashed line is the target."
     plot, axes = _figure(f"{view.measure.capitalize()} by {found.key}", subtitle)
     shown, curve = found.shown, _changing_part(found)
     draw_estimates(axes, [(point.value, point.headline) for point in curve], style.series(0))
@@ -118,7 +128,7 @@ def _target(view: ResultView, found: TargetValue) -> style.Plot:
 
 
 def _changing_part(found: TargetValue) -> list[TargetPoint]:
-    """The curve without its flat ends, and without a 0 that would rule out a log scale."""
+    """Return the curve without its flat ends, and without a 0 that would rule out a log scale."""
     curve = found.curve
     if len(curve) > 2 and not curve[0].value and curve[-1].value > 1000 * curve[1].value:
         curve = curve[1:]

@@ -1,0 +1,301 @@
+"""The objective as a function of one variable, simulated on demand. Every search runs on it.
+
+Near its top a curve is flatter than the noise, so the best point tried is a poor estimate of the
+optimum. A polynomial through the points around it is a good one, unless the curve has a corner or a
+step. Then some point is significantly better than the polynomial's top, and the search zooms in.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from simcluster.decide.objective import GOODPUT, Objective
+from simcluster.decide.trials import Trials, effort
+from simcluster.errors import InputError
+from simcluster.scenario.model import Scenario
+from simcluster.stats.estimates import Floats
+from simcluster.stats.outcomes import Outcomes
+
+FLAT = 0.001
+"""Values within 0.1 point of the best share, or 0.1% of the best cost or time, are as good."""
+
+Condition = Callable[[float], bool]
+
+_STEPS = (2, 2, 2, 4, 4, 8, 16, 32)
+"""The factors of a walk outwards. With the first doubling they reach a million times the start."""
+_DEGREE, _WINDOW, _DENSE_WINDOW, _ZOOMS, _SCAN = 4, 9, 41, 5, 400
+_MOST_EFFORT_ON_A_PLATEAU = 8
+"""As a multiple of the effort at the start."""
+_MET, _BARELY_MET, _MISSED = 0.0, 0.5, 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    """One number of a scenario that a search can change, between `low` and `high`."""
+
+    start: float
+    low: float
+    high: float
+    snap: Callable[[float], float]
+    """Returns the nearest value that can be set."""
+    set_to: Callable[[float], Scenario]
+    """Returns the scenario with this value, or raises InputError if that cannot be simulated."""
+    precision: float = 0.01
+    """The relative width at which a bisection stops."""
+    patience: int = 1
+    """How many bad values in a row end a walk outwards."""
+    grid: tuple[float, ...] = ()
+    """Values to try whatever the start, such as 0, which no halving reaches."""
+    scan: bool = False
+    """Whether to try the whole range closely. It pays where each small peak is a true gain."""
+    jagged: bool = False
+    """Whether small peaks are accidents of one fault log, so that only the trend counts."""
+
+
+class Curve:
+    """The outcomes at each value of a variable that has been tried, on common random numbers.
+
+    `figure` measures outcomes in place of the objective, as in `Outcomes.paid_goodput`.
+    """
+
+    def __init__(
+        self,
+        variable: Variable,
+        trials: Trials,
+        objective: Objective = GOODPUT,
+        figure: Callable[[Outcomes], Outcomes] | None = None,
+    ) -> None:
+        self.variable, self.trials, self.objective = variable, trials, objective
+        self.low, self.high, self._figure = variable.low, variable.high, figure
+        self.scores: dict[float, Outcomes] = {}
+        """The outcomes at each value tried, measured by the objective."""
+        self._shortfalls: dict[float, float] = {}
+        self.start = self.nearest(variable.start)
+
+    @property
+    def values(self) -> list[float]:
+        """The values tried, in rising order."""
+        return sorted(self.scores)
+
+    @property
+    def best(self) -> float:
+        """The value with the best mean, of those that come nearest to meeting the requirements."""
+        return min(self.scores, key=lambda v: (self._shortfalls[v], -self.scores[v].merit))
+
+    def nearest(self, value: float) -> float:
+        """Return the nearest value in range that can be set."""
+        if value in self.scores:
+            return value
+        return self.variable.snap(min(max(value, self.low), self.high))
+
+    def visit(self, values: Iterable[float]) -> list[float]:
+        """Simulate the nearest values that can be set, and return them in rising order."""
+        return self._run(map(self.nearest, values))
+
+    def add(self, cases: dict[float, Scenario]) -> None:
+        """Simulate these scenarios as the points at these values, in or out of range."""
+        for value, outcomes in zip(cases, self.trials(cases.values()), strict=True):
+            self.scores[value] = self._figure(outcomes) if self._figure else outcomes
+            self._shortfalls[value] = self._shortfall(outcomes)
+        if cases and not self._figure:
+            # All together, since costs must share one unit of work.
+            scores = self.objective.scores(list(self.scores.values()))
+            self.scores = dict(zip(self.scores, scores, strict=True))
+
+    def meets(self, value: float) -> bool:
+        """Return whether a value that was tried meets every requirement."""
+        return self._shortfalls[value] < _MISSED
+
+    def meets_as_surely(self, value: float, other: float) -> bool:
+        """Return whether a value does at least as well as another against the requirements."""
+        return self._shortfalls[value] <= self._shortfalls[other]
+
+    def beats(self, value: float, other: float, errors: float = 3.0) -> bool:
+        """Return whether a value is nearer to the requirements, or else significantly better."""
+        nearer = self._shortfalls[other] - self._shortfalls[value]
+        if abs(nearer) > FLAT or not self.meets(value):
+            return nearer > FLAT
+        return self.scores[value].beats(self.scores[other], errors)
+
+    def is_beaten(self, value: float) -> bool:
+        """Return whether the best value tried beats this one."""
+        return self.beats(self.best, value)
+
+    def as_good_as(self, best: float, tolerance: float) -> Condition:
+        """Return a test of whether a value is within a tolerance of `best`, as `FLAT` is meant."""
+        floor = self.scores[best].merit - self._depth(best, tolerance)
+        return lambda v: self.meets_as_surely(v, best) and self.scores[v].merit >= floor
+
+    def bracket(self, too_far: Condition, reach: int = 1) -> None:
+        """Walk outwards on each side, until its last values are `too_far` or the range ends.
+
+        The walk begins with the start, and `reach` doublings and halvings of it.
+        """
+        around = [self.start * 2.0**power for power in range(-reach, reach + 1) if power]
+        if self.variable.scan:
+            around += np.geomspace(self.variable.low, self.variable.high, _SCAN).tolist()
+        self._run([self.start, *self.variable.grid, *map(self.nearest, around)])
+        for factor in _STEPS:
+            further = [self._step(side, factor, too_far) for side in (-1, 1)]
+            if not self._run(filter(None, further)):
+                return
+
+    def crossing(self, inside: float, side: int, holds: Condition) -> float:
+        """Return the last value at which a condition holds, below (-1) or above (1) `inside`."""
+        for value in self.values[::side]:
+            if side * value > side * inside:
+                if not holds(value):
+                    return self._bisect(inside, value, lambda v: bool(self._run([v])) and holds(v))
+                inside = value
+        return inside
+
+    def maximize(self, reach: int = 1) -> float:
+        """Return the best value that meets the requirements, or else the nearest to meeting them.
+
+        That is the start if no value makes a significant difference.
+        """
+        self.bracket(self.is_beaten, reach)
+        if not any(map(self.is_beaten, self.scores)):
+            return self.start if self.meets(self.start) else self.best
+        if self.variable.scan:
+            return self._top_of_scan()
+        self._close_in()
+        if self.variable.jagged:
+            top = self._top_of_trend(self._top_of_trend(self.best, 3.0), 2.0)
+            if self.meets_as_surely(top, self.best):
+                return top
+        width = 2.0
+        for _ in range(_ZOOMS):
+            guess = self._at_requirement()
+            if guess is None or self.is_beaten(guess):
+                guess = self._top_of_trend(self.best, width)
+            if not any(self.beats(value, guess) for value in self.scores):
+                return guess
+            if not self.meets(self.best) and self.best in (self.values[0], self.values[-1]):
+                break
+            width **= 1 / 3
+        return self.best
+
+    def flat_range(self, best: float, tolerance: float = FLAT) -> tuple[float, float]:
+        """Return the ends of the stretch around `best` that stays within a tolerance of it."""
+        (best,) = self.visit([best])
+        holds = self.as_good_as(best, tolerance)
+        self.bracket(lambda value: not holds(value), reach=0)
+        smooth = not self.objective.counts_runs and not self.objective.requirements
+        if self.variable.jagged and smooth and (trend := self._trend(best, 2.0)):
+            values, merits = trend
+            flat = merits >= merits.max() - self._depth(best, tolerance)
+            low, high = map(self.nearest, values[flat][[0, -1]].tolist())
+            return (
+                self.crossing(low, -1, holds) if flat[0] else low,
+                self.crossing(high, 1, holds) if flat[-1] else high,
+            )
+        return self.crossing(best, -1, holds), self.crossing(best, 1, holds)
+
+    def _run(self, values: Iterable[float]) -> list[float]:
+        """Simulate exactly these values, and return those that can run, in rising order."""
+        wanted = sorted(set(values))
+        self.add({v: case for v in wanted if v not in self.scores and (case := self._case(v))})
+        return [value for value in wanted if value in self.scores]
+
+    def _depth(self, best: float, tolerance: float) -> float:
+        top = self.scores[best]
+        return tolerance * (top.mean if top.lower_is_better else 1.0)
+
+    def _shortfall(self, outcomes: Outcomes) -> float:
+        """Grade outcomes against the requirements, the lowest being best.
+
+        One that meets them only within its confidence interval would often miss them on fresh
+        replications, so it comes after those that meet them surely.
+        """
+        checks = self.objective.checks(outcomes)
+        if all(check.met for check in checks):
+            return _MET if all(check.sure for check in checks) else _BARELY_MET
+        return _MISSED + min(self.objective.shortfall(outcomes, checks), 1e3)
+
+    def _case(self, value: float) -> Scenario | None:
+        try:
+            return self.variable.set_to(value)
+        except InputError:
+            return None
+
+    def _step(self, side: int, factor: float, too_far: Condition) -> float | None:
+        """Return the next value of a walk outwards, or None if this side is done."""
+        walked = [value for value in self.values[::side] if value]
+        end, last = walked[-1], walked[-self.variable.patience :]
+        if all(map(too_far, last)) and side * self.best <= side * end:
+            return None
+        if (value := self.nearest(end * factor**side)) in self.scores:
+            return None
+        before = walked[-2:][0]
+        level = not self.beats(before, end) and not self.beats(end, before)
+        usual = effort(self.variable.set_to(self.start)) if level else math.inf
+
+        def worth_running(value: float) -> bool:
+            case = self._case(value)
+            return case is not None and effort(case) <= _MOST_EFFORT_ON_A_PLATEAU * usual + 100
+
+        if not worth_running(value):
+            value = end if self._case(value) else self._bisect(end, value, worth_running)
+            self.low, self.high = (value, self.high) if side < 0 else (self.low, value)
+        return value
+
+    def _middle(self, one: float, other: float) -> float | None:
+        """Return a value between two others, or None if they are as close as is needed."""
+        low, high = sorted((one, other))
+        if high - low <= self.variable.precision * high + 1e-9 * self.start:
+            return None
+        middle = self.nearest(math.sqrt(low * high) or high / 2)
+        return middle if low < middle < high else None
+
+    def _bisect(self, inside: float, outside: float, holds: Condition) -> float:
+        while (middle := self._middle(inside, outside)) is not None:
+            inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+        return inside
+
+    def _at_requirement(self) -> float | None:
+        """Return the last eligible value on the way to better ones that miss a requirement."""
+        best, top = self.best, max(self.scores, key=lambda value: self.scores[value].merit)
+        if not self.meets(best) or self.meets_as_surely(top, best):
+            return None
+        return self.crossing(best, 1 if top > best else -1, lambda v: self.meets_as_surely(v, best))
+
+    def _close_in(self) -> None:
+        """Halve the long strides of the walk that lie beside the best value."""
+        tried = 0
+        while tried < (tried := len(self.scores)):
+            values, best = self.values, self.best
+            at = values.index(best)
+            far = [v for v in values[max(at - 1, 0) : at + 2] if not best / 2.5 < v < 2.5 * best]
+            self.visit(math.sqrt(best * value) for value in far if best and value)
+
+    def _top_of_scan(self) -> float:
+        width = (self.high / self.low) ** (2 / _SCAN)
+        for zoom in range(_ZOOMS):
+            self._window(self.best, width ** (0.1**zoom), _DENSE_WINDOW)
+        return self.best
+
+    def _top_of_trend(self, centre: float, width: float) -> float:
+        if trend := self._trend(centre, width):
+            values, merits = trend
+            return next(iter(self.visit([float(values[merits.argmax()])])), self.best)
+        return self.best
+
+    def _trend(self, centre: float, width: float) -> tuple[Floats, Floats] | None:
+        """Return close values around `centre`, and their fitted merits. None if too few can run."""
+        window = self._window(centre, width, _DENSE_WINDOW if self.variable.jagged else _WINDOW)
+        if len(window) <= _DEGREE + 1:
+            return None
+        merits = [self.scores[value].merit for value in window]
+        fitted = np.polynomial.Polynomial.fit(np.log(window), merits, _DEGREE)
+        values = np.geomspace(window[0], window[-1], 401)
+        return values, fitted(np.log(values))
+
+    def _window(self, centre: float, width: float, points: int) -> list[float]:
+        low, high = max(centre / width, self.low), min(centre * width, self.high)
+        spread = np.geomspace(low, high, points).tolist() if centre else []
+        return list(filter(None, self.visit(spread)))
