@@ -66,8 +66,3 @@ def write_whole(path: Path, content: bytes | str) -> None:
 def without_folders(text: str) -> str:
     """Return the text with each absolute path in it cut down to the file's name."""
     return _FOLDERS.sub("", text)
-
-
-def holds_other_than(path: Path, text: str) -> bool:
-    """Whether `path` exists with other contents than `text`, which writing it would destroy."""
-    return path.exists() and not (path.is_file() and path.read_bytes() == text.encode())

@@ -11,7 +11,7 @@ from simcluster.api.arguments import conditions, texts
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.pipeline import fit_file, merge_window
 from simcluster.fit.summary import FitSummary
-from simcluster.logs import LogOptions
+from simcluster.logs.fault_log import LogOptions
 from simcluster.report.plots.fit import fit_plots
 from simcluster.report.style import png
 from simcluster.scenario.model import Scenario
@@ -21,7 +21,7 @@ from simcluster.store.outputs import forcing, write_files
 
 @dataclass(frozen=True, repr=False)
 class Fit:
-    """What `fit_log` returns: a log's figures, and a scenario made from them."""
+    """A fault log's statistics and a scenario made from them, as `fit_log` returns."""
 
     record: FitSummary
     """The figures of `data`, as typed records."""
@@ -34,11 +34,11 @@ class Fit:
 
     @cached_property
     def data(self) -> dict[str, Any]:
-        """What `simcluster fit --json` prints."""
+        """The statistics as plain data, as `simcluster fit --json` prints them."""
         return self.record.model_dump(by_alias=True)
 
     def plots(self) -> dict[str, Any]:
-        """Figures of `faults` over time and, where the log allows, `gaps` and `repairs`."""
+        """Return Matplotlib figures by name: `faults`, and if the log allows, `gaps`, `repairs`."""
         return fit_plots(self.findings)
 
     def write(
@@ -46,7 +46,7 @@ class Fit:
         *,
         scenario: str | Path | None = None,
         plots: str | Path | None = None,
-        force: bool = True,
+        force: bool = False,
     ) -> list[Path]:
         """Save the scenario as a file and the plots in a folder, and return the files.
 
@@ -71,6 +71,7 @@ def fit_log(
     base: ScenarioLike | None = None,
     goodput: bool = True,
     whole_log: bool = False,
+    replay: bool = True,
     since: object = None,
     until: object = None,
     merge: float | str = LogOptions.merge,
@@ -97,6 +98,7 @@ def fit_log(
             as the cost of a checkpoint.
         goodput: Whether to simulate the log and the model, and compare their goodputs.
         whole_log: Make the scenario the model of the log's own window, and not a forecast.
+        replay: Whether the scenario may replay the log, if no model reproduces it.
         since: When the log begins, as `--from`.
         until: When it ends, as `--to`.
         merge: Count faults this close, on any nodes, as one: seconds, or a duration.
@@ -117,5 +119,5 @@ def fit_log(
         until=None if until is None else str(until),
         merge=merge_window(merge),
     )
-    fitted = fit_file(Path(path), nodes, options, base, goodput=goodput, whole_log=whole_log)
-    return Fit(*fitted, Path(path).absolute())
+    flags = {"goodput": goodput, "whole_log": whole_log, "replay": replay}
+    return Fit(*fit_file(Path(path), nodes, options, base, **flags), Path(path).absolute())

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from simcluster.cli.options import echo_json, force_option
 from simcluster.errors import InputError, Problem
-from simcluster.files import holds_other_than
-from simcluster.logs import LogOptions
+from simcluster.logs.fault_log import LogOptions
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -28,9 +28,12 @@ PATH = click.Path(path_type=Path, readable=False)
 @click.option(
     "--whole-log", is_flag=True, help="Write the model of the log's own window, not a forecast."
 )
+@click.option(
+    "--replay/--no-replay", default=True, help="Write a replay of the log if no model matches it."
+)
 @click.option("--base", metavar="SCENARIO", help="Take the cluster, job and costs from this one.")
 @click.option("--plots", metavar="DIR", type=PATH, help="Draw faults, gaps and repairs as PNGs.")
-@click.option("--force", is_flag=True, help="Replace a scenario file that holds something else.")
+@force_option
 @click.option("--goodput/--no-goodput", default=True, help="Simulate the log and the model.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 @click.option("--time", metavar="COLUMN", help="The column of each fault's time.")
@@ -65,7 +68,6 @@ def command(
     nodes: str | None,
     scenario: Path | None,
     plots: Path | None,
-    force: bool,
     as_json: bool,
     where: tuple[str, ...],
     **options: Any,
@@ -83,15 +85,16 @@ def command(
         cause = "it is required, since nodes that never failed are not in a log"
         raise InputError(Problem(cause, "give the size of the fleet", "--nodes"))
     from simcluster.api.fit import fit_log
-    from simcluster.cli.options import echo_json
     from simcluster.cli.progress import compile_display
     from simcluster.report.console import note, show, warn
     from simcluster.report.fit import fit_blocks
+    from simcluster.store.outputs import require_replaceable
 
+    pngs = [plots / f"{name}.png" for name in ("faults", "gaps", "repairs")] if plots else []
+    require_replaceable(pngs, "fit")
     with compile_display():
         fit = fit_log(log, nodes, where=conditions(where), **options)
-    if scenario and scenario.exists():
-        check_replaceable(scenario, fit.scenario_text, force and not scenario.samefile(log))
+    written = fit.write(scenario=scenario, plots=plots)
     for remark in fit.record.notes:
         note(remark)
     for warning in fit.record.warnings:
@@ -100,22 +103,15 @@ def command(
         echo_json(fit.data)
     else:
         show(*fit_blocks(fit.record))
-    for path in fit.write(scenario=scenario, plots=plots):
+    for path in written:
         click.echo(f"Wrote {click.format_filename(path)}", err=True)
 
 
 def conditions(written: tuple[str, ...]) -> dict[str, list[str]]:
-    """The values of --where, for each column."""
+    """Return the values given with --where, by column."""
     values: dict[str, list[str]] = {}
     for column, equals, value in (condition.partition("=") for condition in written):
         if not equals or not column.strip():
             raise InputError(Problem("it needs a column and a value", "write cause=GPU", "--where"))
         values.setdefault(column, []).append(value.removeprefix("="))
     return values
-
-
-def check_replaceable(path: Path, text: str, force: bool) -> None:
-    """Refuse a --scenario that would destroy a file."""
-    if not (force and path.is_file()) and holds_other_than(path, text):
-        cause = f"{click.format_filename(path)} exists and holds something else"
-        raise InputError(Problem(cause, "choose another name, or add --force", "--scenario"))

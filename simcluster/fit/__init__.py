@@ -1,7 +1,7 @@
-"""What a fault log shows, and the scenario that is made from it, for `simcluster fit`.
+"""Fits models to a fault log and makes a scenario from them, for `simcluster fit`.
 
 Start at `pipeline`, which runs the steps in order. `counts`, `gaps`, `weibull`, `bursts`,
 `burst_sizes`, `neighbours` and `repairs` each estimate one kind of thing, and `model_choice` picks
-among their models. `holdout` and `nodes_down` test the choice against the log. `forecast` carries
-it past the log's end, by `recent_rate`, and `backtest` tests that.
+among their models. `forecast` carries the choice past the log's end, by `recent_rate` and
+`backtest`. `holdout` and `nodes_down` check it against the log, and `replay` acts on a miss.
 """

@@ -6,41 +6,42 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from simcluster.fit import counts, repairs
-from simcluster.fit.fleet import Fleet
-from simcluster.fit.model_choice import Choice, choose
-from simcluster.fit.repairs import Durations
-from simcluster.fit.uncertainty import Measurement, unmeasured
-from simcluster.logs import FaultLog, LogOptions
+from simcluster.fit.fleet import LoggedFleet
+from simcluster.fit.model_choice import ModelChoice, choose
+from simcluster.fit.repairs import KaplanMeier
+from simcluster.fit.uncertainty import bound_warnings
+from simcluster.logs.fault_log import FaultLog, LogOptions
 from simcluster.scenario.model import Cluster, Delay, Failure
+from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
 from simcluster.units.text import counted
 
 
 @dataclass(frozen=True)
 class LogAnalysis:
-    """What `Fit.findings` holds. `Fit.data` has the figures as plain data."""
+    """A fault log and the models fitted to it. `Fit.data` has the figures as plain data."""
 
     log: FaultLog
-    """As it was read. The fleet's may run on another clock."""
+    """The log as it was read. `fleet.log` differs for a log of jobs: it has no idle time."""
     nodes: int
     options: LogOptions
-    fleet: Fleet
-    choice: Choice
-    rate: Measurement
-    repairs: Durations | None
+    fleet: LoggedFleet
+    choice: ModelChoice
+    rate: Estimate
+    repairs: KaplanMeier | None
     repair: Delay | None
-    requeues: Durations | None
+    requeues: KaplanMeier | None
     cluster: Cluster
-    """The base scenario's or an assumed one, with a scope for each of the choice's blocks."""
+    """The base scenario's cluster or an assumed one, with a scope for each block that fails."""
     failures: tuple[Failure, ...]
-    """The choice's sources, on that cluster."""
+    """The chosen model's failure sources, with the scope names of `cluster`."""
 
     @classmethod
     def of(
         cls, log: FaultLog, nodes: int, options: LogOptions, base: Cluster | None = None
     ) -> LogAnalysis:
-        """Fit the models to the log of a fleet of `nodes` nodes."""
-        fleet = Fleet.of(log, nodes)
+        """Return the analysis of the log of a fleet of `nodes` nodes."""
+        fleet = LoggedFleet.of(log, nodes)
         seen, repair = repairs.repair_times(log, fleet.resolution) or (None, None)
         usage, requeues = log.details and log.details.usage, None
         if usage and len(usage.requeue_gaps):
@@ -50,10 +51,13 @@ class LogAnalysis:
         return cls(log, nodes, options, fleet, choice, rate, seen, repair, requeues, *placed)
 
     def doubts(self, whole_log: bool) -> list[str]:
-        """Where the sources say more than the log does, or less. A forecast has no slow bursts."""
+        """Return a warning for each parameter of the scenario that the log could not pin down.
+
+        Slow bursts count only with `whole_log`, since a forecast leaves them out.
+        """
         found = [*self.choice.warnings, *(self.choice.slow_warnings if whole_log else ())]
         for key, spread in repairs.measured_spread(self.repair or Delay()).items():
-            found += unmeasured(f"the {key} of repair times", spread, f"{spread.value:.3g}")
+            found += bound_warnings(f"the {key} of repair times", spread, f"{spread.mean:.3g}")
         return found
 
     @property

@@ -1,4 +1,4 @@
-"""Takes the size of bursts from the counts of faults.
+"""Estimates the size of bursts from the counts of faults.
 
 Gaps show what share of faults come close after another, but not whether those make a few large
 bursts or many small ones. Bursts that are over quickly are counted one by one. Slower ones overlap,
@@ -17,37 +17,31 @@ from scipy import optimize
 
 from simcluster.fit.bursts import FOLLOWERS, Bursts, delay_range, fit_to_gaps
 from simcluster.fit.fleet import Floats
-from simcluster.fit.gaps import Histogram, exponential
-from simcluster.fit.uncertainty import (
-    Measurement,
-    blocks_of,
-    jackknife,
-    log_errors,
-    measurement,
-    sought_in,
-)
+from simcluster.fit.gaps import GapHistogram, exponential
+from simcluster.fit.uncertainty import blocks_of, jackknife, log_errors, mark_bound
+from simcluster.stats.estimates import Estimate
 
 _DELAYS_A_BURST = 5
-"""Faults no further apart than this many delays are one run."""
+"""Faults no further apart than this many follower delays count as one run of faults."""
 _MOST_OVERLAP = 0.3
-"""Bursts are counted one by one if that distance is under this share of the mean gap."""
+"""Bursts are counted one by one if a run's widest gap is under this share of the mean gap."""
 _FEWEST_SPANS, _MOST_SPANS, _SPAN_RATIO = 10, 100_000, 4
 _LEAST_ERROR = 0.01
 _FEW_FOLLOWERS = 0.5
 _TIED = 1 / 20
-"""A delay under this share of the clock's step is none."""
+"""A follower delay under this share of the log's time resolution is written as 0."""
 
 
-class Scale(NamedTuple):
-    """One source of bursts."""
+class BurstScale(NamedTuple):
+    """The fitted parameters of one time scale of bursts. `share` is its share of all faults."""
 
-    followers: Measurement
-    delay: Measurement
-    share: Measurement
+    followers: Estimate
+    delay: Estimate
+    share: Estimate
 
 
 @dataclass(frozen=True)
-class Counts:
+class BurstCounts:
     """A log's runs of close faults, and its counts in spans of several lengths."""
 
     apart: float | None
@@ -58,8 +52,8 @@ class Counts:
     number of spans, and the sums of their counts and of the squares of those."""
 
     @classmethod
-    def of(cls, times: Floats, histogram: Histogram, bursts: Bursts) -> Counts:
-        """Count at the time scales of a model that has been fitted to the gaps."""
+    def of(cls, times: Floats, histogram: GapHistogram, bursts: Bursts) -> BurstCounts:
+        """Return the counts at the time scales of `bursts`, a model fitted to the gaps."""
         blocks = np.append(0, blocks_of(len(times) - 1))
         reach = max(_DELAYS_A_BURST * bursts.delays[0], histogram.step)
         ends = np.append(np.round(np.diff(times) / histogram.step) * histogram.step > reach, True)
@@ -80,18 +74,18 @@ class Counts:
 
     @cached_property
     def seen(self) -> Floats:
-        """The figures of the whole log."""
+        """The whole log's values of the figures that `expected` predicts."""
         return self.figures(self.by_block.sum(axis=0))
 
     def figures(self, sums: Floats) -> Floats:
-        """What a sum of rows of `by_block` gives for each figure of `expected`."""
+        """Return the observed values of what `expected` predicts, from summed `by_block` rows."""
         count, total, squares = sums[3:].reshape(-1, 3).T
         with np.errstate(divide="ignore", invalid="ignore"):
             dispersions = (squares - total**2 / count) / (count - 1) / (total / count)
             return self._figures(np.array([self._followers(*sums[:3])]), dispersions)
 
     def expected(self, bursts: Bursts) -> Floats:
-        """The fastest source's followers, then how the dispersion grows from span to span."""
+        """Return a model's fastest followers, then the growth of dispersion from span to span."""
         return self._figures(bursts.followers[..., :1], bursts.dispersion(np.array(self.spans)))
 
     def _figures(self, followers: Floats, dispersions: Floats) -> Floats:
@@ -99,7 +93,7 @@ class Counts:
         return np.concatenate([first, dispersions[..., 1:] / dispersions[..., :-1]], axis=-1)
 
     def _followers(self, faults: float, runs: float, singles: float) -> float:
-        """The likeliest Poisson mean, given that a burst without followers looks like no burst."""
+        """Return the mean followers by maximum likelihood. Bursts without any cannot be seen."""
         if not self.apart:
             return math.nan
         # A run ends with a burst or a lone fault, and a run of one is apart on both sides.
@@ -118,19 +112,19 @@ class BurstFit:
     """A model of bursts, with the gaps and the counts that it was fitted to."""
 
     bursts: Bursts
-    histogram: Histogram
-    counts: Counts
+    histogram: GapHistogram
+    counts: BurstCounts
     errors: Floats
-    """The standard error of the logarithm of each of the counts' figures."""
+    """The standard error of the logarithm of each figure in `counts.seen`."""
 
     @classmethod
-    def of(cls, times: Floats, histogram: Histogram) -> BurstFit:
-        """Find the time scales in the gaps, then fit the sizes to gaps and counts together."""
+    def of(cls, times: Floats, histogram: GapHistogram) -> BurstFit:
+        """Return a fit with time scales from the gaps, and sizes from gaps and counts together."""
         bursts = fit_to_gaps(histogram)
         lumpy = histogram.bic(bursts, bursts.parameters) < histogram.bic(exponential, 0)
         for again in (False, True):  # A wrong size comes with a wrong delay, and so wrong runs.
             bursts = _pruned(bursts, histogram) if again else bursts
-            counts = Counts.of(times, histogram, bursts)
+            counts = BurstCounts.of(times, histogram, bursts)
             errors = np.maximum(log_errors(counts.figures, counts.by_block), _LEAST_ERROR)
             fit = cls(bursts, histogram, counts, errors)
             if not lumpy:
@@ -139,8 +133,8 @@ class BurstFit:
             bursts = min(map(fit._refitted, starts), key=fit._bic).fastest_first()
         return replace(fit, bursts=bursts)
 
-    def scales(self, intervals: bool = False) -> list[Scale]:
-        """Each source's figures, if asked with jackknife intervals. A search's end is marked."""
+    def scales(self, intervals: bool = False) -> list[BurstScale]:
+        """Return the parameters of each time scale, with jackknife intervals if `intervals`."""
         by_block = np.hstack([self.histogram.by_block, self.counts.by_block])
         whole = by_block.sum(axis=0)
 
@@ -148,21 +142,21 @@ class BurstFit:
             again = self.bursts if (sums == whole).all() else self._part(sums)
             return np.array([*again.followers, *again.delays, *again.shares[: len(again.delays)]])
 
-        found = [measurement(value, None, None) for value in estimate(whole)]
+        found = [Estimate.of(value) for value in estimate(whole)]
         found, count = jackknife(estimate, by_block) if intervals else found, len(found) // 3
         return [self._marked(*found[scale::count]) for scale in range(count)]
 
-    def _marked(self, followers: Measurement, delay: Measurement, share: Measurement) -> Scale:
+    def _marked(self, followers: Estimate, delay: Estimate, share: Estimate) -> BurstScale:
         step = self.histogram.step
-        if delay.value < step / 4:  # A log cannot tell one delay from another well below its step.
-            delay = measurement(delay.value if delay.value > _TIED * step else 0, 0, step)
+        if delay.mean < step / 4:  # A log cannot tell one delay from another well below its step.
+            delay = Estimate.of(delay.mean if delay.mean > _TIED * step else 0, 0, step)
         else:
-            delay = sought_in(delay_range(self.histogram), delay)
-        share = measurement(share.value, share.low, share.high and min(share.high, 1))
-        return Scale(sought_in(FOLLOWERS, followers), delay, share)
+            delay = mark_bound(delay_range(self.histogram), delay)
+        share = Estimate.of(share.mean, share.low, share.high and min(share.high, 1))
+        return BurstScale(mark_bound(FOLLOWERS, followers), delay, share)
 
     def _part(self, sums: Floats) -> Bursts:
-        """The model of a part of the log, from a sum of rows of both its tables."""
+        """Return the model refitted to some jackknife blocks, given by the sum of their rows."""
         gaps, counts = np.split(sums, [self.histogram.by_block.shape[1]])
         counted = replace(self.counts, by_block=counts[None])
         part = replace(self, histogram=self.histogram.of_blocks(gaps), counts=counted)
@@ -183,8 +177,8 @@ class BurstFit:
         return float((self._residuals(bursts) ** 2).sum() + penalty)
 
 
-def _pruned(bursts: Bursts, histogram: Histogram) -> Bursts:
-    """The model without a source that has so few followers that it stands in for lone faults."""
+def _pruned(bursts: Bursts, histogram: GapHistogram) -> Bursts:
+    """Return the model without a source of hardly any followers, if that lowers the BIC."""
     if len(bursts.delays) == 1 or bursts.followers.min() > _FEW_FOLLOWERS:
         return bursts
     fewer = bursts.without(int(bursts.followers.argmin())).refitted(histogram, histogram.residuals)

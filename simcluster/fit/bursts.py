@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from simcluster.analytic import burst_dispersion
 from simcluster.fit.fleet import Floats
-from simcluster.fit.gaps import Histogram
-from simcluster.fit.least_squares import least_squares
+from simcluster.fit.gaps import GapHistogram
 from simcluster.scenario.model import limits
 
 MOST_SCALES = 3
 FOLLOWERS = (0.002, float(limits.FOLLOWERS))
 _LONGEST_DELAY = 0.05
-"""As a share of the window. Anything slower is a trend."""
+"""The longest follower delay, as a share of the log's window. Anything slower is a trend."""
 _LOG_ODDS = 18.0
-"""Between the shares of two sources. No log is long enough to show a smaller share."""
+"""The largest log-odds between two sources' shares. No log is long enough to show more."""
 _SERIES_BELOW = 0.05
+_NUDGE, _TOLERANCE = 1e-6, 1e-5
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Bursts:
     """
 
     followers: Floats
-    """The mean number for each source, or a single one for all."""
+    """The mean number of followers of a first fault, for each source or once for all."""
     delays: Floats
     shares: Floats
-    """Of all faults. One more than the delays is the share of faults that come alone."""
+    """Each source's share of all faults. An extra last entry is that of faults in no burst."""
 
     @property
     def lone_share(self) -> float:
@@ -45,7 +45,7 @@ class Bursts:
         return len(self.followers) + len(self.delays) + len(self.shares) - 1
 
     def __call__(self, spans: Floats, rate: float) -> Floats:
-        """log V: no first fault falls in the span, and no earlier one sends a follower into it."""
+        """Return the log of the chance that each span holds no first fault and no follower."""
         delays, followers = self.delays[..., None], self.followers[..., None]
         shares = self.shares[..., : self.delays.shape[-1], None]
         lone = self.shares[..., self.delays.shape[-1] :].sum(axis=-1, keepdims=True)
@@ -53,14 +53,14 @@ class Bursts:
         return -rate * ((shares / (1 + followers) * reach).sum(axis=-2) + lone * spans)
 
     def dispersion(self, spans: Floats) -> Floats:
-        """Variance over mean of the counts in spans of each of these lengths."""
+        """Return the variance over the mean of the fault counts in spans of each length."""
         delays, shares = self.delays[..., None], self.shares[..., : self.delays.shape[-1]]
         together = 1 + delays / spans * np.expm1(-spans / delays)
         excess = shares * (burst_dispersion(self.followers) - 1)  # type: ignore[arg-type]
         return 1 + (excess[..., None] * together).sum(axis=-2)
 
-    def refitted(self, histogram: Histogram, residuals: Callable[[Bursts], Floats]) -> Bursts:
-        """The model of this form with the least residuals, sought from this one."""
+    def refitted(self, histogram: GapHistogram, residuals: Callable[[Bursts], Floats]) -> Bursts:
+        """Return the least-squares fit with this model's sources, starting from its values."""
         sizes, scales = len(self.followers), len(self.delays)
 
         def from_logs(logs: Floats) -> Bursts:
@@ -73,30 +73,43 @@ class Bursts:
         start = np.log([*self.followers, *self.delays, *self.shares[1:] / self.shares[0]])
         odds = [(-_LOG_ODDS, _LOG_ODDS)] * (len(self.shares) - 1)
         bounds = np.array([*np.log([FOLLOWERS] * sizes + [delay_range(histogram)] * scales), *odds])
-        return from_logs(least_squares(lambda logs: residuals(from_logs(logs)), start, bounds))
+
+        def jacobian(logs: Floats) -> Floats:
+            # All differences in one call, since on so few bins a call costs more than its work.
+            around = residuals(from_logs(logs + _NUDGE * np.eye(len(logs) + 1, len(logs), -1)))
+            return (around[1:] - around[0]).T / _NUDGE
+
+        found = optimize.least_squares(
+            lambda logs: residuals(from_logs(logs)),
+            np.clip(start, *bounds.T),
+            jacobian,
+            bounds.T,
+            ftol=_TOLERANCE,
+        )
+        return from_logs(found.x)
 
     def fastest_first(self) -> Bursts:
-        """The same model in order of delay, with followers for each source."""
+        """Return the model with its sources in order of delay, each with its own followers."""
         order = np.argsort(self.delays)
         followers = np.broadcast_to(self.followers, order.shape)[order]
         shares = np.append(self.shares[order], self.shares[len(order) :])
         return Bursts(followers, self.delays[order], shares)
 
     def with_lone_faults(self) -> list[Bursts]:
-        """Starting points for adding lone faults, and larger bursts to make up for them."""
+        """Return starting points for a fit that adds lone faults, and so has larger bursts."""
         return [
             Bursts(self.followers / rest**2, self.delays, np.append(self.shares * rest, 1 - rest))
             for rest in (0.2, 0.5, 0.8)
         ]
 
     def without(self, scale: int) -> Bursts:
-        """The model with one source's faults coming alone."""
+        """Return the model with the source at index `scale` turned into lone faults."""
         kept = np.arange(len(self.delays)) != scale
         shares = np.append(self.shares[: len(kept)][kept], self.lone_share + self.shares[scale])
         return Bursts(self.followers[kept], self.delays[kept], shares)
 
     def extensions(self, delays: Floats) -> Iterator[list[Bursts]]:
-        """Starting points for each way to add a source."""
+        """Yield starting points for each way to add a source: lone faults, or more bursts."""
         if not self.lone_share:
             yield self.with_lone_faults()
         if len(self.delays) < MOST_SCALES:
@@ -111,21 +124,21 @@ class Bursts:
             ]
 
 
-def delay_range(histogram: Histogram) -> tuple[float, float]:
-    """The range in which a delay is sought. Its lower end stands for no delay at all."""
+def delay_range(histogram: GapHistogram) -> tuple[float, float]:
+    """Return the range searched for a follower delay. Its lower end stands for no delay."""
     return histogram.step / 10_000, max(_LONGEST_DELAY * histogram.length, histogram.step)
 
 
 def _ein(x: Floats) -> Floats:
-    """The integral of (1 − e^−u) / u from 0 to x."""
+    """Return the integral of (1 − e^−u) / u from 0 to x."""
     found = x * (1 - x * (1 / 4 - x * (1 / 18 - x * (1 / 96 - x * (1 / 600 - x / 4320)))))
     large = x >= _SERIES_BELOW
     found[large] = special.exp1(x[large]) + np.log(x[large]) + np.euler_gamma
     return found
 
 
-def fit_to_gaps(histogram: Histogram) -> Bursts:
-    """Fit one source of bursts, and add more for as long as each lowers the BIC.
+def fit_to_gaps(histogram: GapHistogram) -> Bursts:
+    """Return a model of bursts fitted to the gaps, adding sources while each lowers the BIC.
 
     The gaps show time scales well and sizes badly, so here all sources share one size.
     """

@@ -1,36 +1,35 @@
-"""What counting faults shows: the rate, its causes, trend and lumpiness, and the worst nodes."""
+"""Estimates from counts of faults: their rate, causes, trend and dispersion, and lemon nodes."""
 
 import math
 
 import numpy as np
 from scipy import special
 
-from simcluster.fit.fleet import Codes, Fleet, Floats
+from simcluster.fit.fleet import Codes, Floats, LoggedFleet
 from simcluster.fit.uncertainty import (
     BLOCKS,
-    Measurement,
+    JsonEstimate,
     blocks_of,
     count_interval,
     jackknife,
-    measurement,
     overdispersion,
-    scaled,
 )
-from simcluster.logs import FaultLog
+from simcluster.logs.fault_log import FaultLog
 from simcluster.record import Record
+from simcluster.stats.estimates import Estimate
 from simcluster.units import DAY
 
 MOST_CAUSES = 30
 _FEWEST_BUSY_DAYS = 10
-"""With fewer days that have faults, the stretches look alike whatever the truth."""
+"""With faults on fewer days than this, the daily dispersion gets no confidence interval."""
 
 
-class Cause(Record):
+class CauseCount(Record):
     """The faults of one cause."""
 
     cause: str
     faults: int
-    per_1000_node_days: Measurement
+    per_1000_node_days: JsonEstimate
 
 
 class Trend(Record):
@@ -38,18 +37,18 @@ class Trend(Record):
 
     first_half: int
     second_half: int
-    ratio: Measurement | None
+    ratio: JsonEstimate | None
     """The second half's rate over the first's. Null if the first has no faults."""
     changes: bool
 
 
-class Lemon(Record):
+class LemonNode(Record):
     """A node with more faults than chance explains."""
 
     node: str
     faults: int
     chance: float
-    """That any node of the fleet would have this many, if all were alike."""
+    """The p-value: the chance that any node has this many faults, if all nodes are alike."""
 
 
 class WorstNodes(Record):
@@ -58,26 +57,26 @@ class WorstNodes(Record):
     failed: int
     worst_tenth_share: float
     worst_tenth_share_by_chance: float
-    lemons: list[Lemon]
+    lemons: list[LemonNode]
 
 
-def rate(fleet: Fleet, chosen: Codes | slice = slice(None)) -> Measurement:
-    """The rate of the chosen faults, by default all, per node and second."""
+def rate(fleet: LoggedFleet, chosen: Codes | slice = slice(None)) -> Estimate:
+    """Return the rate per node and second of the `chosen` faults, by default all of them."""
     by_period = np.bincount(fleet.periods(BLOCKS, chosen), minlength=BLOCKS)
     inflated = overdispersion(by_period)
     if fleet.tracks_nodes:
         by_node = np.bincount(fleet.log.nodes[chosen], minlength=fleet.nodes)
         inflated = max(inflated, overdispersion(by_node))
-    return scaled(count_interval(int(by_period.sum()), inflated), 1 / fleet.node_seconds)
+    return count_interval(int(by_period.sum()), inflated).scaled(1 / fleet.node_seconds)
 
 
-def per_1000_node_days(per_node_second: Measurement) -> Measurement:
-    """A rate in the unit that operators quote."""
-    return scaled(per_node_second, 1000 * DAY)
+def per_1000_node_days(per_node_second: Estimate) -> Estimate:
+    """Return a rate per node and second as faults per 1,000 node-days."""
+    return per_node_second.scaled(1000 * DAY)
 
 
-def causes(fleet: Fleet) -> list[Cause]:
-    """The faults by cause, the commonest first. Those past `MOST_CAUSES` are counted together."""
+def causes(fleet: LoggedFleet) -> list[CauseCount]:
+    """Return the faults by cause, commonest first. Causes past `MOST_CAUSES` share one entry."""
     details = fleet.log.details
     if not details or not details.cause_names:
         return []
@@ -90,13 +89,15 @@ def causes(fleet: Fleet) -> list[Cause]:
         for name, codes in groups
     ]
     return [
-        Cause(cause=name, faults=len(own), per_1000_node_days=per_1000_node_days(rate(fleet, own)))
+        CauseCount(
+            cause=name, faults=len(own), per_1000_node_days=per_1000_node_days(rate(fleet, own))
+        )
         for name, own in members
     ]
 
 
-def trend(fleet: Fleet) -> Trend:
-    """Compare the window's halves, by Clopper and Pearson's interval widened for overdispersion."""
+def trend(fleet: LoggedFleet) -> Trend:
+    """Return the change in rate between the log's halves, with a Clopper–Pearson interval."""
     by_period = np.bincount(fleet.periods(BLOCKS), minlength=BLOCKS).reshape(2, -1)
     first, second = by_period.sum(axis=1).tolist()
     inflated = overdispersion(by_period)
@@ -110,13 +111,13 @@ def trend(fleet: Fleet) -> Trend:
     # Less than one independent fault in the first half sets no upper bound.
     high = special.betaincinv(late + 1, early, 0.975) if early >= 1 else 1.0
     odds = [share / (1 - share) if share < 1 else math.inf for share in (low, high)]
-    ratio = measurement(second / first, *odds) if first else None
+    ratio = Estimate.of(second / first, *odds) if first else None
     changes = not low <= 0.5 <= high
     return Trend(first_half=first, second_half=second, ratio=ratio, changes=changes)
 
 
-def daily_dispersion(fleet: Fleet) -> Measurement | None:
-    """Variance over mean of the counts on the window's whole days: 1 for independent faults."""
+def daily_dispersion(fleet: LoggedFleet) -> Estimate | None:
+    """Return the variance over the mean of the daily fault counts: 1 for independent faults."""
     days = int(fleet.log.length // DAY)
     daily = np.bincount((fleet.log.times // DAY).astype(np.int64), minlength=days)[:days]
     if days < 2 or not daily.any():
@@ -128,14 +129,14 @@ def daily_dispersion(fleet: Fleet) -> Measurement | None:
 
     moments = np.array([np.bincount(blocks_of(days), daily**power) for power in range(3)]).T
     if np.count_nonzero(daily) < _FEWEST_BUSY_DAYS:
-        return measurement(dispersion(moments.sum(axis=0))[0], None, None)
+        return Estimate.of(dispersion(moments.sum(axis=0))[0])
     return jackknife(dispersion, moments)[0]
 
 
 def worst_nodes(log: FaultLog, fleet_nodes: int) -> WorstNodes | None:
-    """The nodes that failed most, by the faults whose node is known. None if those mislead.
+    """Return the nodes that failed most, or None if too few faults name their node.
 
-    Lemons are named by Holm's rule: a fleet of equal nodes has one in 5% of logs.
+    Lemons are found with Holm's correction, so equal nodes give a false one in 5% of logs.
     """
     located = log.details.located if log.details else np.ones(len(log.times), dtype=bool)
     # In a log of jobs, the known nodes are those that run small jobs.
@@ -152,14 +153,14 @@ def worst_nodes(log: FaultLog, fleet_nodes: int) -> WorstNodes | None:
         worst_tenth_share=float(counts[ranked[:tenth]].sum() / faults),
         worst_tenth_share_by_chance=_worst_share(faults, fleet_nodes, tenth),
         lemons=[
-            Lemon(node=log.node_names[node], faults=int(counts[node]), chance=float(chance))
+            LemonNode(node=log.node_names[node], faults=int(counts[node]), chance=float(chance))
             for node, chance in zip(ranked[chances < 0.05], chances, strict=False)
         ],
     )
 
 
 def _worst_share(faults: int, fleet_nodes: int, worst: int) -> float:
-    """About the share of the faults that the `worst` nodes would have if all nodes were alike."""
+    """Return about the share of faults that the `worst` nodes would have if all were alike."""
     mean = faults / fleet_nodes
     levels = np.arange(1, min(faults, int(mean + 10 * math.sqrt(mean) + 10)) + 1)
     reaching = fleet_nodes * special.betainc(levels, faults - levels + 1, 1 / fleet_nodes)

@@ -9,29 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.logs import FaultLog, Usage
+from simcluster.logs.fault_log import FaultLog, Usage
+from simcluster.logs.reader import for_replay
 
 Floats = NDArray[Any]
-"""NumPy cannot tell a type checker that arithmetic on them gives floats again."""
+"""An array of floats, typed loosely because NumPy's stubs lose the type in arithmetic."""
 Codes = NDArray[np.int64]
+_COARSE_CLOCK = 0.05
+"""The mean number of faults in one step of the clock at which it counts as coarse."""
 _MOSTLY_KNOWN = 0.9
 """The share of the faults whose node must be known for the nodes' histories to be used."""
 
 
 @dataclass(frozen=True)
-class Fleet:
-    """Nodes that were all watched for the whole of the log."""
+class LoggedFleet:
+    """A fault log and the number of nodes, all of which were watched throughout it."""
 
     log: FaultLog
     nodes: int
     resolution: float
-    """The step in which the log's times move, and at least a second."""
+    """The resolution of the log's times in seconds, and at least 1."""
     tracks_nodes: bool = True
     """False if the log's nodes are stand-ins, whose histories mean nothing."""
 
     @classmethod
-    def of(cls, log: FaultLog, nodes: int) -> Fleet:
-        """The fleet of this size. Raises `InputError` if the log shows that it was larger."""
+    def of(cls, log: FaultLog, nodes: int) -> LoggedFleet:
+        """Return the fleet of this size. Raise `InputError` if the log shows more nodes."""
         if len(log.node_names) > nodes:
             cause = f"the log names {len(log.node_names):,} nodes, more than {nodes:,}"
             hint = "give the size of the whole fleet, and count a replaced node's names once"
@@ -45,8 +48,10 @@ class Fleet:
         return cls(log, nodes, resolution, tracks_nodes=bool(known >= _MOSTLY_KNOWN))
 
     @classmethod
-    def _always_busy(cls, log: FaultLog, usage: Usage, nodes: int, resolution: float) -> Fleet:
-        """A log of jobs as a fleet that is always busy: time is rescaled by the nodes in use.
+    def _always_busy(
+        cls, log: FaultLog, usage: Usage, nodes: int, resolution: float
+    ) -> LoggedFleet:
+        """Return a log of jobs as an always busy fleet, with time rescaled by the nodes in use.
 
         Quiet nights would otherwise look like bursts, and idle nodes like reliable ones.
         """
@@ -56,9 +61,8 @@ class Fleet:
             raise InputError(Problem(cause, "give the size of the whole fleet", argument("nodes")))
         busy = max(1, round(mean_busy))
         even = replace(
-            log,
-            length=float(usage.node_seconds[-1]) / busy,
-            times=np.interp(log.times, usage.times, usage.node_seconds) / busy,
+            for_replay(log, busy),
+            details=log.details and replace(log.details, usage=None),
             nodes=np.arange(len(log.times)) % busy,
             node_names=tuple(map(str, range(busy))),
         )
@@ -73,6 +77,11 @@ class Fleet:
         return int(np.count_nonzero(np.diff(self.log.times))) + 1
 
     @property
+    def has_coarse_clock(self) -> bool:
+        """Whether the log's times are so coarse that independent faults often share one."""
+        return self.resolution * self.faults >= _COARSE_CLOCK * self.log.length
+
+    @property
     def node_seconds(self) -> float:
         return self.nodes * self.log.length
 
@@ -80,17 +89,17 @@ class Fleet:
     def node_mtbf(self) -> float:
         return self.node_seconds / self.faults
 
-    def halves(self) -> tuple[Fleet, Fleet]:
-        """The same fleet in the first half of the window, and in the second."""
+    def halves(self) -> tuple[LoggedFleet, LoggedFleet]:
+        """Return the fleet over the first half of its log, and over the second."""
         middle = self.log.length / 2
         first, second = self.log.between(0, middle), self.log.between(middle, self.log.length)
         return replace(self, log=first), replace(self, log=second)
 
-    def only(self, kept: NDArray[np.bool_]) -> Fleet:
-        """The same fleet and window, with only some of the faults."""
+    def only(self, kept: NDArray[np.bool_]) -> LoggedFleet:
+        """Return the fleet over the same window, with only the `kept` faults."""
         return replace(self, log=self.log.only(kept))
 
     def periods(self, count: int, chosen: Codes | slice = slice(None)) -> Codes:
-        """For each chosen fault, which of `count` equal stretches of the window it is in."""
+        """Return which of `count` equal parts of the window each chosen fault falls in."""
         shares = self.log.times[chosen] * (count / self.log.length)
         return np.minimum(shares.astype(np.int64), count - 1)

@@ -13,22 +13,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from simcluster.fit import weibull
-from simcluster.fit.fleet import Codes, Fleet, Floats
-from simcluster.fit.least_squares import least_squares
-from simcluster.fit.uncertainty import Measurement, blocks_of, sought_in
+from simcluster.fit.fleet import Codes, Floats, LoggedFleet
+from simcluster.fit.uncertainty import blocks_of, mark_bound
+from simcluster.stats.estimates import Estimate
 
 GapModel = Callable[[Floats, float], Floats]
-"""log V at these spans, for faults at this rate. Several models at once give a row each."""
+"""Takes spans of time and a fault rate, and gives the log of the chance of no fault in each."""
 
 _BINS_A_DECADE = 10
 _SHAPES = (0.1, weibull.SHAPES[1])
 
 
 @dataclass(frozen=True)
-class Histogram:
+class GapHistogram:
     """The gaps between a fleet's faults, in bins that are even on a log scale."""
 
     edges: Floats
@@ -40,11 +40,11 @@ class Histogram:
     step: float
     length: float
     by_block: Floats
-    """For each stretch of the log: its counts, then its faults and its seconds."""
+    """A row for each jackknife block of the log: its bin counts, its faults and its seconds."""
 
     @classmethod
-    def of(cls, fleet: Fleet) -> Histogram:
-        """Count the gaps, measured in the steps of the log's clock."""
+    def of(cls, fleet: LoggedFleet) -> GapHistogram:
+        """Return the histogram of a fleet's gaps, measured in steps of the log's clock."""
         step, length = fleet.resolution, fleet.log.length
         ticks = np.round((fleet.log.times - fleet.log.times[0]) / step)
         ends = np.array([fleet.log.times[0], length - fleet.log.times[-1]]) // step
@@ -62,16 +62,16 @@ class Histogram:
         rate = fleet.faults / length
         return cls(edges * step, counts.sum(axis=0), cut * 1.0, rate, step, length, by_block)
 
-    def of_blocks(self, sums: Floats) -> Histogram:
-        """The histogram of a part of the log, from the sum of its rows of `by_block`."""
+    def of_blocks(self, sums: Floats) -> GapHistogram:
+        """Return the histogram of a part of the log, from the sum of its rows of `by_block`."""
         return replace(self, counts=sums[:-2], rate=sums[-2] / max(sums[-1], self.step))
 
     def observed(self) -> Floats:
-        """The share of gaps that reach each edge."""
+        """Return the share of the log's gaps that are at least as long as each bin edge."""
         return np.cumsum(self.counts[::-1])[::-1] / self.counts.sum()
 
     def survival(self, model: GapModel) -> Floats:
-        """The model's chance that a gap reaches each edge."""
+        """Return a model's chance that a gap is at least as long as each bin edge."""
         logs = model(np.concatenate([self.edges[1:] - self.step, self.edges[1:]]), self.rate)
         before, after = logs[..., : len(self.edges) - 1], logs[..., len(self.edges) - 1 :]
         reaching = np.ones((*logs.shape[:-1], len(self.edges)))
@@ -80,7 +80,7 @@ class Histogram:
         return np.minimum.accumulate(reaching, axis=-1)
 
     def residuals(self, model: GapModel) -> Floats:
-        """Deviance residuals, whose squares add up to −2 × the log-likelihood, and a constant."""
+        """Return deviance residuals, whose squares sum to −2 × log-likelihood plus a constant."""
         survival = np.maximum(self.survival(model), 1e-300)
         shares = survival.copy()
         shares[..., :-1] -= survival[..., 1:]
@@ -91,41 +91,42 @@ class Histogram:
         return np.concatenate([signed, np.sqrt(cut)], axis=-1)
 
     def bic(self, model: GapModel, parameters: int) -> float:
-        """The Bayesian information criterion of a model, up to a constant. Lower is better."""
+        """Return a model's Bayesian information criterion, up to a constant. Lower is better."""
         return float((self.residuals(model) ** 2).sum() + parameters * math.log(self.counts.sum()))
 
 
 def _bins(edges: Floats, steps: Floats) -> Codes:
-    """A busy log has far more gaps than lengths of them, so each length is looked up once."""
+    """Return the bin of each gap. A busy log repeats lengths, so each is looked up once."""
     if steps.max() < len(steps):
         return np.digitize(np.arange(steps.max() + 1), edges)[steps.astype(np.int64)] - 1
     return np.digitize(steps, edges) - 1
 
 
 def exponential(spans: Floats, rate: float) -> Floats:
-    """The model of independent faults at a steady rate."""
+    """Return the log of the chance of no fault in each span, for a Poisson process."""
     return -rate * spans
 
 
 def weibull_gaps(shape: float) -> GapModel:
-    """The model of the whole cluster as one Weibull renewal process."""
+    """Return the gap model in which the whole cluster is one Weibull renewal process."""
     return lambda spans, rate: weibull.log_no_fault(spans, 1 / rate, shape)
 
 
-def fit_weibull_gaps(histogram: Histogram) -> Measurement:
-    """The likeliest shape for `weibull_gaps`, without an interval."""
+def fit_weibull_gaps(histogram: GapHistogram) -> Estimate:
+    """Return the maximum-likelihood Weibull shape of the cluster's gaps, without an interval."""
 
     def residuals(logs: Floats) -> Floats:
-        return np.array([histogram.residuals(weibull_gaps(k)) for k in np.exp(logs[:, 0])])
+        return histogram.residuals(weibull_gaps(math.exp(logs[0])))
 
-    return sought_in(_SHAPES, math.exp(least_squares(residuals, np.zeros(1), np.log([_SHAPES]))[0]))
+    found = optimize.least_squares(residuals, [0.1], bounds=np.log(_SHAPES))
+    return mark_bound(_SHAPES, Estimate.of(math.exp(found.x[0])))
 
 
-def weibull_nodes(lifetimes: weibull.Lifetimes, fleet: Fleet) -> GapModel:
-    """The model of each node as a renewal process. A new fleet mixes periods of different rates."""
-    shape, paces = lifetimes.shape.value, np.ones((1, 1))
+def weibull_nodes(lifetimes: weibull.Lifetimes, fleet: LoggedFleet) -> GapModel:
+    """Return the gap model in which each node is a Weibull renewal process of its own."""
+    shape, paces = lifetimes.shape.mean, np.ones((1, 1))
     if lifetimes.new:
-        faults = weibull.new_fleet_rates(lifetimes.mtbf.value, shape, fleet.log.length)
+        faults = weibull.new_fleet_rates(lifetimes.mtbf.mean, shape, fleet.log.length)
         paces = (faults / faults.mean())[:, None]
 
     def log_no_fault(spans: Floats, rate: float) -> Floats:

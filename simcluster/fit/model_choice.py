@@ -16,71 +16,74 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from simcluster.fit import gaps, neighbours, weibull
 from simcluster.fit.burst_sizes import BurstFit
-from simcluster.fit.bursts import Bursts, delay_range
-from simcluster.fit.fleet import Fleet
-from simcluster.fit.neighbours import Block, WholeBlocks
-from simcluster.fit.uncertainty import Measurement, unmeasured
+from simcluster.fit.bursts import FOLLOWERS, Bursts, delay_range
+from simcluster.fit.fleet import LoggedFleet
+from simcluster.fit.neighbours import NodeBlock, WholeBlocks
+from simcluster.fit.uncertainty import bound_warnings
 from simcluster.scenario.model import Burst, Cluster, Failure, Renewal
+from simcluster.stats.estimates import Estimate
 from simcluster.units import DAY, format_duration
 
 FEWEST_FAULTS = 30
 CLEAR = 2.0
 SLOW_BURSTS = 3 * DAY
-"""Followers that wait this long are a drift of the rate. A forecast has a range in their place."""
+"""Bursts with a longer delay are a drift of the rate, which a forecast gives as a range."""
 _LARGEST_RACK = 32
+_UNLIKELY_TIES = 0.01
 _BURST_NAMES = {
     1: ["bursts"],
     2: ["fast_bursts", "slow_bursts"],
     3: ["fast_bursts", "medium_bursts", "slow_bursts"],
 }
 
-Kind = Literal["exponential", "weibull", "bursts"]
+ModelKind = Literal["exponential", "weibull", "bursts"]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Every model, fitted to the same histogram."""
+class ModelComparison:
+    """Every candidate model, fitted to the same histogram of gaps between faults."""
 
-    histogram: gaps.Histogram
+    histogram: gaps.GapHistogram
     bursts: Bursts
-    """All of that model: `whole`, then the sources of `burst_fit`."""
+    """The complete model of bursts: the blocks in `whole`, then the sources of `burst_fit`."""
     whole: list[WholeBlocks]
     burst_fit: BurstFit | None
-    """Of the faults that are not in `whole`. None if only `whole` makes bursts."""
-    gap_shape: Measurement
-    """With ties, as gaps shorter than the log's step."""
+    """The fit to the faults that are not in `whole`, or None if those show no bursts."""
+    gap_shape: Estimate
+    """The Weibull shape of the gaps, with ties taken as gaps below the log's resolution."""
     lifetimes: weibull.Lifetimes | None
     models: dict[str, gaps.GapModel]
     bic: dict[str, float]
-    """Of each model on the gaps, less that of the exponential."""
+    """Each model's BIC on the gaps, minus that of the exponential model."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     """The chosen model, why it was chosen, and the sources that make it."""
 
-    kind: Kind
+    kind: ModelKind
     reason: str
     failures: tuple[Failure, ...]
-    comparison: Comparison | None
-    """None with too few faults."""
-    blocks: tuple[Block, ...] = ()
+    comparison: ModelComparison | None
+    """The models that were compared, or None if the log has too few faults."""
+    blocks: tuple[NodeBlock, ...] = ()
     """The blocks of neighbours that the sources name as scopes."""
     warnings: tuple[str, ...] = ()
-    """Where the sources say more than the log does, or less."""
+    """A warning for each parameter that the log could not pin down, slow bursts aside."""
     slow_warnings: tuple[str, ...] = ()
-    """The same for slow bursts."""
+    """A warning for each parameter of slow bursts that the log could not pin down."""
 
     @property
     def sources(self) -> tuple[Renewal, ...]:
-        """The arrivals of each of `failures`."""
+        """The arrival process of each failure source."""
         return tuple(f.arrivals for f in self.failures if isinstance(f.arrivals, Renewal))
 
     def on(self, given: Cluster | None, nodes: int) -> tuple[Cluster, tuple[Failure, ...]]:
-        """The given cluster, or one of `nodes`, and the sources with its names for their blocks.
+        """Return the given cluster, or one of `nodes` nodes, and the sources in its scopes.
 
         A block that the cluster has no scope for becomes a domain.
         """
@@ -104,14 +107,14 @@ class Choice:
         return replace(cluster, domains=tuple(sorted([*cluster.domains, *added]))), failures
 
 
-def choose(fleet: Fleet) -> Choice:
-    """Fit the models and pick one, by the rule above."""
+def choose(fleet: LoggedFleet) -> ModelChoice:
+    """Return the model of a fleet's faults: the simplest that its log does not reject."""
     if fleet.distinct_times < FEWEST_FAULTS:
         return _by_node(fleet)
     whole, rest = neighbours.whole_blocks(fleet)
     if not whole:
         return _by_node(fleet)
-    others = _by_node(rest) if rest.faults else Choice("exponential", "", (), None)
+    others = _by_node(rest) if rest.faults else ModelChoice("exponential", "", (), None)
     fit = others.comparison.burst_fit if others.comparison and others.kind == "bursts" else None
     failures = [
         Failure(f"whole_{scope}", scope, Renewal(fleet.node_seconds / each.faults))
@@ -122,25 +125,22 @@ def choose(fleet: Fleet) -> Choice:
         replace(f, name="lone_faults") if f.name == "faults" else f for f in others.failures
     )
     sizes = " or ".join(str(each.block.nodes) for each in whole)
-    return Choice(
+    return ModelChoice(
         "bursts",
         f"blocks of {sizes} neighbouring nodes fail all at once",
         tuple(failures),
-        _compare(fleet, gaps.Histogram.of(fleet), whole, fit),
+        _compare(fleet, gaps.GapHistogram.of(fleet), whole, fit),
         (*(each.block for each in whole), *others.blocks),
         others.warnings,
         others.slow_warnings,
     )
 
 
-def _by_node(fleet: Fleet) -> Choice:
-    """The best of the models of node scope."""
-    plain = (Failure("faults", "node", Renewal(fleet.node_mtbf)),)
-    if (distinct := fleet.distinct_times) < FEWEST_FAULTS:
-        seen = f"{distinct} at distinct times, and it takes {FEWEST_FAULTS}"
-        reason = f"too few faults to tell models apart: {seen}"
-        return Choice("exponential", reason, plain, None)
-    histogram = gaps.Histogram.of(fleet)
+def _by_node(fleet: LoggedFleet) -> ModelChoice:
+    """Return the best of the models in which every source has node scope."""
+    if fleet.distinct_times < FEWEST_FAULTS:
+        return _from_few_faults(fleet)
+    histogram = gaps.GapHistogram.of(fleet)
     fit = BurstFit.of(fleet.log.times, histogram)
     comparison = _compare(fleet, histogram, [], fit)
     bic, lifetimes = comparison.bic, comparison.lifetimes
@@ -148,13 +148,31 @@ def _by_node(fleet: Fleet) -> Choice:
         return _bursts(fleet, fit, comparison)
     if lifetimes and lifetimes.evidence > CLEAR:
         return _weibull(fleet, lifetimes, comparison)
-    return Choice("exponential", "no other model fits clearly better", plain, comparison)
+    plain = Failure("faults", "node", Renewal(fleet.node_mtbf))
+    return ModelChoice("exponential", "no other model fits clearly better", (plain,), comparison)
+
+
+def _from_few_faults(fleet: LoggedFleet) -> ModelChoice:
+    """Return independent faults, or simultaneous bursts if too many faults share their times."""
+    distinct = fleet.distinct_times
+    reason = (
+        f"too few faults to compare models ({distinct} at distinct times; {FEWEST_FAULTS} are"
+        " needed), so those times are taken as independent"
+    )
+    ties, by_chance = fleet.faults - distinct, fleet.faults**2 * fleet.resolution / fleet.log.length
+    if not ties or special.pdtrc(ties - 1, by_chance / 2) > _UNLIKELY_TIES:
+        plain = Failure("faults", "node", Renewal(fleet.node_mtbf))
+        return ModelChoice("exponential", reason, (plain,), None)
+    # Faults at one instant stop a job once, however many they are.
+    burst = Burst(min(ties / distinct, FOLLOWERS[1]), 0.0, "cluster")
+    tied = Failure("bursts", "node", Renewal(fleet.node_mtbf, burst=burst))
+    return ModelChoice("bursts", reason, (tied,), None)
 
 
 def _compare(
-    fleet: Fleet, histogram: gaps.Histogram, whole: list[WholeBlocks], fit: BurstFit | None
-) -> Comparison:
-    """Fit the other models that the log allows, and judge all on its gaps."""
+    fleet: LoggedFleet, histogram: gaps.GapHistogram, whole: list[WholeBlocks], fit: BurstFit | None
+) -> ModelComparison:
+    """Return the burst model and the others that the log allows, each scored on its gaps."""
     rest = fit.bursts if fit else Bursts(np.empty(0), np.empty(0), np.ones(1))
     shares = [each.faults / fleet.faults for each in whole]
     bursts = Bursts(
@@ -167,51 +185,54 @@ def _compare(
     models: dict[str, tuple[gaps.GapModel, int]] = {"exponential": (gaps.exponential, 0)}
     if lifetimes:
         models["weibull"] = gaps.weibull_nodes(lifetimes, fleet), 1
-    models["weibull_gaps"] = gaps.weibull_gaps(shape.value), 1
+    models["weibull_gaps"] = gaps.weibull_gaps(shape.mean), 1
     models["bursts"] = bursts, bursts.parameters
     base = histogram.bic(gaps.exponential, 0)
     bic = {name: histogram.bic(*model) - base for name, model in models.items()}
     curves = {name: model for name, (model, _) in models.items()}
-    return Comparison(histogram, bursts, whole, fit, shape, lifetimes, curves, bic)
+    return ModelComparison(histogram, bursts, whole, fit, shape, lifetimes, curves, bic)
 
 
-def _weibull(fleet: Fleet, lifetimes: weibull.Lifetimes, comparison: Comparison) -> Choice:
-    shape, mtbf = lifetimes.shape.value, lifetimes.mtbf.value
-    warnings = unmeasured("the Weibull shape", lifetimes.shape, f"{shape:.3g}")
+def _weibull(
+    fleet: LoggedFleet, lifetimes: weibull.Lifetimes, comparison: ModelComparison
+) -> ModelChoice:
+    shape, mtbf = lifetimes.shape.mean, lifetimes.mtbf.mean
+    warnings = bound_warnings("the Weibull shape", lifetimes.shape, f"{shape:.3g}")
     # In the long run the log's own rate is the mean; a new fleet's is still changing.
     source = Renewal(fleet.node_mtbf, shape)
     if lifetimes.new:
         source = Renewal(mtbf, shape, age=0.0)
-        warnings += unmeasured("the new fleet's MTBF", lifetimes.mtbf, format_duration(mtbf))
+        warnings += bound_warnings("the new fleet's MTBF", lifetimes.mtbf, format_duration(mtbf))
     reason = f"a node's risk {'falls' if shape < 1 else 'rises'} with the time since its last fault"
     failures = (Failure("faults", "node", source),)
-    return Choice("weibull", reason, failures, comparison, warnings=tuple(warnings))
+    return ModelChoice("weibull", reason, failures, comparison, warnings=tuple(warnings))
 
 
-def _bursts(fleet: Fleet, fit: BurstFit, comparison: Comparison) -> Choice:
-    failures, blocks, scales = [], [], fit.scales()
+def _bursts(fleet: LoggedFleet, fit: BurstFit, comparison: ModelComparison) -> ModelChoice:
+    failures, nearby, blocks, scales = [], [], [], fit.scales()
     of_quick: list[str] = []
     of_slow: list[str] = []
     for name, (followers, delay, share) in zip(_BURST_NAMES[len(scales)], scales, strict=True):
-        warnings = of_slow if delay.value >= SLOW_BURSTS else of_quick
-        warnings += unmeasured(f"the size of {name}", followers, f"{followers.value:g} followers")
-        warnings += unmeasured(f"the delay of {name}", delay, format_duration(delay.value))
-        block, together = neighbours.block_of_followers(fleet, delay.value)
-        within = _scope(block.nodes) if block and together > 0.5 else "cluster"
-        if block and block.nodes > 1 and within != "cluster":
+        warnings = of_slow if delay.mean >= SLOW_BURSTS else of_quick
+        warnings += bound_warnings(f"the followers of {name}", followers, f"{followers.mean:g}")
+        warnings += bound_warnings(f"the delay of {name}", delay, format_duration(delay.mean))
+        block, together = neighbours.block_of_followers(fleet, delay.mean)
+        mtbf, anywhere = fleet.node_mtbf / share.mean, Burst(followers.mean, delay.mean, "cluster")
+        burst = anywhere
+        if block and block.nodes > 1:
             blocks.append(block)
+        if block and together > 0.5:
+            burst = replace(anywhere, within=_scope(block.nodes))
         elif block and block.nodes > 1:
-            warnings.append(
-                f"{together:.0%} of the followers of {name} are in the same block of {block.nodes}"
-                " neighbours; the scenario puts them anywhere, which flatters a copy on the next"
-                " node"
-            )
-        burst = Burst(followers.value, delay.value, within)
-        failures.append(Failure(name, "node", Renewal(fleet.node_mtbf / share.value, burst=burst)))
+            local = Renewal(mtbf / together, burst=replace(anywhere, within=_scope(block.nodes)))
+            nearby.append(Failure(f"{name}_of_neighbours", "node", local))
+            mtbf /= 1 - together
+        failures.append(Failure(name, "node", Renewal(mtbf, burst=burst)))
+    failures += nearby
     if (lone := fit.bursts.lone_share) * fleet.faults >= 0.5:
         failures.append(Failure("lone_faults", "node", Renewal(fleet.node_mtbf / lone)))
-    reason = "faults follow each other more closely than independent nodes would have them"
-    return Choice(
+    reason = "faults come closer together than they would if nodes failed independently"
+    return ModelChoice(
         "bursts",
         reason,
         tuple(failures),
@@ -223,5 +244,5 @@ def _bursts(fleet: Fleet, fit: BurstFit, comparison: Comparison) -> Choice:
 
 
 def _scope(nodes: int) -> str:
-    """The name of a block of this size, where the cluster has none for it."""
+    """Return the scope name for a block of this many nodes, for a cluster that has none."""
     return "node" if nodes == 1 else f"block_of_{nodes}"

@@ -1,4 +1,4 @@
-"""Which nodes fail together, judged by the numbers in their names, such as n0460 or r12-n3."""
+"""Finds which nodes fail together, by the numbers in their names, such as n0460 or r12-n3."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from simcluster.fit.fleet import Codes, Fleet, Floats
+from simcluster.fit.fleet import Codes, Floats, LoggedFleet
 from simcluster.logs.merging import group_leaders
 from simcluster.units import MINUTE
 
@@ -27,7 +27,7 @@ _CLEAR = 12.0
 """The log-likelihood by which a block must beat chance, given that hundreds are tried."""
 
 
-class Block(NamedTuple):
+class NodeBlock(NamedTuple):
     """A way to cut the fleet into runs of consecutive nodes, as racks do."""
 
     nodes: int
@@ -35,7 +35,7 @@ class Block(NamedTuple):
     """The number of a node that begins a run."""
 
     def of(self, places: Codes) -> Codes:
-        """A number for the run that each place is in."""
+        """Return an identifier of the block that each node position falls in."""
         return places - (places % _FAMILY - self.first) % self.nodes
 
 
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 class WholeBlocks:
     """The times at which all the nodes of a block failed at once."""
 
-    block: Block
+    block: NodeBlock
     count: int
     delay: float
     """The mean time from a block's first fault to each of its others."""
@@ -53,8 +53,8 @@ class WholeBlocks:
         return self.count * self.block.nodes
 
 
-def whole_blocks(fleet: Fleet) -> tuple[list[WholeBlocks], Fleet]:
-    """The sizes of block that fail whole, the largest first, and the log without those faults."""
+def whole_blocks(fleet: LoggedFleet) -> tuple[list[WholeBlocks], LoggedFleet]:
+    """Return the sizes of block that fail whole, largest first, and the log's other faults."""
     times, named = fleet.log.times, _places(fleet.log.node_names)
     places, moments = named[fleet.log.nodes], _moments(times, _AT_ONCE)
     faults = np.flatnonzero((np.bincount(moments)[moments] > 1) & _located(fleet))
@@ -63,7 +63,7 @@ def whole_blocks(fleet: Fleet) -> tuple[list[WholeBlocks], Fleet]:
     faults = faults[np.unique(moments[faults] * len(named) + ranks, return_index=True)[1]]
 
     def clumps(reach: int) -> tuple[Codes, Codes]:
-        """Where in `faults` each clump begins, and its size. Its nodes are within `reach`."""
+        """Return the start and size of each group of simultaneous faults on nearby nodes."""
         later = np.diff(moments[faults], prepend=-1) > 0
         starts = np.flatnonzero(later | (np.diff(places[faults], prepend=0) > reach))
         return starts, np.diff(starts, append=len(faults))
@@ -75,7 +75,7 @@ def whole_blocks(fleet: Fleet) -> tuple[list[WholeBlocks], Fleet]:
         members = faults[starts[lengths == size, None] + np.arange(size)]
         members = members[np.ptp(places[members], axis=1) == size - 1]
         firsts = places[members[:, 0]] % _FAMILY % size
-        block = Block(size, int(np.bincount(firsts, minlength=1).argmax()))
+        block = NodeBlock(size, int(np.bincount(firsts, minlength=1).argmax()))
         members = members[firsts == block.first]
         if len(members) >= max(_FEWEST_WHOLE, _MOSTLY_WHOLE * np.count_nonzero(lengths > size / 2)):
             lags = times[members] - times[members].min(axis=1, keepdims=True)
@@ -85,10 +85,10 @@ def whole_blocks(fleet: Fleet) -> tuple[list[WholeBlocks], Fleet]:
     return found, fleet.only(left) if found else fleet
 
 
-def block_of_followers(fleet: Fleet, delay: float) -> tuple[Block | None, float]:
-    """The block in which faults this long apart fall together, and the share of them that do.
+def block_of_followers(fleet: LoggedFleet, delay: float) -> tuple[NodeBlock | None, float]:
+    """Return the block that faults about `delay` apart tend to share, and how often they do.
 
-    None if there is none beyond chance. A block of one node means that the same node fails again.
+    The block is None if chance explains it. A block of one node means that a node fails again.
     """
     # Faults of one moment are often logged in order of name, which would make any nodes look near.
     moments = _moments(fleet.log.times, min(delay, _AT_ONCE))
@@ -100,7 +100,9 @@ def block_of_followers(fleet: Fleet, delay: float) -> tuple[Block | None, float]
     pairs = np.flatnonzero(near)[:: 1 + np.count_nonzero(near) // _MOST_PAIRS]
     best, most, best_share = None, _CLEAR, 0.0
     firsts = sorted({0, 1, int((places % _FAMILY).min())})
-    blocks = [Block(size, first) for size in _SIZES for first in firsts if 2 * size <= fleet.nodes]
+    blocks = [
+        NodeBlock(size, first) for size in _SIZES for first in firsts if 2 * size <= fleet.nodes
+    ]
     for block in blocks if len(pairs) else ():
         share = float(np.mean(block.of(places[pairs]) == block.of(places[pairs + 1])))
         chance = block.nodes / fleet.nodes
@@ -110,8 +112,8 @@ def block_of_followers(fleet: Fleet, delay: float) -> tuple[Block | None, float]
     return best, best_share
 
 
-def positions(fleet: Fleet, block: Block) -> tuple[int, ...] | None:
-    """Places in the fleet for the log's nodes that keep each block together, if they all fit."""
+def positions(fleet: LoggedFleet, block: NodeBlock) -> tuple[int, ...] | None:
+    """Return positions for the log's nodes that keep blocks together, or None if none fit."""
     places = _places(fleet.log.node_names)
     runs = block.of(places)
     found = np.unique(runs, return_inverse=True)[1] * block.nodes + places - runs
@@ -119,20 +121,20 @@ def positions(fleet: Fleet, block: Block) -> tuple[int, ...] | None:
 
 
 def _moments(times: Floats, window: float) -> Codes:
-    """A number for each fault, which it shares with those within `window` of its group's first."""
+    """Return a group number for each fault. A group lasts `window` from its first fault."""
     sizes = np.diff(group_leaders(times, window), append=len(times))
     return np.repeat(np.arange(len(sizes)), sizes)
 
 
-def _located(fleet: Fleet) -> NDArray[np.bool_]:
-    """For each fault, whether its node is the true one and no stand-in."""
+def _located(fleet: LoggedFleet) -> NDArray[np.bool_]:
+    """Return for each fault whether the log names its node."""
     details = fleet.log.details
     return (details.located if details else np.ones(fleet.faults, bool)) & fleet.tracks_nodes
 
 
 @lru_cache(maxsize=1)
 def _places(names: tuple[str, ...]) -> Codes:
-    """A number for each node. Two differ as their names' last numbers do, if only those differ."""
+    """Return a position for each node name, such that n07 and n09 are 2 apart."""
     shared = os.path.commonprefix([name[::-1] for name in names])  # noqa: RUF071 - not paths
     ending = shared[::-1].lstrip(digits)
     families: dict[str, int] = {}

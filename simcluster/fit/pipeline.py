@@ -1,17 +1,20 @@
-"""The steps of a fit, in order: read the log, fit it, forecast, write the scenario, and test it."""
+"""The steps of a fit, in order: read the log, fit it, forecast, check, and write the scenario."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from simcluster.errors import InputError, Problem, about
-from simcluster.fit import backtest
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.forecast import Forecast
-from simcluster.fit.holdout import Holdout, compare_goodput
-from simcluster.fit.nodes_down import NodesDown, compare_nodes_down, misses
-from simcluster.fit.scenario_file import scenario_text
-from simcluster.fit.summary import FitSummary, summarize, summarize_forecast
-from simcluster.logs import LogOptions, read_log
+from simcluster.fit.forecast import FaultForecast
+from simcluster.fit.holdout import compare_goodput
+from simcluster.fit.nodes_down import compare_nodes_down
+from simcluster.fit.replay import replay_needed
+from simcluster.fit.scenario_file import lacks_size, scenario_text
+from simcluster.fit.summary import Checks, FitSummary, summarize
+from simcluster.logs.fault_log import LogOptions
+from simcluster.logs.reader import read_log
 from simcluster.measuring.readers.files import refuse_training_log
 from simcluster.scenario.model import Scenario, limits
 from simcluster.scenario.parsing.loading import ScenarioLike, as_scenario, loads
@@ -26,35 +29,41 @@ def fit_file(
     *,
     goodput: bool,
     whole_log: bool,
+    replay: bool,
 ) -> tuple[FitSummary, str, Scenario, LogAnalysis]:
-    """Return the summary, the fitted scenario as text and as loaded, and the analysis."""
+    """Fit a fault log. Return its summary, its scenario as text and as loaded, and its analysis."""
     if not (options.time or options.node or options.where):
         refuse_training_log(path)
     with about("nodes"):
         count, most = parse_count(nodes), limits.GPUS // 8
         if not 1 <= count <= most:
-            raise InputError(Problem(f"{count:,} is no fleet", f"give 1 to {most:,}"))
+            raise InputError(Problem(f"a fleet cannot have {count:,} nodes", f"give 1 to {most:,}"))
     base = None if base is None else as_scenario(base)
-    analysis = LogAnalysis.of(
-        read_log(path, options, count), count, options, base.cluster if base else None
-    )
-    down = _nodes_down(analysis) if goodput else None
-    forecast = None if whole_log else Forecast.of(analysis)
-    tested = backtest.backtest(forecast) if forecast else None
-    doubts = [*analysis.doubts(whole_log), *(misses(down) if isinstance(down, NodesDown) else ())]
-    text = scenario_text(analysis, path.name, base, doubts + backtest.misses(tested), forecast)
-    scenario, compared = _loaded(text), None
-    if goodput:
-        # The log is compared with the model of its own window, whatever the file is for.
-        whole = _loaded(scenario_text(analysis, path.name, base, [], None))
-        compared = _goodput(replace(whole, uncertain=None), analysis)
-    outlook = summarize_forecast(forecast, tested, analysis.cluster) if forecast else None
-    summary = summarize(analysis, path.name, base.name if base else None, compared, down, outlook)
-    return summary, text, scenario, analysis
+    cluster = base.cluster if base else None
+    if base and lacks_size(base):
+        cluster = replace(base.cluster, nodes=count)
+    analysis = LogAnalysis.of(read_log(path, options, count), count, options, cluster)
+    forecast = None if whole_log else FaultForecast.of(analysis)
+    down, compared, replayed = None, None, None
+    warnings: list[str] = []
+    # The log is compared with the model of its own window, whatever the file will hold.
+    whole = _loaded(scenario_text(analysis, path, base, None)) if goodput else None
+    if whole:
+        with _optional("nodes down at once", warnings):
+            down = compare_nodes_down(analysis, analysis.failures)
+        with _optional("goodput", warnings):
+            compared = compare_goodput(whole, analysis)
+    if replay and path.is_file():
+        with _optional("nodes down at once", warnings):
+            replayed = replay_needed(analysis, forecast, compared)
+    text = scenario_text(analysis, path, base, replayed or forecast)
+    checks = Checks(compared, down, replayed, list(dict.fromkeys(warnings)))
+    summary = summarize(analysis, path.name, base.name if base else None, forecast, checks)
+    return summary, text, _loaded(text), analysis
 
 
 def merge_window(merge: float | str) -> float:
-    """The argument `merge` in seconds."""
+    """Return the `merge` argument of `fit_log` in seconds."""
     with about("merge"):
         return parse_duration(merge if isinstance(merge, str) else f"{merge} s")
 
@@ -68,19 +77,10 @@ def _loaded(text: str) -> Scenario:
         raise InputError(*problems) from None
 
 
-def _goodput(scenario: Scenario, analysis: LogAnalysis) -> Holdout | str:
-    """The goodputs, or else why they cannot be simulated, which leaves the fit standing."""
-    if scenario.serving:
-        return "the base scenario has no training job"
+@contextmanager
+def _optional(figure: str, warnings: list[str]) -> Iterator[None]:
+    """Turn an `InputError` from a check into a warning, since the fit stands without the check."""
     try:
-        return compare_goodput(scenario, analysis.fleet, analysis.choice)
+        yield
     except InputError as error:
-        return str(error)
-
-
-def _nodes_down(analysis: LogAnalysis) -> NodesDown | str:
-    """The nodes down at once, or else why they cannot be simulated."""
-    try:
-        return compare_nodes_down(analysis)
-    except InputError as error:
-        return str(error)
+        warnings.append(f"the model's {figure} could not be compared with the log's: {error}")

@@ -1,4 +1,4 @@
-"""How long nodes stay out, allowing for repairs that had not ended when the log did."""
+"""Estimates how long nodes stay out, allowing for repairs that had not ended when the log did."""
 
 from __future__ import annotations
 
@@ -10,16 +10,10 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from simcluster.fit.fleet import Floats
-from simcluster.fit.uncertainty import (
-    NORMAL_975,
-    Measurement,
-    measurement,
-    sought_in,
-    within_factor,
-)
-from simcluster.logs import FaultLog
+from simcluster.fit.uncertainty import NORMAL_975, bound_of, mark_bound, within_factor
+from simcluster.logs.fault_log import FaultLog
 from simcluster.scenario.model import Delay
-from simcluster.stats.estimates import student_t_975
+from simcluster.stats.estimates import Estimate, student_t_975
 
 FEWEST_FOR_A_SHAPE = 20
 _FEWEST_FOR_AN_INTERVAL = 5
@@ -27,8 +21,8 @@ _SIGMAS, _SHAPES = (0.05, 3.0), (0.2, 10.0)
 
 
 @dataclass(frozen=True)
-class Durations:
-    """Kaplan and Meier's estimate of a distribution."""
+class KaplanMeier:
+    """The Kaplan–Meier estimate of a distribution of durations, some of which are censored."""
 
     ended: int
     open: int
@@ -37,14 +31,14 @@ class Durations:
     """How many of each value had ended, and how many were open."""
     survival: Floats
     """The chance of lasting longer than each value."""
-    median: Measurement | None
-    """None if over half were still open."""
-    mean: Measurement
-    """Up to the longest seen, so too low if that one is still open."""
+    median: Estimate | None
+    """The median, or None if over half of the durations were still open."""
+    mean: Estimate
+    """The mean, restricted to the longest duration seen."""
 
 
-def durations(values: Floats, ended: NDArray[np.bool_]) -> Durations:
-    """The distribution of durations, of which those not `ended` are only lower bounds."""
+def durations(values: Floats, ended: NDArray[np.bool_]) -> KaplanMeier:
+    """Return the distribution of durations. Those that have not `ended` are lower bounds."""
     distinct, counts = np.unique(values, return_counts=True)
     endings = counts - np.bincount(np.searchsorted(distinct, values[~ended]), minlength=len(counts))
     at_risk = np.cumsum(counts[::-1])[::-1]
@@ -63,24 +57,24 @@ def durations(values: Floats, ended: NDArray[np.bool_]) -> Durations:
         beyond = reaching(0.5 - 1e-9)
         reach = NORMAL_975 * 0.5 * math.sqrt(max(greenwood[distinct <= middle].sum(), 1 / count))
         value = (middle + beyond) / 2 if beyond < math.inf else middle
-        median = measurement(value, reaching(0.5 + reach), reaching(0.5 - reach))
+        median = Estimate.of(value, reaching(0.5 + reach), reaching(0.5 - reach))
     spread = math.inf
     if count >= _FEWEST_FOR_AN_INTERVAL and mean > 0:
         variance = ((mean - np.cumsum(areas)) ** 2) @ greenwood * count / (count - 1)
         spread = student_t_975(count - 1) * math.sqrt(variance) / mean
     tallies, average = (endings, counts - endings), within_factor(mean, spread)
-    return Durations(count, len(values) - count, distinct, tallies, survival, median, average)
+    return KaplanMeier(count, len(values) - count, distinct, tallies, survival, median, average)
 
 
-def repair_times(log: FaultLog, resolution: float) -> tuple[Durations, Delay] | None:
-    """The log's repair times, and the best-fitting distribution of their mean. None without any."""
+def repair_times(log: FaultLog, resolution: float) -> tuple[KaplanMeier, Delay] | None:
+    """Return the log's repair times and the distribution that fits them, or None if it has none."""
     ended = np.isfinite(log.repairs)
     if not ended.any() or not log.details:
         return None
     known = ended | log.details.unrepaired
     values, ended = np.where(ended, log.repairs, log.length - log.times)[known], ended[known]
     seen = durations(values, ended)
-    mean = seen.mean.value
+    mean = seen.mean.mean
     if np.ptp(values[ended]) == 0:
         return seen, Delay(mean)
     if seen.ended < FEWEST_FOR_A_SHAPE:
@@ -88,12 +82,12 @@ def repair_times(log: FaultLog, resolution: float) -> tuple[Durations, Delay] | 
     return seen, _best_delay(seen, min(resolution, mean / 10))
 
 
-def _best_delay(seen: Durations, shortest: float) -> Delay:
-    """The distribution of the lowest BIC, or a fixed delay if even the narrowest is too wide.
+def _best_delay(seen: KaplanMeier, shortest: float) -> Delay:
+    """Return the distribution with the lowest BIC, or a fixed delay if repairs hardly vary.
 
     The mean is not fitted: it sets how many nodes are out.
     """
-    mean, edges = seen.mean.value, np.append(0.0, np.geomspace(shortest, seen.values[-1], 100))
+    mean, edges = seen.mean.mean, np.append(0.0, np.geomspace(shortest, seen.values[-1], 100))
     bins = np.digitize(seen.values, edges) - 1
     whole, cut = (np.bincount(bins, counts, len(edges)) for counts in seen.counts)
 
@@ -116,24 +110,24 @@ def _best_delay(seen: Durations, shortest: float) -> Delay:
     }
     best = min(penalties, key=lambda delay: deviance(delay) + penalties[delay])
     narrowest = {("sigma", "at_most"), ("shape", "at_least")}
-    alike = any((key, found.bound) in narrowest for key, found in measured_spread(best).items())
+    alike = any((key, bound_of(x)) in narrowest for key, x in measured_spread(best).items())
     return Delay(mean) if alike else best
 
 
-def measured_spread(delay: Delay) -> dict[str, Measurement]:
-    """`spread_of`, marked where it is only the end of the range searched."""
+def measured_spread(delay: Delay) -> dict[str, Estimate]:
+    """Return a delay's sigma or shape by key, marked if it is an end of the range searched."""
     ranges = {"sigma": _SIGMAS, "shape": _SHAPES}
-    return {key: sought_in(ranges[key], value) for key, value in spread_of(delay).items()}
+    return {key: mark_bound(ranges[key], Estimate.of(x)) for key, x in spread_of(delay).items()}
 
 
 def spread_of(delay: Delay) -> dict[str, float]:
-    """The keys that its distribution takes besides the mean."""
+    """Return the scenario keys that a delay's distribution takes besides its mean."""
     keys = {"lognormal": {"sigma": delay.sigma}, "weibull": {"shape": delay.shape}}
     return keys.get(delay.distribution, {})
 
 
 def survival(delay: Delay, times: Floats) -> Floats:
-    """The chance that a fitted delay lasts longer than each of these times."""
+    """Return the chance that a fitted delay lasts longer than each of these times."""
     if delay.distribution == "fixed":
         return (times < delay.mean) * 1.0
     if delay.distribution == "lognormal":

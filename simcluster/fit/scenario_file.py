@@ -1,14 +1,19 @@
-"""The fitted scenario as a file that a person can read, edit and scale."""
+"""Writes the fitted scenario as commented YAML that a person can read, edit and scale."""
 
 import math
-import textwrap
+from dataclasses import fields
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
 
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.forecast import Forecast
+from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.repairs import spread_of
-from simcluster.fit.uncertainty import Measurement, inverse
-from simcluster.scenario.model import UNCERTAIN, Cluster, Delay, Failure, Renewal, Scenario
-from simcluster.scenario.model.tree import Place, Section, from_python
+from simcluster.fit.replay import Replayed
+from simcluster.logs.fault_log import LogOptions
+from simcluster.scenario.model import UNCERTAIN, Delay, Failure, Renewal, Scenario
+from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
+from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.dumping import document_of
 from simcluster.scenario.parsing.merging import apply
 from simcluster.scenario.parsing.yaml_text import write_yaml
@@ -16,57 +21,173 @@ from simcluster.units import DAY, format_duration
 from simcluster.units.text import counted, printable
 
 _DIGITS = 4
+_ASSUMED_COSTS = {
+    "checkpoint": {"interval": "daly", "stall": "1 min"},
+    "recovery": {"detection": "10 min", "reschedule": "2 min", "restart": "5 min"},
+}
+
+Settings = dict[str, Any]
+Comments = dict[KeyPath, str]
+Outlook = FaultForecast | Replayed | None
+"""What a scenario's failures are: a forecast, a replay, or else the model of the whole log."""
 
 
-def scenario_text(
-    analysis: LogAnalysis,
-    log_name: str,
-    base: Scenario | None,
-    doubts: list[str],
-    forecast: Forecast | None,
-) -> str:
-    """Commented YAML with the sources of the forecast, or without one, of the whole window.
-
-    The rest is from `base`, or else assumed.
-    """
-    of_jobs = analysis.log.details and analysis.log.details.usage
-    running = ", counting the time that it runs jobs" if of_jobs else ""
-    lines = (
-        f"Fitted to {log_name}: {analysis.extent}.",
-        f"Over the log, a node failed every {_with_interval(inverse(analysis.rate))}{running}.",
-        _purpose(forecast),
-        "Every source grows with the cluster: for another one, change only its size.",
-    )
-    heading = "".join(map(_comment, [*lines, *(f"Beware: {doubt}." for doubt in doubts)]))
-    rest = _from_base(base, analysis) if base else _assumed(analysis)
-    return "\n".join([heading, _failures(analysis, forecast), *_uncertain(forecast, base), rest])
+def lacks_size(base: Scenario) -> bool:
+    """Return whether a scenario's cluster is only a placeholder, as `measure` writes it."""
+    return base.cluster.nodes == 1 and {each.scope for each in base.failures} == {"cluster"}
 
 
-def _purpose(forecast: Forecast | None) -> str:
+def scenario_text(analysis: LogAnalysis, log: Path, base: Scenario | None, outlook: Outlook) -> str:
+    """Return a scenario with the log's failures, and all else from `base` or assumed."""
+    comments: Comments = {}
+    rest = _from_base(base, analysis, comments) if base else _assumed(analysis, comments)
+    ranges = {k: v for k, v in (rest.get(UNCERTAIN) or {}).items() if not k.startswith("failures.")}
+    if isinstance(outlook, Replayed):
+        failures = {"recorded": _replay(analysis, log, outlook.from_s)}
+    else:
+        pairs = zip((outlook or analysis).failures, analysis.failures, strict=True)
+        failures = {each.name: _source(each, fitted, analysis, comments) for each, fitted in pairs}
+    for name, keys in failures.items():
+        # Only single nodes get a repair time by default, and a block's nodes take no less.
+        if "kind" in keys and "repair" not in keys and not rest["cluster"].get("replace_time"):
+            keys["repair"] = PUBLISHED["failures.NAME.repair"].setting
+            comments["failures", name, "repair"] = "assumed: the default for a node"
+    if isinstance(outlook, FaultForecast):
+        low, high = (float(f"{end:.3g}") for end in outlook.mtbf_times)
+        ranges = {"failures.*.mtbf": {"times": f"{low:g} to {high:g}"}} | ranges
+        comments[UNCERTAIN, "failures.*.mtbf", "times"] = "a 90% range for the next month or so"
+    settings = {"failures": failures, **({UNCERTAIN: ranges} if ranges else {})}
+    settings |= {key: value for key, value in rest.items() if key != UNCERTAIN}
+    comments[()] = "\n".join(_heading(analysis, log.name, base, outlook))
+    return write_yaml(settings, comments)
+
+
+def _heading(
+    analysis: LogAnalysis, log_name: str, base: Scenario | None, outlook: Outlook
+) -> list[str]:
+    """Return the sentences that open the file."""
+    choice, of_jobs = analysis.choice, analysis.log.details and analysis.log.details.usage
+    lines = [
+        f"Fitted to {printable(log_name)}: {analysis.extent}. A node failed every"
+        f" {format_duration(analysis.fleet.node_mtbf)}{' of running time' if of_jobs else ''}."
+    ]
+    if isinstance(outlook, Replayed):
+        lines.append(f"{outlook.reason} Each run starts at a random point of it.")
+    else:
+        lines += [
+            _purpose(outlook),
+            f"The model is {choice.kind}: {choice.reason}.",
+            "`mtbf` counts faults, not interruptions: several faults may stop a job only once.",
+            *["The sources are patterns in time, not causes."] * (len(choice.failures) > 1),
+            *["Nodes are taken for neighbours by the numbers in their names."] * any(choice.blocks),
+            *(f"Beware: {warning}." for warning in analysis.doubts(whole_log=not outlook)),
+        ]
+    lines.append("Failures grow with the cluster: for another cluster, change only its size.")
+    if not base:
+        return [*lines, "A log holds no checkpoint or recovery costs. Replace each assumed value."]
+    replaced = ", ".join(failure.name for failure in base.failures)
+    without = f", without its own failure sources: {replaced}" if replaced else ""
+    return [*lines, f"The rest is from the base scenario {base.name}{without}."]
+
+
+def _purpose(forecast: FaultForecast | None) -> str:
     if not forecast:
         return "This scenario is for the log's own window, and takes its rate as exact."
     text = "This scenario is for the time after the log: "
-    text += "nodes keep the age they reached." if forecast.ages else "recent faults weigh more."
+    text += "nodes keep the age they reached." if forecast.by_age else "recent faults weigh more."
     if forecast.after_step:
         ago = format_duration(forecast.after_step, 2)
-        text += f" The rate stepped {ago} before the end, and is taken from then on."
+        text += f" The rate changed abruptly {ago} before the end, and is taken from then on."
     return text
 
 
-def _uncertain(forecast: Forecast | None, base: Scenario | None) -> list[str]:
-    """The section, if there is one: the base's entries but those of its sources, and the rate."""
-    own = document_of(base).tree.get(UNCERTAIN) if base else None
-    kept = isinstance(own, Section) and own.without(*(n for n in own if n.startswith("failures.")))
-    text = textwrap.indent(write_yaml(kept, {}), "  ") if kept else ""
-    if forecast:
-        low, high = (float(f"{end:.3g}") for end in forecast.mtbf_times)
-        remark = "a 90% range for the next month or so"
-        text = f"  failures.*.mtbf: {{times: {low:g} to {high:g}}}  # {remark}\n{text}"
-    return [f"{UNCERTAIN}:\n{text}"] if text else []
+def _replay(analysis: LogAnalysis, log: Path, start: float) -> Settings:
+    """Return a source that reads the log as the fit did, from `start` seconds into its window."""
+    options, details = analysis.options, analysis.log.details
+    assert details
+    keys: Settings = {"log": log.absolute(), "log_nodes": analysis.nodes, "start": "random"}
+    for option in fields(LogOptions):
+        if (value := getattr(options, option.name)) != option.default:
+            keys[{"since": "from", "until": "to"}.get(option.name, option.name)] = value
+    if options.where:
+        keys["where"] = {c: [v for own, v in options.where if own == c] for c, _ in options.where}
+    if options.merge:
+        keys["merge"] = f"{options.merge} s"
+    if start and details.origin:
+        keys["from"] = (details.origin + timedelta(seconds=round(start))).isoformat()
+    elif start:
+        keys["from"] = f"{details.start + start:.0f} s"
+    return keys
 
 
-def _comment(text: str) -> str:
-    return textwrap.fill(printable(text), 100, initial_indent="# ", subsequent_indent="# ") + "\n"
+def _source(
+    failure: Failure, fitted: Failure, analysis: LogAnalysis, comments: Comments
+) -> Settings:
+    """Return the keys of `failure`, and add their comments. `fitted` is it over the whole log."""
+    source, path = failure.arrivals, ("failures", failure.name)
+    assert isinstance(source, Renewal)
+    assert isinstance(fitted.arrivals, Renewal)
+    keys: Settings = {"scope": failure.scope, "mtbf": _duration(source.mtbf)}
+    if len(analysis.failures) > 1:
+        share = analysis.fleet.node_mtbf / fitted.arrivals.mtbf
+        comments[*path, "mtbf"] = f"{share:.0%} of the faults"
+    if (nodes := analysis.cluster.nodes_per_part(failure.scope)) > 1:
+        comments[*path, "scope"] = f"{nodes} nodes that fail all at once"
+        keys["kind"] = "hardware"
+    if source.shape != 1:
+        keys["shape"] = f"{source.shape:.{_DIGITS}g}"
+        keys["age"] = "steady" if source.age == math.inf else _duration(source.age)
+        if source.age < math.inf:
+            comments[*path, "age"] = "as the log ended" if source.age else "new, as the log began"
+    if burst := source.burst:
+        followers, delay = f"{burst.followers:.{_DIGITS}g}", _duration(burst.delay)
+        keys["burst"] = {"followers": followers, "delay": delay, "within": burst.within}
+    elif fitted.arrivals.burst:
+        comments[*path, "scope"] = "no `burst`: the uncertain rate stands for bursts this slow"
+    if analysis.repair and analysis.repairs:
+        keys["repair"] = _delay(analysis.repair)
+        comments[*path, "repair"] = f"fitted to {counted(analysis.repairs.ended, 'repair')}"
+    return keys
+
+
+def _from_base(base: Scenario, analysis: LogAnalysis, comments: Comments) -> Settings:
+    """Return the base's settings but its failures, with the size and domains that the fit adds."""
+    settings = document_of(base).tree.without("failures", "name", "description")
+    added = [domain for domain in analysis.cluster.domains if domain not in base.cluster.domains]
+    if added:
+        domains = {name: {"nodes": nodes} for name, nodes in added}
+        settings = apply(settings, _section({"cluster": {"domains": domains}}))
+    if lacks_size(base):
+        settings = apply(settings, _section({"cluster": {"nodes": analysis.nodes}}))
+        comments["cluster", "nodes"] = "the log's fleet; if the job uses fewer nodes, write those"
+        if isinstance(job := settings.get("job"), Section):
+            # The measured steps are those of the real job, whatever its size.
+            return {**settings, "job": job.without("work_gpus")}
+    return settings
+
+
+def _assumed(analysis: LogAnalysis, comments: Comments) -> Settings:
+    """Return a cluster of the fleet's size with assumed costs, and add a comment to each."""
+    cluster: Settings = {"nodes": analysis.nodes, "gpus_per_node": 8}
+    if any(block.nodes == analysis.cluster.nodes_per_rack for block in analysis.choice.blocks):
+        cluster["nodes_per_rack"] = analysis.cluster.nodes_per_rack
+    if domains := analysis.cluster.domains:
+        cluster["domains"] = {name: {"nodes": nodes} for name, nodes in domains}
+    costs = {section: dict(keys) for section, keys in _ASSUMED_COSTS.items()}
+    comments |= {(section, key): "assumed" for section, keys in costs.items() for key in keys}
+    comments["cluster", "gpus_per_node"] = "assumed"
+    comments["cluster", "nodes_per_rack"] = "the neighbours that fail together"
+    comments["run", "horizon"] = "as long as the log"
+    if (requeues := analysis.requeues) and requeues.median:
+        costs["recovery"]["reschedule"] = _duration(requeues.median.mean)
+        comments["recovery", "reschedule"] = f"the median of {counted(requeues.ended, 'requeue')}"
+    return {"cluster": cluster, **costs, "run": {"horizon": _duration(analysis.log.length)}}
+
+
+def _section(settings: Settings) -> Section:
+    tree = from_python(settings, Place())
+    assert isinstance(tree, Section)
+    return tree
 
 
 def _duration(seconds: float) -> str:
@@ -75,114 +196,8 @@ def _duration(seconds: float) -> str:
     return format_duration(seconds, _DIGITS)
 
 
-def _with_interval(seconds: Measurement) -> str:
-    ends = [format_duration(end) for end in (seconds.low, seconds.high) if end is not None]
-    interval = f" (95%: {' to '.join(ends)})" if len(ends) == 2 else ""
-    return format_duration(seconds.value) + interval
-
-
-def _failures(analysis: LogAnalysis, forecast: Forecast | None) -> str:
-    choice = analysis.choice
-    text = _comment(f"The model is {choice.kind}: {choice.reason}.")
-    text += _comment("`mtbf` counts faults, not interruptions: several may stop a job only once.")
-    if len(choice.sources) > 1:
-        text += _comment("The sources are patterns, not causes. Their rates add up.")
-    if seen := analysis.repairs:
-        text += _comment(
-            f"`repair` is fitted to {counted(seen.ended, 'repair')}, and matters only with"
-            " cluster.spare_nodes."
-        )
-    if choice.blocks:
-        text += _comment("Nodes are taken for neighbours by the numbers in their names.")
-    text += "failures:\n"
-    for fitted, failure in zip(analysis.failures, (forecast or analysis).failures, strict=True):
-        lines = _source_lines(failure, fitted, analysis)
-        text += f"  {failure.name}:\n" + "".join(f"    {line}\n" for line in lines)
-    return text
-
-
-def _source_lines(failure: Failure, fitted: Failure, analysis: LogAnalysis) -> list[str]:
-    """The keys of `failure`. `fitted` is the same source over the log's own window."""
-    source, nodes = failure.arrivals, analysis.cluster.nodes_per_part(failure.scope)
-    assert isinstance(source, Renewal)
-    assert isinstance(fitted.arrivals, Renewal)
-    lines = [f"scope: {failure.scope}", f"mtbf: {_duration(source.mtbf)}"]
-    if len(analysis.failures) > 1:
-        lines[-1] += f"  # {analysis.fleet.node_mtbf / fitted.arrivals.mtbf:.0%} of the faults"
-    if nodes > 1:
-        lines[0] += f"  # a node and its {counted(nodes - 1, 'follower')}, all at once"
-        lines.append("kind: hardware")
-    if source.shape != 1:
-        ages = {
-            0.0: f"0  # new, as the log began; when it ended, {_duration(analysis.log.length)}",
-            math.inf: "steady",
-        }
-        age = ages.get(source.age) or f"{_duration(source.age)}  # as the log ended"
-        lines += [f"shape: {source.shape:.{_DIGITS}g}", f"age: {age}"]
-    if burst := source.burst:
-        delay = _duration(burst.delay)
-        keys = f"followers: {burst.followers:.{_DIGITS}g}, delay: {delay}, within: {burst.within}"
-        lines.append(f"burst: {{{keys}}}")
-    elif fitted.arrivals.burst:
-        lines.append("# No `burst`: these are so slow that the rate's range stands for them.")
-    if analysis.repair:
-        lines.append(f"repair: {_delay(analysis.repair)}")
-    return lines
-
-
-def _delay(delay: Delay) -> str:
+def _delay(delay: Delay) -> Settings | str:
     if delay.distribution == "fixed":
         return _duration(delay.mean)
-    spread = "".join(f", {key}: {value:.3g}" for key, value in spread_of(delay).items())
-    return f"{{distribution: {delay.distribution}, mean: {_duration(delay.mean)}{spread}}}"
-
-
-def _from_base(base: Scenario, analysis: LogAnalysis) -> str:
-    note = f"The rest is from the base scenario, {base.name}."
-    if base.failures:
-        note += f" The sources above replace its own: {', '.join(f.name for f in base.failures)}."
-    if analysis.requeues and analysis.requeues.median:
-        median = _duration(analysis.requeues.median.value)
-        note += f" In the log, half the requeued jobs ran again within {median}."
-    settings = document_of(base).tree.without("failures", UNCERTAIN, "name", "description")
-    if added := _domains(analysis.cluster, base.cluster):
-        change = from_python({"cluster": {"domains": added}}, Place())
-        assert isinstance(change, Section)
-        settings = apply(settings, change)
-    return _comment(note) + write_yaml(settings, {})
-
-
-def _domains(cluster: Cluster, before: Cluster) -> dict[str, dict[str, int]]:
-    """The keys of the domains that the fit has added."""
-    return {name: {"nodes": n} for name, n in cluster.domains if (name, n) not in before.domains}
-
-
-def _assumed(analysis: LogAnalysis) -> str:
-    reschedule = "2 min  # assumed"
-    if (requeues := analysis.requeues) and requeues.median:
-        median = _duration(requeues.median.value)
-        reschedule = f"{median}  # measured: the median of {counted(requeues.ended, 'requeue')}"
-    cluster, blocks = analysis.cluster, ""
-    if any(block.nodes == cluster.nodes_per_rack for block in analysis.choice.blocks):
-        blocks = (
-            f"  nodes_per_rack: {cluster.nodes_per_rack}  # the neighbours that fail together\n"
-        )
-    if domains := ", ".join(f"{name}: {{nodes: {nodes}}}" for name, nodes in cluster.domains):
-        blocks += f"  domains: {{{domains}}}\n"
-    return f"""\
-cluster:
-  nodes: {analysis.nodes}
-  gpus_per_node: 8  # assumed
-{blocks}
-# A log holds no checkpoint or recovery costs. Replace each assumed value with your own.
-checkpoint:
-  interval: daly
-  stall: 1 min  # assumed
-recovery:
-  detection: 10 min  # assumed
-  reschedule: {reschedule}
-  restart: 5 min  # assumed
-
-run:
-  horizon: {_duration(analysis.log.length)}  # as long as the log
-"""
+    spread = {key: f"{value:.3g}" for key, value in spread_of(delay).items()}
+    return {"distribution": delay.distribution, "mean": _duration(delay.mean), **spread}

@@ -1,33 +1,36 @@
 """The figures of a fit as the records that `simcluster fit --json` prints. Times are seconds."""
 
 import math
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, SerializeAsAny
 
 from simcluster.errors import argument
-from simcluster.fit import backtest, counts, holdout, nodes_down, repairs, weibull
+from simcluster.fit import counts, repairs, weibull
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.backtest import Backtest
-from simcluster.fit.burst_sizes import Scale
-from simcluster.fit.fleet import Fleet
-from simcluster.fit.forecast import Forecast
+from simcluster.fit.backtest import RateBacktest, backtest
+from simcluster.fit.burst_sizes import BurstScale
+from simcluster.fit.fleet import LoggedFleet
+from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.holdout import Holdout
-from simcluster.fit.model_choice import Comparison
+from simcluster.fit.model_choice import ModelComparison
 from simcluster.fit.nodes_down import NodesDown
-from simcluster.fit.uncertainty import Measurement, count_interval, inverse, measurement, scaled
+from simcluster.fit.replay import Replayed
+from simcluster.fit.uncertainty import JsonEstimate, bound_of, count_interval, inverse
 from simcluster.logs.merging import group_leaders
 from simcluster.record import Record
 from simcluster.scenario.model import Cluster, Delay, Failure, Renewal
-from simcluster.units import DAY, HOUR, MINUTE, format_duration
+from simcluster.stats.estimates import Estimate
+from simcluster.units import HOUR, MINUTE, format_duration
 
 MERGE_WINDOWS = (0, MINUTE, 5 * MINUTE, HOUR)
 _SUSPECT_SILENCE = 0.2
 """The share of the window past which a stretch without faults may be a hole in the log."""
 
 
-class Window(Record):
+class LogWindow(Record):
     """The time that the log covers. The dates are null if its times are bare numbers."""
 
     since: str | None = Field(serialization_alias="from")
@@ -35,34 +38,34 @@ class Window(Record):
     length_s: float
 
 
-class Merged(Record):
-    """The log with faults that come within `merge_s` of each other counted as one."""
+class MergedFaults(Record):
+    """The number of faults and their gap shape, with those within `merge_s` counted as one."""
 
     merge_s: float
     faults: int
-    gap_shape: Measurement | None
+    gap_shape: JsonEstimate | None
 
 
 class ModelFit(Record):
     """How well a model gives the gaps between faults. Subclasses add its parameters."""
 
     bic: float
-    """Less that of the exponential model."""
+    """The model's BIC minus that of the exponential model."""
     largest_miss: float
-    """The widest gap between its survival curve and the log's."""
+    """The largest difference between the model's survival curve of gaps and the log's."""
 
 
 class WeibullNodesFit(ModelFit):
-    """Each node has Weibull lifetimes."""
+    """The fit of the model in which each node has Weibull lifetimes."""
 
-    shape: Measurement
-    mtbf_s: Measurement
+    shape: JsonEstimate
+    mtbf_s: JsonEstimate
     age: str
     lifetimes_bic: float
 
 
 class WeibullGapsFit(ModelFit):
-    """The whole cluster has Weibull gaps."""
+    """The fit of the model in which the gaps between the cluster's faults are Weibull."""
 
     shape: float
     shape_bound: str | None
@@ -70,86 +73,85 @@ class WeibullGapsFit(ModelFit):
 
 
 class BurstsFit(ModelFit):
-    """Faults bring followers. Each of `scales` has `followers`, `delay_s` and `share`."""
+    """The fit of the model of bursts. Each of `scales` has `followers`, `delay_s` and `share`."""
 
-    followers: Measurement
-    """Those of the first scale."""
-    scales: list[dict[str, Measurement]]
+    followers: JsonEstimate
+    """The mean number of followers on the first of `scales`."""
+    scales: list[dict[str, JsonEstimate]]
     lone_share: float
-    daily_dispersion: float
 
 
-class Source(Record):
+class FittedSource(Record):
     """A source of the fitted scenario. `burst` has `followers`, `delay_s` and `within`."""
 
     name: str
     scope: str
     nodes: int
-    """In one part of the scope."""
+    """The number of nodes that one of the source's faults strikes."""
     mtbf_s: float
     shape: float
     age: str
     age_s: float | None
-    """Null if `age` is `steady`. It is `new` for nodes that were new as the log began."""
+    """The nodes' age, or null if they have long been in service and `age` is `steady`."""
     burst: dict[str, float | str] | None
 
 
-class Model(Record):
-    """The model of the whole window."""
+class ChosenModel(Record):
+    """The model chosen for the whole log, with the reason for it and its failure sources."""
 
     kind: str
     reason: str
-    sources: list[Source]
+    sources: list[FittedSource]
 
 
 class ForecastSummary(Record):
-    """What comes after the log, as it went into the scenario. Its ranges are 90%."""
+    """The forecast of the faults after the log. Its ranges are 90%."""
 
     basis: Literal["age", "recent_rate"]
     after_step_s: float | None
-    """If the rate clearly stepped, how long before the log's end. Only that time counts."""
-    node_mtbf_s: Measurement
-    """From the rate at the log's end. For aging nodes, that is not the sources' long-run MTBF."""
+    """The time from a clear step in the rate to the log's end, or null if there was no step."""
+    node_mtbf_s: JsonEstimate
+    """The node MTBF at the log's end. For aging nodes it differs from the sources' `mtbf`."""
     mtbf_times: list[float]
-    sources: list[Source]
-    backtest: Backtest | None
-    """Null if the log is too short for one."""
+    sources: list[FittedSource]
+    backtest: RateBacktest | None
+    """The test of the forecast on earlier parts of the log, or null if the log is too short."""
 
 
-class Times(Record, extra="allow"):
+class DurationSummary(Record, extra="allow"):
     """Repair or requeue times. Repairs also have their fitted `distribution` and its spread."""
 
     ended: int
     open: int
-    median_s: Measurement | None
-    mean_s: Measurement
+    median_s: JsonEstimate | None
+    mean_s: JsonEstimate
 
 
 class FitSummary(Record):
-    """The JSON of a fit."""
+    """The figures of a fit as typed records, which `simcluster fit --json` prints."""
 
     log: str
     format: str
     columns: dict[str, str]
     nodes: int
-    window: Window
+    window: LogWindow
     running_node_hours: float | None
-    """Only for a log of jobs."""
+    """The node-hours that jobs ran for, or null unless the log is one of jobs."""
     faults: int
     node_mtbf_s: float
     gap_shape: float | None
     daily_dispersion: float | None
-    intervals: dict[str, Measurement | None]
-    """The three figures above, with their intervals."""
-    per_1000_node_days: Measurement
-    causes: list[counts.Cause]
+    intervals: dict[str, JsonEstimate | None]
+    """`node_mtbf_s`, `gap_shape` and `daily_dispersion` with their confidence intervals."""
+    per_1000_node_days: JsonEstimate
+    causes: list[counts.CauseCount]
     trend: counts.Trend
-    merge_windows: list[Merged]
+    merge_windows: list[MergedFaults]
     models: dict[str, SerializeAsAny[ModelFit]] | None
-    """Null with too few faults to compare them."""
-    model: Model
-    repairs: Times | None
-    requeues: Times | None
+    """Each candidate model's fit, or null with too few faults to compare them."""
+    model: ChosenModel
+    repairs: DurationSummary | None
+    requeues: DurationSummary | None
     worst_nodes: counts.WorstNodes | None
     notes: list[str]
     warnings: list[str]
@@ -157,18 +159,28 @@ class FitSummary(Record):
     goodput: Holdout | None
     nodes_down: NodesDown | None
     forecast: ForecastSummary | None
-    """Null with `--whole-log`."""
+    """The forecast of the time after the log, or null with `--whole-log`."""
+    replay: Replayed | None
+    """Why the scenario replays the log in place of a model, or null if it does not."""
+
+
+class Checks(NamedTuple):
+    """The outcome of checking a model by simulation. A check that was not made is None."""
+
+    goodput: Holdout | None
+    nodes_down: NodesDown | None
+    replay: Replayed | None
+    warnings: list[str]
 
 
 def summarize(
     analysis: LogAnalysis,
     name: str,
     base: str | None,
-    goodput: Holdout | str | None,
-    down: NodesDown | str | None,
-    forecast: ForecastSummary | None,
+    forecast: FaultForecast | None,
+    checks: Checks,
 ) -> FitSummary:
-    """Gather the figures of the log `name`. A test of the model is text if it could not be run."""
+    """Return the figures of a fit. `name` names the log's file, and `base` the base scenario."""
     log, fleet, choice, dates = analysis.log, analysis.fleet, analysis.choice, analysis.dates
     assert log.details
     merged, trend = _merged(fleet, analysis.options.merge), counts.trend(fleet)
@@ -178,71 +190,67 @@ def summarize(
         "gap_shape": (shape := merged[0].gap_shape),
         "daily_dispersion": (dispersion := counts.daily_dispersion(fleet)),
     }
-    warnings = _warnings(analysis, trend, forecast)
-    if isinstance(goodput, str):
-        warnings.append(f"goodput was not compared: {goodput}")
-    elif goodput:
-        warnings += holdout.misses(goodput)
-    if isinstance(down, str):
-        warnings.append(f"nodes down at once were not compared: {down}")
-    elif down:
-        warnings += nodes_down.misses(down)
+    doubts = [] if checks.replay else analysis.doubts(whole_log=not forecast)
+    warnings = [*log.warnings, *doubts, *_warnings(analysis), *checks.warnings]
+    if trend.changes and not forecast and all(source.age for source in choice.sources):
+        warnings.append(
+            f"the rate changes over the window, and with {argument('whole_log')} the scenario"
+            " holds its average"
+        )
     sources = [_source(failure, analysis.cluster) for failure in analysis.failures]
     return FitSummary(
         log=name,
         format=log.details.format,
         columns=dict(log.details.columns),
         nodes=analysis.nodes,
-        window=Window(since=since, to=to, length_s=log.length),
+        window=LogWindow(since=since, to=to, length_s=log.length),
         running_node_hours=fleet.node_seconds / HOUR if log.details.usage else None,
         faults=fleet.faults,
         node_mtbf_s=fleet.node_mtbf,
-        gap_shape=shape.value if shape else None,
-        daily_dispersion=dispersion.value if dispersion else None,
+        gap_shape=shape.mean if shape else None,
+        daily_dispersion=dispersion.mean if dispersion else None,
         intervals=figures,
         per_1000_node_days=counts.per_1000_node_days(analysis.rate),
         causes=counts.causes(fleet),
         trend=trend,
         merge_windows=merged,
         models=_models(choice.comparison) if choice.comparison else None,
-        model=Model(kind=choice.kind, reason=choice.reason, sources=sources),
+        model=ChosenModel(kind=choice.kind, reason=choice.reason, sources=sources),
         repairs=_times(analysis.repairs, analysis.repair),
         requeues=_times(analysis.requeues, None),
         worst_nodes=counts.worst_nodes(log, analysis.nodes),
         notes=list(log.notes),
         warnings=warnings,
         base=base,
-        goodput=None if isinstance(goodput, str) else goodput,
-        nodes_down=None if isinstance(down, str) else down,
-        forecast=forecast,
+        goodput=checks.goodput,
+        nodes_down=checks.nodes_down,
+        forecast=_forecast(forecast, analysis.cluster) if forecast else None,
+        replay=checks.replay,
     )
 
 
-def summarize_forecast(
-    forecast: Forecast, tested: Backtest | None, cluster: Cluster
-) -> ForecastSummary:
-    """The figures of a forecast and of its backtest."""
+def _forecast(forecast: FaultForecast, cluster: Cluster) -> ForecastSummary:
     return ForecastSummary(
-        basis="age" if forecast.ages else "recent_rate",
+        basis="age" if forecast.by_age else "recent_rate",
         after_step_s=forecast.after_step,
         node_mtbf_s=forecast.node_mtbf,
         mtbf_times=list(forecast.mtbf_times),
         sources=[_source(failure, cluster) for failure in forecast.failures],
-        backtest=tested,
+        backtest=backtest(forecast.history, weighted=not forecast.by_age),
     )
 
 
-def _merged(fleet: Fleet, already: float) -> list[Merged]:
+def _merged(fleet: LoggedFleet, already: float) -> list[MergedFaults]:
     rows = []
     for window in MERGE_WINDOWS:
         if not window or window > already:
             times = fleet.log.times[group_leaders(fleet.log.times, window)]
             shape = weibull.gap_shape(times)
-            rows.append(Merged(merge_s=window or already, faults=len(times), gap_shape=shape))
+            rows.append(MergedFaults(merge_s=window or already, faults=len(times), gap_shape=shape))
     return rows
 
 
-def _models(comparison: Comparison) -> dict[str, ModelFit]:
+def _models(comparison: ModelComparison) -> dict[str, ModelFit]:
     histogram, bursts = comparison.histogram, comparison.bursts
 
     def scores(name: str) -> dict[str, Any]:
@@ -260,43 +268,39 @@ def _models(comparison: Comparison) -> dict[str, ModelFit]:
         )
     shape = comparison.gap_shape
     models["weibull_gaps"] = WeibullGapsFit(
-        **scores("weibull_gaps"), shape=shape.value, shape_bound=shape.bound
+        **scores("weibull_gaps"), shape=shape.mean, shape_bound=bound_of(shape)
     )
     scales = _scales(comparison)
-    # A block's size is fixed, so its counts vary less than with a Poisson number of followers.
-    fixed = bursts.followers[: len(comparison.whole)]
-    steadier = bursts.shares[: len(fixed)] @ (fixed / (1 + fixed))
     models["bursts"] = BurstsFit(
         **scores("bursts"),
         followers=scales[0].followers,
         scales=[{"followers": f, "delay_s": d, "share": s} for f, d, s in scales],
         lone_share=bursts.lone_share,
-        daily_dispersion=bursts.dispersion(np.array([DAY]))[0] - steadier,
     )
     return models
 
 
-def _scales(comparison: Comparison) -> list[Scale]:
-    """The blocks that fail whole, then the other bursts, with shares of all the log's faults."""
+def _scales(comparison: ModelComparison) -> list[BurstScale]:
+    """Return the blocks that fail whole, then the other bursts, with shares of all faults."""
     scales, shares = [], comparison.bursts.shares
     for whole, share in zip(comparison.whole, shares, strict=False):
         followers, count = whole.block.nodes - 1, count_interval(whole.count, 1.0)
-        ends = scaled(count, share / whole.count)
+        ends = count.scaled(share / whole.count)
         size, delay = (
-            measurement(followers, followers, followers),
-            measurement(whole.delay, None, None),
+            Estimate.of(followers, followers, followers),
+            Estimate.of(whole.delay),
         )
-        scales.append(Scale(size, delay, measurement(share, ends.low, min(ends.high or 1, 1))))
+        scales.append(BurstScale(size, delay, Estimate.of(share, ends.low, min(ends.high or 1, 1))))
     rest = float(shares[len(scales) :].sum())
     others = comparison.burst_fit.scales(intervals=True) if comparison.burst_fit else []
-    return scales + [scale._replace(share=scaled(scale.share, rest)) for scale in others]
+    return scales + [scale._replace(share=scale.share.scaled(rest)) for scale in others]
 
 
-def _source(failure: Failure, cluster: Cluster) -> Source:
+def _source(failure: Failure, cluster: Cluster) -> FittedSource:
     source = failure.arrivals
     assert isinstance(source, Renewal)
     burst = source.burst
-    return Source(
+    return FittedSource(
         name=failure.name,
         scope=failure.scope,
         nodes=cluster.nodes_per_part(failure.scope),
@@ -310,60 +314,40 @@ def _source(failure: Failure, cluster: Cluster) -> Source:
     )
 
 
-def _times(seen: repairs.Durations | None, delay: Delay | None) -> Times | None:
+def _times(seen: repairs.KaplanMeier | None, delay: Delay | None) -> DurationSummary | None:
     if not seen:
         return None
     fitted: dict[str, Any] = {"distribution": delay.distribution} if delay else {}
     for key, spread in repairs.measured_spread(delay or Delay()).items():
-        fitted |= {key: spread.value, f"{key}_bound": spread.bound}
-    return Times(ended=seen.ended, open=seen.open, median_s=seen.median, mean_s=seen.mean, **fitted)
+        fitted |= {key: spread.mean, f"{key}_bound": bound_of(spread)}
+    return DurationSummary(
+        ended=seen.ended, open=seen.open, median_s=seen.median, mean_s=seen.mean, **fitted
+    )
 
 
-def _suspect_silence(fleet: Fleet) -> float | None:
-    """A stretch without faults that is much of the window, or that dwarfs all others."""
+def _suspect_silence(fleet: LoggedFleet) -> float | None:
+    """Return the length of a fault-free period long enough to be a hole in the log, or None."""
     gaps = np.diff(fleet.log.times, prepend=0.0, append=fleet.log.length)
     runner_up, longest = np.partition(gaps, -2)[-2:].tolist()
     much = longest > _SUSPECT_SILENCE * fleet.log.length or longest > 5 * runner_up
     return longest if much and longest > 10 * fleet.log.length / fleet.faults else None
 
 
-def _warnings(
-    analysis: LogAnalysis, trend: counts.Trend, forecast: ForecastSummary | None
-) -> list[str]:
-    fleet, choice, options = analysis.fleet, analysis.choice, analysis.options
-    warnings = [*analysis.log.warnings, *analysis.doubts(whole_log=not forecast)]
-    warnings += backtest.misses(forecast.backtest) if forecast else []
-    since, until = argument("since"), argument("until")
-    if not choice.comparison:
-        warnings.append(f"{choice.reason}; the model is exponential")
-    if not fleet.log.times[0] and not options.since and fleet.faults < 200:
-        warnings.append(
-            "the window begins at the first fault, which overstates the rate of so few;"
-            f" give the time that the log covers with {since} and {until}"
-        )
+def _warnings(analysis: LogAnalysis) -> Iterator[str]:
+    """Yield a warning for each sign that the log is too thin, has a hole, or holds planned work."""
+    fleet, comparison = analysis.fleet, analysis.choice.comparison
+    if not comparison:
+        yield analysis.choice.reason
     if silence := _suspect_silence(fleet):
-        warnings.append(
+        yield (
             f"{format_duration(silence)} of the window's {format_duration(fleet.log.length)} pass"
-            " without a fault; if the log does not cover them, the rate is too low:"
-            f" narrow the window with {since} and {until}"
+            " without a fault; if the log does not cover that time, narrow the window with"
+            f" {argument('since')} and {argument('until')}"
         )
-    if fleet.resolution >= HOUR and fleet.faults > weibull.FEWEST_GAPS:
-        warnings.append(
-            f"times move in steps of {format_duration(fleet.resolution)}, which hides how closely"
-            " faults follow each other; a replay takes those of one step as one interruption"
-        )
-    follows = forecast and (forecast.basis == "recent_rate" or forecast.after_step_s)
-    if trend.changes and not follows and all(source.age for source in choice.sources):
-        warnings.append(
-            "the rate changes over the window, and the scenario holds its average;"
-            f" for the present rate, fit the recent part with {since}"
-        )
-    comparison = choice.comparison
-    if comparison and comparison.gap_shape.value > 1 and not options.merge:
+    if comparison and comparison.gap_shape.mean > 1 and not analysis.options.merge:
         others = [bic for name, bic in comparison.bic.items() if name != "weibull_gaps"]
         if comparison.bic["weibull_gaps"] < min(others) - 10:
-            warnings.append(
-                "faults come more regularly than independent nodes can make them, as scheduled"
-                f" events do; leave those out with {argument('where')}, or replay the log"
+            yield (
+                "faults come more regularly than chance allows; if some rows are scheduled"
+                f" maintenance, leave them out with {argument('where')}"
             )
-    return warnings

@@ -1,4 +1,4 @@
-"""95% intervals that hold although faults come in lumps.
+"""95% confidence intervals that hold although faults come in clusters.
 
 Nearby faults are not independent, but long stretches of a log nearly are. So errors are measured
 from how much the stretches differ.
@@ -6,91 +6,79 @@ from how much the stretches differ.
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import PlainSerializer
 from scipy import special
 
 from simcluster.fit.fleet import Codes, Floats
-from simcluster.record import Record
-from simcluster.stats.estimates import student_t_975
+from simcluster.stats.estimates import Estimate, student_t_975
 
 BLOCKS = 20
 NORMAL_975 = float(special.ndtri(0.975))
 _NEAR_A_BOUND = 1.02
 
 
-class Measurement(Record):
-    """An estimate and its 95% interval, whose ends are null where there is none."""
+class AtBound(Estimate):
+    """A parameter whose best fit is an end of the range searched, and so has no interval."""
 
-    value: float
-    low: float | None
-    high: float | None
-    bound: Literal["at_least", "at_most"] | None = None
-    """Set where `value` is no estimate but the end of the range searched. JSON has it only then."""
-
-    @model_serializer(mode="wrap")
-    def _as_in_json(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {name: part for name, part in dump(self).items() if name != "bound" or part}
-
-    def __getitem__(self, name: str) -> Any:
-        """Programs index these as dicts, which `Fit.findings` once held."""
-        return getattr(self, name)
+    bound: Literal["at_least", "at_most"]
 
 
-def measurement(value: float, low: float | None, high: float | None) -> Measurement:
-    """A `Measurement` without those ends that are not finite."""
-    ends = [float(end) if end is not None and math.isfinite(end) else None for end in (low, high)]
-    return Measurement(value=float(value), low=ends[0], high=ends[1])
+def bound_of(estimate: Estimate) -> str | None:
+    """Return `at_least` or `at_most` if a fitted parameter is only a bound, and else None."""
+    return estimate.bound if isinstance(estimate, AtBound) else None
 
 
-def sought_in(bounds: tuple[float, float], found: Measurement | float) -> Measurement:
-    """What a search of a positive range found. At either end it is a bound, with no interval."""
-    found = found if isinstance(found, Measurement) else measurement(found, None, None)
-    if found.value < bounds[0] * _NEAR_A_BOUND:
-        return Measurement(value=found.value, low=None, high=None, bound="at_most")
-    if found.value > bounds[1] / _NEAR_A_BOUND:
-        return Measurement(value=found.value, low=None, high=None, bound="at_least")
+def _as_json(estimate: Estimate) -> dict[str, Any]:
+    parts = {"value": estimate.mean, "low": estimate.low, "high": estimate.high}
+    return parts | ({"bound": bound} if (bound := bound_of(estimate)) else {})
+
+
+JsonEstimate = Annotated[Estimate, PlainSerializer(_as_json)]
+"""An estimate that goes into the JSON of a fit as `value`, `low`, `high` and perhaps `bound`."""
+
+
+def mark_bound(searched: tuple[float, float], found: Estimate) -> Estimate:
+    """Return a positive fitted parameter, as an `AtBound` if it is at an end of its search."""
+    if found.mean < searched[0] * _NEAR_A_BOUND:
+        return AtBound(mean=found.mean, bound="at_most")
+    if found.mean > searched[1] / _NEAR_A_BOUND:
+        return AtBound(mean=found.mean, bound="at_least")
     return found
 
 
-def unmeasured(what: str, found: Measurement, shown: str) -> list[str]:
-    """A warning if a figure that goes into the scenario is only a bound, and else none."""
-    if not found.bound:
+def bound_warnings(what: str, found: Estimate, shown: str) -> list[str]:
+    """Return a warning if a parameter of the scenario is only a bound, and else no warnings."""
+    if not isinstance(found, AtBound):
         return []
     return [
-        f"the log does not settle {what}: the scenario has {shown}, where the search ends, and"
-        f" the truth may be {'more' if found.bound == 'at_least' else 'less'}"
+        f"the log cannot pin down {what}: the scenario has {shown}, the limit of the range"
+        f" searched, and the true value may be {'higher' if found.bound == 'at_least' else 'lower'}"
     ]
 
 
-def within_factor(value: float, log_half_width: float) -> Measurement:
-    """A positive value whose interval is symmetric on a log scale."""
+def within_factor(value: float, log_half_width: float) -> Estimate:
+    """Return a positive estimate whose interval is symmetric on a log scale."""
     if not log_half_width < 20:
-        return measurement(value, None, None)
-    return measurement(value, value * math.exp(-log_half_width), value * math.exp(log_half_width))
+        return Estimate.of(value)
+    return Estimate.of(value, value * math.exp(-log_half_width), value * math.exp(log_half_width))
 
 
-def scaled(original: Measurement, factor: float) -> Measurement:
-    """The value and its interval times a positive factor."""
+def inverse(original: Estimate) -> Estimate:
+    """Return the reciprocal of an estimate and of its interval, such as an MTBF from a rate."""
     low, high = original.low, original.high
-    return measurement(original.value * factor, low and low * factor, high and high * factor)
-
-
-def inverse(original: Measurement) -> Measurement:
-    """The reciprocal of the value and its interval, such as an MTBF from a rate."""
-    low, high = original.low, original.high
-    return measurement(1 / original.value, high and 1 / high, 1 / low if low else None)
+    return Estimate.of(1 / original.mean, high and 1 / high, 1 / low if low else None)
 
 
 def blocks_of(count: int) -> Codes:
-    """The block of each of `count` consecutive items: up to `BLOCKS` blocks, of five or more."""
+    """Return the jackknife block of each of `count` consecutive items. A block has 5 or more."""
     return np.arange(count) * min(BLOCKS, max(count // 5, 2)) // max(count, 1)
 
 
-def jackknife(estimate: Callable[[Floats], Floats], by_block: Floats) -> list[Measurement]:
-    """Positive figures with jackknife intervals.
+def jackknife(estimate: Callable[[Floats], Floats], by_block: Floats) -> list[Estimate]:
+    """Return the positive figures that `estimate` computes, with block jackknife intervals.
 
     `estimate` takes a sum of the rows of `by_block`: of all of them, or of all but one.
     """
@@ -100,7 +88,7 @@ def jackknife(estimate: Callable[[Floats], Floats], by_block: Floats) -> list[Me
 
 
 def log_errors(estimate: Callable[[Floats], Floats], by_block: Floats) -> Floats:
-    """The jackknife's standard errors of the logarithms of those figures."""
+    """Return the jackknife standard error of the logarithm of each figure that `estimate` gives."""
     total = by_block.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         left_out = np.log([estimate(total - row) for row in by_block])
@@ -108,9 +96,9 @@ def log_errors(estimate: Callable[[Floats], Floats], by_block: Floats) -> Floats
 
 
 def overdispersion(counts: Floats | Codes) -> float:
-    """The overdispersion of counts of equal mean: their variance over Poisson's, and at least 1.
+    """Return the variance of counts of equal mean over that of Poisson counts, and at least 1.
 
-    The last axis holds the counts; each row of others has a mean of its own.
+    The last axis holds the counts. Each row has a mean of its own.
     """
     rows = np.atleast_2d(counts)
     rows = rows[rows.sum(axis=1) > 0]
@@ -124,8 +112,8 @@ def overdispersion(counts: Floats | Codes) -> float:
     return max(1.0, spread)
 
 
-def count_interval(count: int, inflated: float) -> Measurement:
-    """Garwood's exact Poisson interval, widened for a variance `inflated` times Poisson's."""
+def count_interval(count: int, inflated: float) -> Estimate:
+    """Return Garwood's exact Poisson interval, widened for a variance `inflated` times as large."""
     effective = count / inflated
     low = special.gammaincinv(effective, 0.025) if count else 0.0
-    return measurement(count, low * inflated, special.gammaincinv(effective + 1, 0.975) * inflated)
+    return Estimate.of(count, low * inflated, special.gammaincinv(effective + 1, 0.975) * inflated)

@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from simcluster.fit.fleet import Codes, Fleet, Floats
+from simcluster.fit.fleet import Codes, Floats, LoggedFleet
 from simcluster.fit.uncertainty import (
     NORMAL_975,
-    Measurement,
     blocks_of,
+    bound_of,
     jackknife,
-    sought_in,
+    mark_bound,
     within_factor,
 )
 from simcluster.logs.table import stable_order
+from simcluster.stats.estimates import Estimate
 
 FEWEST_GAPS = 10
 SHAPES = (0.2, 10.0)
@@ -46,8 +47,8 @@ def _pooled(durations: Floats) -> _Pooled:
     return _Pooled(np.bincount(bins, logs) / counts, counts, bins)
 
 
-def gap_shape(times: Floats) -> Measurement | None:
-    """The likeliest Weibull shape of the gaps between distinct times. None if they are too few."""
+def gap_shape(times: Floats) -> Estimate | None:
+    """Return the fitted Weibull shape of the gaps between distinct times, or None if too few."""
     gaps = np.diff(times)
     if len(gaps) < FEWEST_GAPS:
         return None
@@ -69,31 +70,31 @@ def gap_shape(times: Floats) -> Measurement | None:
         return np.exp([optimize.brentq(slope, low, high) if slope(high) < 0 else math.nan])
 
     (found,) = jackknife(shape, by_block.reshape(-1, bins) * 1.0)
-    return found if math.isfinite(found.value) else None
+    return found if math.isfinite(found.mean) else None
 
 
 @dataclass(frozen=True)
 class Lifetimes:
-    """Each node as a renewal process of its own, from one fault to its next."""
+    """A Weibull fit of the time from each node's fault to the same node's next fault."""
 
-    shape: Measurement
-    mtbf: Measurement
+    shape: Estimate
+    mtbf: Estimate
     new: bool
-    """The nodes were new when the window began, rather than long in service."""
+    """Whether the nodes were new when the log began, rather than long in service."""
     evidence: float
-    """By how much it beats exponential lifetimes, in BIC."""
+    """The BIC of exponential lifetimes minus that of this fit."""
 
 
-def lifetimes(fleet: Fleet) -> Lifetimes:
-    """Fit the nodes' lifetimes, as a new fleet and as one long in service, and keep the better."""
+def lifetimes(fleet: LoggedFleet) -> Lifetimes:
+    """Return the better Weibull fit of the nodes' lifetimes: as new, or as long in service."""
     histories = _histories(fleet)
     fits = {new: _maximum(_log_likelihood(histories, new), fleet) for new in (False, True)}
     new = bool(fits[True][0] > fits[False][0] + _NEW_FLEET_MARGIN)
     _, best, log_likelihood = fits[new]
     errors = _standard_errors(log_likelihood, best)
     mtbf, shape = map(within_factor, np.exp(best), NORMAL_975 * errors)
-    mtbf, shape = sought_in(_means(fleet), mtbf), sought_in(SHAPES, shape)
-    if mtbf.bound or shape.bound:  # The curvature gives intervals only at a peak.
+    mtbf, shape = mark_bound(_means(fleet), mtbf), mark_bound(SHAPES, shape)
+    if bound_of(mtbf) or bound_of(shape):  # The curvature gives intervals only at a peak.
         mtbf, shape = (m.model_copy(update={"low": None, "high": None}) for m in (mtbf, shape))
     exponential = -optimize.minimize_scalar(
         lambda log_mean: -log_likelihood(np.array([log_mean, 0.0])),
@@ -103,8 +104,8 @@ def lifetimes(fleet: Fleet) -> Lifetimes:
     return Lifetimes(shape, mtbf, new, float(evidence))
 
 
-def _means(fleet: Fleet) -> tuple[float, float]:
-    """The range in which the mean of a lifetime is sought."""
+def _means(fleet: LoggedFleet) -> tuple[float, float]:
+    """Return the range searched for a node's mean lifetime."""
     return fleet.node_mtbf * math.exp(-5), fleet.node_mtbf * math.exp(15)
 
 
@@ -113,16 +114,16 @@ _Likelihood = Callable[[Floats], float]
 
 class _Histories(NamedTuple):
     firsts: _Pooled
-    """From the window's start to each node's first fault."""
+    """The times from the window's start to each node's first fault."""
     inner: _Pooled
     lasts: _Pooled
-    """From its last to the window's end."""
+    """The times from each node's last fault to the window's end."""
     spared: int
-    """Nodes that never failed."""
+    """The number of nodes that never failed."""
     length: float
 
 
-def _histories(fleet: Fleet) -> _Histories:
+def _histories(fleet: LoggedFleet) -> _Histories:
     order = stable_order(fleet.log.nodes)
     times, is_first = fleet.log.times[order], np.diff(fleet.log.nodes[order], prepend=-1) > 0
     firsts, inner = times[is_first], np.diff(times)[~is_first[1:]]
@@ -133,7 +134,7 @@ def _histories(fleet: Fleet) -> _Histories:
 
 
 def _log_likelihood(histories: _Histories, new: bool) -> _Likelihood:
-    """The log-likelihood as a function of the logarithms of the mean and the shape."""
+    """Return the log-likelihood as a function of the logarithms of the mean and the shape."""
     firsts, inner, _, spared, length = histories
     ended, survived = (inner, firsts) if new else (inner,), histories[:3]
 
@@ -154,7 +155,7 @@ def _log_likelihood(histories: _Histories, new: bool) -> _Likelihood:
     return log_likelihood
 
 
-def _maximum(log_likelihood: _Likelihood, fleet: Fleet) -> tuple[float, Floats, _Likelihood]:
+def _maximum(log_likelihood: _Likelihood, fleet: LoggedFleet) -> tuple[float, Floats, _Likelihood]:
     start = np.array([math.log(fleet.node_mtbf), 0.0])
     found = optimize.minimize(
         lambda logs: -log_likelihood(logs),
@@ -178,7 +179,7 @@ def _standard_errors(log_likelihood: _Likelihood, best: Floats, step: float = 1e
 
 
 def log_no_fault(spans: Floats, mean: float | Floats, shape: float) -> Floats:
-    """The log of the chance that a long-running Weibull renewal process skips such a span."""
+    """Return the log of the chance of no fault in each span, for a stationary Weibull process."""
     x = (spans / mean * math.gamma(1 + 1 / shape)) ** shape
     below, above = special.gammainc(1 / shape, x), special.gammaincc(1 / shape, x)
     with np.errstate(divide="ignore"):
@@ -186,7 +187,7 @@ def log_no_fault(spans: Floats, mean: float | Floats, shape: float) -> Floats:
 
 
 def new_fleet_rates(mean: float, shape: float, length: float, cells: int = 400) -> Floats:
-    """A new node's expected faults in each of some equal stretches, from the renewal equation."""
+    """Return a new node's expected faults in equal parts of `length`, by the renewal equation."""
     edges = np.linspace(0, length, 2 * cells + 1)
     failed = -np.expm1(-((edges / mean * math.gamma(1 + 1 / shape)) ** shape))
     at_ends, at_middles = failed[2::2], failed[1::2]

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from simcluster.fit.backtest import verdict as backtest_verdict
 from simcluster.fit.counts import WorstNodes
 from simcluster.fit.holdout import Goodputs, Holdout
 from simcluster.fit.nodes_down import NodesDown
 from simcluster.fit.summary import (
     BurstsFit,
+    DurationSummary,
     FitSummary,
+    FittedSource,
     ForecastSummary,
     ModelFit,
-    Source,
-    Times,
     WeibullGapsFit,
     WeibullNodesFit,
 )
-from simcluster.fit.uncertainty import Measurement
+from simcluster.fit.uncertainty import bound_of
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, Tone, quiet
 from simcluster.report.text import MISSING, counted, number, percent, points, shorten
+from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
 
 MODEL_LABELS = {
@@ -38,45 +38,48 @@ _CAUSES_SHOWN, _LEMONS_SHOWN, _MISSES_SHOWN = 8, 5, 3
 
 
 def fit_blocks(fit: FitSummary) -> Iterator[Block]:
-    """All sections of a fit. Those that the log has nothing for are empty, and so not shown."""
+    """Yield the sections that `simcluster fit` prints. Empty ones are not shown."""
     title = f"{fit.log}: {counted(fit.faults, 'fault')} on {counted(fit.nodes, 'node')}"
     yield Text(title, "strong")
-    yield quiet(f"Read as {_FORMATS[fit.format]}. Ranges are 95% intervals.")
+    yield quiet(f"Read as {_FORMATS[fit.format]}. Ranges are 95% confidence intervals.")
     yield Section("Rate", [_rate(fit)])
     yield Section("Causes", [_causes(fit)] if fit.causes else [])
     note = "unmerged, independent faults give 1 for both figures"
-    yield Section("Lumpiness", list(_lumpiness(fit)), note)
+    yield Section("Clustering in time", list(_clustering(fit)), note)
     yield Section(f"Model: {MODEL_LABELS[fit.model.kind]}", list(_models(fit)))
     yield from _times("Repair times", fit.repairs)
-    yield from _times("From a fault to the requeued job", fit.requeues)
+    yield from _times("Time from a fault until the requeued job starts", fit.requeues)
     if fit.worst_nodes:
         note = f"{fit.worst_nodes.failed:,} of {fit.nodes:,} failed"
         yield Section("Nodes", list(_nodes(fit.worst_nodes)), note)
     if fit.goodput:
-        note = f"with the costs of {fit.base}" if fit.base else "with assumed costs; see --base"
+        costs = f"the costs of {fit.base}" if fit.base else "assumed costs; give yours with --base"
+        note = f"of {counted(fit.goodput.nodes, 'node')}, with {costs}"
         yield Section("Goodput", list(_goodput(fit.goodput)), note)
     if fit.nodes_down:
         assumed = fit.nodes_down.assumed_repair_s
         note = f"if every repair took {format_duration(assumed)}" if assumed else ""
         yield Section("Nodes down at once", [_nodes_down(fit.nodes_down)], note)
     if fit.forecast:
-        note = "what the scenario holds; --whole-log writes the model above"
+        note = "" if fit.replay else "what the scenario holds; --whole-log writes the model above"
         yield Section("Forecast", list(_forecast(fit.forecast, fit.node_mtbf_s)), note)
+    if fit.replay:
+        yield Section("Replay", [fit.replay.reason], "--no-replay writes the model instead")
 
 
-def _ranged(figure: Measurement | None, show: Callable[[float], str] = number) -> str:
+def _ranged(figure: Estimate | None, show: Callable[[float], str] = number) -> str:
     if not figure:
         return MISSING
-    if figure.bound:
-        return f"{figure.bound.replace('_', ' ')} {show(figure.value)}"
+    if bound := bound_of(figure):
+        return f"{bound.replace('_', ' ')} {show(figure.mean)}"
     low, high = figure.low, figure.high
     interval = (
         "" if low is None or high is None or low == high else f" ({show(low)} to {show(high)})"
     )
-    return show(figure.value) + interval
+    return show(figure.mean) + interval
 
 
-def _two_places(figure: Measurement | None) -> str:
+def _two_places(figure: Estimate | None) -> str:
     return _ranged(figure, "{:,.2f}".format)
 
 
@@ -111,7 +114,7 @@ def _causes(fit: FitSummary) -> Table:
     return Table(("cause", "faults", "share", "per 1,000 node-days"), rows, right=[1, 2])
 
 
-def _lumpiness(fit: FitSummary) -> Iterator[Block]:
+def _clustering(fit: FitSummary) -> Iterator[Block]:
     if dispersion := fit.intervals["daily_dispersion"]:
         yield f"Variance ÷ mean of daily counts: {_two_places(dispersion)}"
     if fit.gap_shape:
@@ -120,6 +123,7 @@ def _lumpiness(fit: FitSummary) -> Iterator[Block]:
             within = format_duration(row.merge_s) if row.merge_s else "the same instant"
             rows.append([within, f"{row.faults:,}", _two_places(row.gap_shape)])
         yield Table(("merged within", "faults left", "gap shape"), rows, right=[1])
+        yield quiet("Gap shape is the Weibull shape of the gaps between faults.")
 
 
 def _models(fit: FitSummary) -> Iterator[Block]:
@@ -133,24 +137,27 @@ def _models(fit: FitSummary) -> Iterator[Block]:
         first, *rest = _parameters(model, fit.model.sources if tone else [])
         rows.append([Text(cell, tone) for cell in (MODEL_LABELS[name], bic, miss, first)])
         rows += [["", "", "", line] for line in rest]
-    yield Table(("", "BIC", "worst miss", "parameters"), rows, right=[1, 2])
-    yield quiet("Both judge the gaps between faults; lower is better.")
+    yield Table(("", "BIC", "largest error", "parameters"), rows, right=[1, 2])
+    yield quiet(
+        "BIC and largest error measure each model's fit to the gaps between faults: lower is"
+        " better. Followers are the further faults that the first of a burst brings."
+    )
 
 
-def _parameters(model: ModelFit, sources: list[Source]) -> Iterator[str]:
-    """`sources` are those of the model if it was chosen, and else none."""
+def _parameters(model: ModelFit, sources: list[FittedSource]) -> Iterator[str]:
+    """Yield lines of a model's parameters. `sources` is empty unless the model was chosen."""
     if isinstance(model, WeibullNodesFit):
         age = "new at the start" if model.age == "new" else "long in service"
         yield f"shape {_two_places(model.shape)}, {age}"
     elif isinstance(model, WeibullGapsFit):
         bound = f"{model.shape_bound.replace('_', ' ')} " if model.shape_bound else ""
-        yield f"shape {bound}{model.shape:.2f} with ties; fits one cluster size"
+        yield f"shape {bound}{model.shape:.2f}; cannot scale with the cluster"
     elif isinstance(model, BurstsFit) and sources:
         for scale, source in zip(model.scales, sources, strict=False):
-            share, delay = scale["share"].value, scale["delay_s"]
+            share, delay = scale["share"].mean, scale["delay_s"]
             part = f"{percent(share, 0)} with " if share < 1 else ""
             yield f"{part}{_ranged(scale['followers'])} followers"
-            when = f"after {_ranged(delay, format_duration)}" if delay.value else "at once"
+            when = f"after {_ranged(delay, format_duration)}" if delay.mean else "at once"
             within = source.burst["within"] if source.burst else source.scope
             yield f"  {when}" + ("" if within == "cluster" else f", in the same {within}")
         if model.lone_share:
@@ -159,7 +166,7 @@ def _parameters(model: ModelFit, sources: list[Source]) -> Iterator[str]:
         yield ""
 
 
-def _times(title: str, times: Times | None) -> Iterator[Section]:
+def _times(title: str, times: DurationSummary | None) -> Iterator[Section]:
     if times:
         figures = {"median": times.median_s, "mean": times.mean_s}
         rows = [(name, _ranged(figure, format_duration)) for name, figure in figures.items()]
@@ -169,8 +176,8 @@ def _times(title: str, times: Times | None) -> Iterator[Section]:
 
 def _nodes(worst: WorstNodes) -> Iterator[Block]:
     yield (
-        f"The worst tenth had {percent(worst.worst_tenth_share, 0)} of the faults;"
-        f" chance gives {percent(worst.worst_tenth_share_by_chance, 0)}."
+        f"The worst tenth of the nodes had {percent(worst.worst_tenth_share, 0)} of the faults."
+        f" If all were alike, it would have {percent(worst.worst_tenth_share_by_chance, 0)}."
     )
     if not worst.lemons:
         yield "No single node failed more often than chance explains."
@@ -179,27 +186,27 @@ def _nodes(worst: WorstNodes) -> Iterator[Block]:
     rows = [[shorten(each.node, 40), f"{each.faults:,}", f"{each.chance:.1g}"] for each in shown]
     if more := len(worst.lemons) - len(shown):
         rows.append([f"and {more:,} more, in --json", "", ""])
-    yield Table(("more faults than chance explains", "faults", "p"), rows, right=[1, 2])
+    yield Table(("more faults than chance explains", "faults", "p-value"), rows, right=[1, 2])
 
 
 def _goodput(holdout: Holdout) -> Iterator[Block]:
     def column(title: str, case: Goodputs) -> list[str]:
-        replay = case.replay.value
+        replay = case.replay.mean
         fitted, calculator = (
             MISSING if goodput is None else f"{percent(goodput)}  {points(goodput - replay)}"
-            for goodput in (case.fitted.value, case.calculator)
+            for goodput in (case.fitted.mean, case.calculator)
         )
         runs = " to ".join(map(percent, case.fitted_runs or ()))
         return [title, percent(replay), fitted, runs, calculator]
 
-    labels = ["", "replayed log", "fitted model", "  95% of its runs", "calculator"]
+    labels = ["", "replayed log", "fitted model", "  95% of its runs", "closed form"]
     cases = {"whole log": holdout.whole_log, "second half": holdout.second_half}
     columns = [column(title, case) for title, case in cases.items() if case]
     headers, *rows = (row for row in zip(labels, *columns, strict=True) if any(row[1:]))
     yield Table(headers, rows)
-    yield quiet("Signed figures are points from the replay.")
+    yield quiet("Signed figures are differences from the replayed log, in percentage points.")
     if holdout.second_half:
-        yield quiet("For the second half, model and calculator have seen only the first.")
+        yield quiet("For the second half, the model and the closed form were fitted to the first.")
 
 
 def _nodes_down(down: NodesDown) -> Table:
@@ -211,7 +218,7 @@ def _nodes_down(down: NodesDown) -> Table:
     if down.mean.fitted_runs:
         ranges = (" to ".join(map(number, each.fitted_runs or ())) for each in figures)
         rows.append(["  95% of its runs", *ranges])
-    return Table(("", "mean", "99% of the time", "peak"), rows)
+    return Table(("", "mean", "99th percentile", "peak"), rows)
 
 
 def _forecast(forecast: ForecastSummary, mean_mtbf: float) -> Iterator[Block]:
@@ -220,25 +227,31 @@ def _forecast(forecast: ForecastSummary, mean_mtbf: float) -> Iterator[Block]:
     basis = (
         "the nodes' lifetimes and ages"
         if forecast.basis == "age"
-        else "all faults, the recent ones most"
+        else "all faults, with recent ones weighted most"
     )
     if forecast.after_step_s:
-        basis = f"the last {format_duration(forecast.after_step_s, 2)}, since the rate stepped"
+        basis = (
+            f"the last {format_duration(forecast.after_step_s, 2)}, since the rate changed abruptly"
+        )
     rows = [
-        ("node MTBF now", f"{format_duration(mtbf.value)} (90%: {ends})"),
-        ("rate now", f"× {mean_mtbf / mtbf.value:.2f} of the log's mean"),
-        ("rests on", basis),
+        ("node MTBF now", f"{format_duration(mtbf.mean)} (90%: {ends})"),
+        ("rate now", f"× {mean_mtbf / mtbf.mean:.2f} of the log's mean"),
+        ("based on", basis),
     ]
     yield Table(("", ""), rows)
     if not (test := forecast.backtest):
         yield quiet("The log is too short to test the forecast on.")
         return
-    yield f"Tried on earlier parts of this log, {backtest_verdict(test)}."
+    yield (
+        f"Backtest on earlier parts of this log: the number of faults in the next"
+        f" {format_duration(test.span_s, 2)} fell within the 90% range {test.held} of"
+        f" {len(test.forecasts)} times."
+    )
     missed = [
         [format_duration(each.at_s), f"{each.low:,} to {each.high:,}", f"{each.came:,}"]
         for each in test.forecasts
         if not each.held
     ]
     if missed:
-        title = "missed, from" if len(missed) <= _MISSES_SHOWN else "last missed, from"
-        yield Table((title, "range", "came"), missed[-_MISSES_SHOWN:], right=[1, 2])
+        title = f"{'' if len(missed) <= _MISSES_SHOWN else 'last '}misses, by time into the log"
+        yield Table((title, "forecast", "faults"), missed[-_MISSES_SHOWN:], right=[1, 2])

@@ -1,8 +1,8 @@
 import numpy as np
 
-from simcluster.fit.fleet import Fleet
+from simcluster.fit.fleet import LoggedFleet
 from simcluster.ledger import NS
-from simcluster.logs import Details, FaultLog
+from simcluster.logs.fault_log import Details, FaultLog
 from simcluster.scenario.parsing.loading import from_mapping
 from simcluster.timeline import Sampler
 
@@ -43,12 +43,18 @@ def drawn_fleets(sources, count, nodes=400, days=360):
             faults["source"],
             tuple(sorted(sources)),
         )
-        yield Fleet.of(log, nodes)
+        yield LoggedFleet.of(log, nodes)
 
 
 def write_csv(path, log):
     rows = [f"{time:.0f},n{node}" for time, node in zip(log.times, log.nodes, strict=True)]
     path.write_text("\n".join(["time_s,node", *rows]))
+    return path
+
+
+def write_repairs(path, times, nodes, lasts):
+    rows = map("{:.0f},n{},{:.0f}".format, times, nodes, np.add(times, lasts))
+    path.write_text("\n".join(["time_s,node,end", *rows]))
     return path
 
 

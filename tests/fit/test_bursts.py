@@ -82,8 +82,7 @@ def test_blocks_of_several_sizes_take_the_clusters_scopes_or_become_domains(tmp_
 def test_a_log_of_nothing_but_racks(tmp_path):
     fit = fitted(tmp_path, blocks({4: 90}), goodput=True)
     assert rates(fit) == pytest.approx({4: 90})
-    # Each event adds 4 to a day's count, so variance over mean is 4.
-    assert fit.data["models"]["bursts"]["daily_dispersion"] == pytest.approx(4)
+    assert fit.data["models"]["bursts"]["lone_share"] == 0
 
 
 def test_the_racks_scenario_keeps_as_many_nodes_down_as_the_truth(tmp_path, capsys):
@@ -142,11 +141,28 @@ def test_slow_bursts_have_a_size_of_their_own():
     assert first.followers.high < second.followers.low
 
 
-def test_neighbours_among_a_minority_of_followers_are_warned_of():
+def test_a_minority_of_bursts_among_neighbours_gets_a_source_of_its_own():
     rack, anywhere = ({"followers": 3, "delay": "0 s", "within": w} for w in ("rack", "cluster"))
     sources = {"a": NODE | {"burst": rack}, "b": NODE | {"burst": anywhere, "mtbf": "200 d"}}
-    (warning,) = choose(*drawn_fleets(sources, 1)).warnings
-    assert "same block of 4 neighbours" in warning
+    _, failures = choose(*drawn_fleets(sources, 1)).on(None, 400)
+    mtbfs = {f.arrivals.burst.within: f.arrivals.mtbf / DAY for f in failures if f.arrivals.burst}
+    # The 90 bursts in racks give their rate to about 12%.
+    assert mtbfs == pytest.approx({"rack": 400, "cluster": 200}, rel=0.3)
+
+
+def test_one_outage_among_few_faults_stops_a_job_once(tmp_path):
+    faults = sorted([*blocks({1: 19}), *((9.0 * DAY, node) for node in SHUFFLED[:100])])
+    text = fitted(tmp_path, faults, whole_log=True).scenario_text
+    (ledgers,) = replicate([loads(text)], range(200))
+    assert ledgers["interruptions"].mean() == pytest.approx(20, rel=0.06)
+    assert ledgers["faults"].mean() == pytest.approx(119, rel=0.06)
+
+
+def test_racks_without_logged_repairs_are_not_repaired_at_once(tmp_path):
+    text = fitted(tmp_path, blocks({1: 360, 4: 90})).scenario_text
+    nodes, racks = (f.repair for f in loads(text, {"cluster.spare_nodes": 8}).failures)
+    assert nodes == racks
+    assert racks.mean > DAY
 
 
 def test_nodes_down_by_hand():
@@ -155,23 +171,11 @@ def test_nodes_down_by_hand():
     assert _figures(times, lasts, nodes, 100.0).tolist() == pytest.approx([1.0, 2, 2])
 
 
-def test_a_model_that_misses_the_nodes_down_says_so_in_the_scenario_too(tmp_path):
-    # Faults are independent, but the parts for those of one month all arrive on day 150.
-    faults = blocks({1: 720})
-    lasts = [150 * DAY - t if 100 * DAY < t < 130 * DAY else 3600 for t, _ in faults]
-    fit = fitted(tmp_path, faults, lasts=lasts, goodput=True)
-    waiting = {node for t, node in faults if 100 * DAY < t < 130 * DAY}
-    assert fit.data["nodes_down"]["p99"]["log"] == pytest.approx(len(waiting), abs=1)
-    assert any("misses the log's nodes down" in warning for warning in fit.data["warnings"])
-    assert "Beware: the model misses" in fit.scenario_text
-
-
 def test_the_real_trace_keeps_more_nodes_down_than_its_model(real_trace):
     data = simcluster.fit_log(real_trace, 400, whole_log=True).data
     assert not data["nodes_down"]["agrees"]
     slowest = data["models"]["bursts"]["scales"][-1]["delay_s"]
     assert (slowest["bound"], slowest["low"], slowest["high"]) == ("at_least", None, None)
-    assert len(data["warnings"]) == 2
 
 
 def test_a_shape_at_the_end_of_its_range_is_a_bound(tmp_path, capsys):
@@ -182,7 +186,7 @@ def test_a_shape_at_the_end_of_its_range_is_a_bound(tmp_path, capsys):
     fit = simcluster.fit_log(tmp_path / "log", 60, goodput=False)
     shape = fit.data["models"]["weibull"]["shape"]
     assert (shape["bound"], shape["low"], shape["high"]) == ("at_least", None, None)
-    assert any("does not settle the Weibull shape" in warning for warning in fit.data["warnings"])
+    assert any("cannot pin down the Weibull shape" in warning for warning in fit.data["warnings"])
     show(*fit_blocks(fit.record))
     assert "shape at least 10" in capsys.readouterr().out
 

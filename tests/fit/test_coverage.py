@@ -8,7 +8,7 @@ import pytest
 
 from simcluster.fit import counts, repairs, weibull
 from simcluster.fit.burst_sizes import BurstFit
-from simcluster.fit.gaps import Histogram
+from simcluster.fit.gaps import GapHistogram
 from simcluster.fit.model_choice import choose
 from tests.fit.helpers import DAY, covers, drawn_fleets
 
@@ -56,7 +56,7 @@ def test_weibull_nodes(shape, age):
 
 
 def first_scale(fleet):
-    return BurstFit.of(fleet.log.times, Histogram.of(fleet)).scales(intervals=True)[0]
+    return BurstFit.of(fleet.log.times, GapHistogram.of(fleet)).scales(intervals=True)[0]
 
 
 def test_bursts():

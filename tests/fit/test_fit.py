@@ -11,7 +11,7 @@ import simcluster
 from simcluster.cli.main import main
 from simcluster.scenario.parsing.loading import loads, variants
 from simcluster.study.replicate import replicate
-from tests.fit.helpers import DAY, drawn_fleets, write_csv
+from tests.fit.helpers import DAY, drawn_fleets, write_csv, write_repairs
 from tests.logs.helpers import CLEAN
 from tests.logs.test_slurm import JOBS, NODE_HOURS
 
@@ -170,3 +170,14 @@ def test_the_readers_warnings_are_the_fits_too(tmp_path):
     (tmp_path / "log").write_text(CLEAN.replace("node", "victim"))
     warnings = simcluster.fit_log(tmp_path / "log", 16, goodput=False).data["warnings"]
     assert any("no column is taken for the node" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize(("days", "late"), [(90, 120), (300, 900)])
+def test_one_late_repair_changes_neither_rate_nor_model(tmp_path, days, late):
+    (fleet,) = drawn_fleets({"f": {"scope": "node", "mtbf": "85 d"}}, 1, nodes=256, days=days)
+    lasts = np.where(np.arange(fleet.faults) == fleet.faults - 9, late * DAY, 3600)
+    path = write_repairs(tmp_path / "log.csv", fleet.log.times, fleet.log.nodes, lasts)
+    found = simcluster.fit_log(path, 256, goodput=False)
+    assert found.data["node_mtbf_s"] == pytest.approx(256 * days * DAY / fleet.faults, rel=0.02)
+    assert (found.data["model"]["kind"], found.data["trend"]["changes"]) == ("exponential", False)
+    assert found.data["warnings"] == []

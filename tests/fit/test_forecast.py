@@ -11,11 +11,10 @@ import simcluster
 from simcluster import fit_log, loads
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.backtest import backtest
-from simcluster.fit.fleet import Fleet
-from simcluster.fit.forecast import Forecast
-from simcluster.fit.least_squares import least_squares
-from simcluster.fit.recent_rate import History, rate_from_count, recent_rate
-from simcluster.logs import LogOptions
+from simcluster.fit.fleet import LoggedFleet
+from simcluster.fit.forecast import FaultForecast
+from simcluster.fit.recent_rate import FaultCounts, rate_from_count, recent_rate
+from simcluster.logs.fault_log import LogOptions
 from simcluster.study.replicate import replicate
 from tests.fit.helpers import DAY, drawn_fleets, make_log, write_csv
 from tests.fit.test_fit import BASE
@@ -76,7 +75,7 @@ def test_a_new_fleet_does_not_go_through_its_infancy_again(tmp_path):
         goodput(found.scenario_text, exact | truth), abs=0.005
     )
     (onward,) = drawn_fleets({"f": INFANCY | {"age": "345 d"}}, 1, nodes=100_000, days=30)
-    assert found.record.forecast.node_mtbf_s.value == pytest.approx(onward.node_mtbf, rel=0.1)
+    assert found.record.forecast.node_mtbf_s.mean == pytest.approx(onward.node_mtbf, rel=0.1)
 
 
 @pytest.mark.parametrize(("before", "after", "days"), [(1, 4, 60), (5, 1, 90), (2, 8, 25)])
@@ -85,7 +84,7 @@ def test_after_a_step_the_rate_is_the_new_one(tmp_path, before, after, days):
     forecast = found.record.forecast
     assert forecast.after_step_s == pytest.approx(days * DAY, abs=7 * DAY)
     assert forecast.node_mtbf_s.low < 400 * DAY / after < forecast.node_mtbf_s.high
-    assert per_day(found.scenario) == pytest.approx(400 * DAY / forecast.node_mtbf_s.value, 1e-3)
+    assert per_day(found.scenario) == pytest.approx(400 * DAY / forecast.node_mtbf_s.mean, 1e-3)
     assert not any("holds its average" in warning for warning in found.record.warnings)
 
 
@@ -100,22 +99,24 @@ def test_weibull_nodes_follow_a_step_that_their_age_does_not_explain():
     source = {"scope": "node", "mtbf": "100 d", "shape": 0.5, "age": "steady"}
     (fleet,) = drawn_fleets({"f": source}, 1)
     analysis = LogAnalysis.of(fleet.log, 400, LogOptions())
-    assert Forecast.of(analysis).failures == analysis.failures
+    assert FaultForecast.of(analysis).failures == analysis.failures
     thinned = fleet.log.only((fleet.log.times < 280 * DAY) | (fleet.log.nodes % 4 == 0))
-    analysis = LogAnalysis(**vars(analysis) | {"log": thinned, "fleet": Fleet.of(thinned, 400)})
-    mtbf = Forecast.of(analysis).node_mtbf
+    analysis = LogAnalysis(
+        **vars(analysis) | {"log": thinned, "fleet": LoggedFleet.of(thinned, 400)}
+    )
+    mtbf = FaultForecast.of(analysis).node_mtbf
     assert mtbf.low < 400 * DAY < mtbf.high
 
 
 def test_recent_faults_weigh_by_three_half_lives(monkeypatch):
     # On a long ramp, a mean with weights exp(−age / τ) is the rate of τ ago, less half a cell.
     counts = 3000 - np.arange(2000.0)[::-1]
-    ramp = History(counts, np.ones(2000), DAY)
-    monkeypatch.setattr(History, "since_last_step", lambda self, _: self)
+    ramp = FaultCounts(counts, np.ones(2000), DAY)
+    monkeypatch.setattr(FaultCounts, "since_last_step", lambda self, _: self)
     rates = 3000.5 - np.array([7, 30, 120]) / math.log(2)
     rate = recent_rate(ramp).rate
     assert rate.mean == pytest.approx(np.log(rates).mean(), abs=1e-4)
-    assert rate.spread == pytest.approx(np.log(rates).std(), rel=0.02)
+    assert rate.sigma == pytest.approx(np.log(rates).std(), rel=0.02)
 
 
 @pytest.mark.parametrize(("count", "dispersion"), [(20, 1), (419, 1), (300, 4)])
@@ -128,37 +129,82 @@ def test_the_range_of_a_rate_is_near_that_of_a_gamma(count, dispersion):
 def forecast_of(log):
     """With the plainest model, which spares the fit of the others."""
     few = LogAnalysis.of(log.only(np.arange(len(log.times)) < 5), 400, LogOptions(until="given"))
-    return Forecast.of(LogAnalysis(**vars(few) | {"log": log, "fleet": Fleet.of(log, 400)}))
+    return FaultForecast.of(
+        LogAnalysis(**vars(few) | {"log": log, "fleet": LoggedFleet.of(log, 400)})
+    )
 
 
 @pytest.mark.parametrize("rate", [0.2, 3])
 def test_steady_logs_have_no_step_and_their_ranges_hold(rate):
     forecasts = [forecast_of(stretches((360, rate), seed=seed)) for seed in range(40)]
     assert not any(each.after_step for each in forecasts)
-    errors = [math.log(each.node_mtbf.value * rate / (400 * DAY)) for each in forecasts]
+    errors = [math.log(each.node_mtbf.mean * rate / (400 * DAY)) for each in forecasts]
     assert abs(np.mean(errors)) < 3 * stats.sem(errors)
-    held = [each.held for forecast in forecasts for each in backtest(forecast).forecasts]
+    held = [
+        each.held for forecast in forecasts for each in backtest(forecast.history, True).forecasts
+    ]
     assert np.mean(held) >= 0.9
 
 
 def test_the_backtest_sees_nothing_of_what_it_forecasts():
     calm, stormy = (stretches((330, 2), (30, rate)) for rate in (2, 20))
-    first, second = (backtest(forecast_of(log)).forecasts for log in (calm, stormy))
+    first, second = (backtest(forecast_of(log).history, True).forecasts for log in (calm, stormy))
     assert [each.at_s / DAY for each in first] == list(range(90, 360, 30))
     assert [(each.low, each.high) for each in first] == [(e.low, e.high) for e in second]
     assert second[-1].came == len(np.unique(stormy.times[stormy.times >= 330 * DAY]))
     assert not second[-1].held
 
 
-def test_a_range_that_seldom_held_is_warned_of(tmp_path):
-    found = fitted(tmp_path, stretches((90, 0.5), *((30, 2**n) for n in range(1, 6))))
-    assert any("held 0 of 5 times" in warning for warning in found.record.warnings)
-    assert "Beware: on earlier parts" in found.scenario_text
+def width(log):
+    low, high = forecast_of(log).mtbf_times
+    return high / low
+
+
+def test_past_misses_widen_the_range():
+    # The rate doubles every month, so a range that is to hold must reach twice the present one.
+    assert width(stretches((90, 0.5), *((30, 2**n) for n in range(1, 6)))) > 2 * 2
+
+
+@pytest.mark.parametrize(("days", "widest"), [(20, 4), (90, 2.5), (360, 2), (1000, 2)])
+def test_a_steady_fleet_earns_a_narrow_range(days, widest):
+    assert np.median([width(stretches((days, 3), seed=seed)) for seed in range(9)]) < widest
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sigma", [0.2, 0.4])
+def test_the_range_holds_on_young_fleets_whose_rate_wanders(sigma):
+    random, held = np.random.default_rng(0), []
+    for seed in range(300):
+        rates = np.exp(np.cumsum(random.normal(0, sigma, 5 + seed % 12)))
+        mtbf = forecast_of(stretches(*((30, rate) for rate in rates[:-1]), seed=seed)).node_mtbf
+        held.append(mtbf.low < 400 * DAY / rates[-1] < mtbf.high)
+    assert np.mean(held) == pytest.approx(0.9, abs=3 * math.sqrt(0.9 * 0.1 / 300))
+
+
+def test_the_fault_that_opens_the_window_does_not_count(tmp_path):
+    # Of a log that begins at its first fault, n faults span n − 1 gaps and the rest of the window.
+    rows = [f"2025-01-{day:02},n{day}" for day in (1, 4, 12, 17, 26)]
+    (tmp_path / "log").write_text("\n".join(["time,node", *rows]))
+    for window, faults in [({"since": "2025-01-01"}, 5), ({}, 4)]:
+        found = fit_log(tmp_path / "log", 9, until="2025-01-31", goodput=False, **window)
+        assert FaultForecast.of(found.findings).history.counts.sum() == faults
+
+
+def test_nodes_long_in_service_follow_a_gradual_trend():
+    source = {"scope": "node", "mtbf": "100 d", "shape": 0.5, "age": "steady"}
+    (fleet,) = drawn_fleets({"f": source}, 1)
+    analysis = LogAnalysis.of(fleet.log, 400, LogOptions())
+    kept = 1 - 0.6 * fleet.log.times / fleet.log.length
+    thinned = fleet.log.only(np.random.default_rng(0).random(fleet.faults) < kept)
+    changed = {"log": thinned, "fleet": LoggedFleet.of(thinned, 400)}
+    forecast = FaultForecast.of(LogAnalysis(**vars(analysis) | changed))
+    assert not forecast.by_age
+    assert forecast.node_mtbf.low < 100 * DAY / 0.4 < forecast.node_mtbf.high
 
 
 @pytest.mark.parametrize(("days", "rate", "span"), [(60, 3, 7), (10, 9, 1), (4, 9, None)])
 def test_a_short_log_is_tested_on_shorter_spans(days, rate, span):
-    test = backtest(forecast_of(stretches((days, rate))))
+    test = backtest(forecast_of(stretches((days, rate))).history, True)
     assert (test and round(test.span_s / DAY)) == span
 
 
@@ -175,11 +221,15 @@ def test_a_repair_that_ends_long_after_the_export_is_no_quiet_spell(tmp_path):
 def test_a_log_of_whole_days_still_shows_its_recent_rate():
     log = stretches((300, 5), (60, 15))
     mtbf = forecast_of(make_log(log.times // DAY * DAY, log.nodes, log.length)).node_mtbf
-    assert mtbf.low < 400 * DAY / 15 < mtbf.high < 2 * mtbf.low
+    assert mtbf.mean == pytest.approx(400 * DAY / 15, rel=0.1)  # 900 faults give it to 3%.
+    assert mtbf.low < 400 * DAY / 15 < mtbf.high < 400 * DAY / 5
 
 
 def test_sources_keep_their_names_and_quick_bursts(real_trace):
-    found, whole = (fit_log(real_trace, 400, goodput=False, whole_log=w) for w in (False, True))
+    found, whole = (
+        fit_log(real_trace, 400, goodput=False, whole_log=each, replay=False)
+        for each in (False, True)
+    )
     pairs = list(zip(found.scenario.failures, whole.scenario.failures, strict=True))
     assert [mine.name for mine, _ in pairs] == ["fast_bursts", "medium_bursts", "slow_bursts"]
     kept = [mine.arrivals.burst == theirs.arrivals.burst for mine, theirs in pairs]
@@ -194,10 +244,10 @@ def test_the_rate_is_uncertain_beside_the_ranges_of_a_base(tmp_path):
     )
     log = stretches((200, 1))
     text = fitted(tmp_path, log, base=base).scenario_text
-    assert "failures.*.mtbf: {times: " in text
+    assert "failures.*.mtbf:\n    times: " in text
     assert "recovery.restart: 5 min to 20 min" in text
     text = fitted(tmp_path, log, base=base, whole_log=True).scenario_text
-    assert ("times" in text, "recovery.restart: 5 min to 20 min" in text) == (False, True)
+    assert ("times:" in text, "recovery.restart: 5 min to 20 min" in text) == (False, True)
 
 
 def test_the_command_says_how_often_the_range_held(tmp_path):
@@ -210,13 +260,3 @@ def test_the_members_of_a_fit_are_public(tmp_path):
     found = fitted(tmp_path, stretches((9, 1)))
     assert isinstance(found.record, simcluster.FitSummary)
     assert isinstance(found.findings, simcluster.LogAnalysis)
-
-
-@pytest.mark.parametrize(("most", "best"), [(5, [1, 1]), (0.5, [0.5, 0.25])])
-def test_least_squares_follows_rosenbrocks_valley_to_its_end_or_a_bound(most, best):
-    def residuals(sets):
-        x, y = sets.T
-        return 100 * np.column_stack([10 * (y - x**2), 1 - x])
-
-    found = least_squares(residuals, np.array([-1.2, 1.0]), np.array([[-5, most], [-5, 5]]))
-    assert found == pytest.approx(best, abs=1e-3)

@@ -32,7 +32,7 @@ def test_odd_logs(tmp_path, name):
     fit = fit_log(tmp_path / "log", nodes, goodput=False)
     assert json.loads(json.dumps(fit.data, allow_nan=False))["faults"] == len(times)
     assert "faults" in fit.plots()
-    fit = fit_log(tmp_path / "log", nodes, goodput=False, whole_log=True)
+    fit = fit_log(tmp_path / "log", nodes, goodput=False, whole_log=True, replay=False)
     if fit.data["model"]["sources"][0]["age"] == "steady":
         rate = sum(nodes / failure.arrivals.mtbf for failure in fit.scenario.failures)
-        assert rate == pytest.approx(len(times) / ends.max(), rel=0.002)
+        assert rate == pytest.approx(len(times) / fit.data["window"]["length_s"], rel=0.002)

@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from simcluster.errors import InputError
 from simcluster.fit import counts, gaps, repairs, weibull
 from simcluster.fit.bursts import Bursts
-from simcluster.fit.fleet import Fleet
+from simcluster.fit.fleet import LoggedFleet
 from simcluster.fit.model_choice import choose
 from simcluster.fit.uncertainty import count_interval
 from tests.fit.helpers import DAY, covers, drawn_fleets, make_log
@@ -18,41 +18,40 @@ NODE = {"scope": "node", "mtbf": "240 d"}
 
 
 def test_the_interval_of_a_lone_count_is_garwoods():
-    assert count_interval(10, 1.0).model_dump() == pytest.approx(
-        {"value": 10, "low": 4.795, "high": 18.39}, 1e-3
-    )
+    found = count_interval(10, 1.0)
+    assert (found.mean, found.low, found.high) == pytest.approx((10, 4.795, 18.39), 1e-3)
 
 
 def test_faults_that_come_in_tens_give_a_rate_less_sure():
     times = np.sort(np.random.default_rng(0).uniform(0, 100 * DAY, 1000))
     widths = []
     for these in (times, np.repeat(times[np.random.default_rng(1).permutation(1000) < 100], 10)):
-        rate = counts.rate(Fleet.of(make_log(these, np.arange(1000) % 500, 100 * DAY), 500))
-        assert rate.value == pytest.approx(1000 / (500 * 100 * DAY))
+        rate = counts.rate(LoggedFleet.of(make_log(these, np.arange(1000) % 500, 100 * DAY), 500))
+        assert rate.mean == pytest.approx(1000 / (500 * 100 * DAY))
         widths.append(rate.high - rate.low)
     assert 2 < widths[1] / widths[0] < 5  # √10
 
 
 def test_causes_are_ranked_and_add_up():
     log = make_log([1, 2, 3], [0, 1, 2], DAY, causes=[1, 0, 1], cause_names=("fan", "GPU"))
-    found = counts.causes(Fleet.of(log, 100))
+    found = counts.causes(LoggedFleet.of(log, 100))
     assert [(c.cause, c.faults) for c in found] == [("GPU", 2), ("fan", 1)]
-    assert found[0].per_1000_node_days.value == pytest.approx(20)
+    assert found[0].per_1000_node_days.mean == pytest.approx(20)
 
 
 def test_a_doubled_rate_is_a_trend():
     times = np.append(np.arange(100) * 1000, 100_000 + np.arange(200) * 500)
-    trend = counts.trend(Fleet.of(make_log(times, np.arange(300), 200_000), 300))
+    trend = counts.trend(LoggedFleet.of(make_log(times, np.arange(300), 200_000), 300))
     share = stats.binomtest(200, 300).proportion_ci()
     assert trend.changes
-    assert trend.ratio.model_dump() == pytest.approx(
+    assert trend.model_dump()["ratio"] == pytest.approx(
         {"value": 2, "low": share.low / (1 - share.low), "high": share.high / (1 - share.high)}
     )
 
 
 def test_dispersion_counts_whole_days():
     log = make_log(np.array([0.1, 0.2, 0.3, 0.4, 2.5, 3.2]) * DAY, np.arange(6), 3.5 * DAY)
-    assert counts.daily_dispersion(Fleet.of(log, 6)).value == pytest.approx((13 / 3) / (5 / 3))
+    assert counts.daily_dispersion(LoggedFleet.of(log, 6)).mean == pytest.approx((13 / 3) / (5 / 3))
 
 
 def test_a_lemon_is_judged_against_the_whole_fleet():
@@ -68,7 +67,7 @@ def test_a_lemon_is_judged_against_the_whole_fleet():
 def test_the_gap_shape_is_scipys():
     sample = np.random.default_rng(0).weibull(0.6, 500) * 1e4
     shape = weibull.gap_shape(np.cumsum(np.append(0, sample)))
-    assert shape.value == pytest.approx(stats.weibull_min.fit(sample, floc=0)[0], abs=1e-4)
+    assert shape.mean == pytest.approx(stats.weibull_min.fit(sample, floc=0)[0], abs=1e-4)
     assert weibull.gap_shape(np.arange(100.0)) is None
 
 
@@ -83,8 +82,8 @@ def test_lifetimes_count_nodes_that_never_failed():
     shape, _, scale = stats.weibull_min.fit(data, floc=0)
     found = weibull.lifetimes(fleet)
     assert found.new
-    assert found.shape.value == pytest.approx(shape, rel=1e-3)
-    assert found.mtbf.value / DAY == pytest.approx(scale * math.gamma(1 + 1 / shape), rel=1e-3)
+    assert found.shape.mean == pytest.approx(shape, rel=1e-3)
+    assert found.mtbf.mean / DAY == pytest.approx(scale * math.gamma(1 + 1 / shape), rel=1e-3)
 
 
 def test_a_new_node_meets_the_renewal_functions_asymptote():
@@ -106,8 +105,8 @@ def test_the_chance_of_no_burst_fault_is_the_integral_that_defines_it():
 
 def test_a_coarse_clock_is_not_taken_for_bursts():
     (fleet,) = drawn_fleets({"f": NODE}, 1)
-    by_day = Fleet.of(make_log(fleet.log.times // DAY * DAY, fleet.log.nodes, 360 * DAY), 400)
-    histogram = gaps.Histogram.of(by_day)
+    by_day = LoggedFleet.of(make_log(fleet.log.times // DAY * DAY, fleet.log.nodes, 360 * DAY), 400)
+    histogram = gaps.GapHistogram.of(by_day)
     a_day = by_day.faults / 360
     assert histogram.survival(gaps.exponential)[1] == pytest.approx(-math.expm1(-a_day) / a_day)
     assert choose(by_day).kind == "exponential"
@@ -116,7 +115,7 @@ def test_a_coarse_clock_is_not_taken_for_bursts():
 def test_kaplan_meier_by_hand():
     seen = repairs.durations(np.array([1.0, 2, 3, 4]), np.array([True, False, True, True]))
     assert seen.survival.tolist() == [0.75, 0.75, 0.375, 0]
-    assert (seen.median.value, seen.mean.value) == (3, 1 + 2 * 0.75 + 0.375)
+    assert (seen.median.mean, seen.mean.mean) == (3, 1 + 2 * 0.75 + 0.375)
 
 
 def test_open_repairs_are_not_dropped():
@@ -160,13 +159,13 @@ def test_bursts_beside_lone_faults_are_told_apart():
 
 def test_more_nodes_in_the_log_than_in_the_fleet():
     with pytest.raises(InputError, match="names 3 nodes, more than 2"):
-        Fleet.of(make_log([1, 2, 3], [0, 1, 2], 4), 2)
+        LoggedFleet.of(make_log([1, 2, 3], [0, 1, 2], 4), 2)
 
 
 @pytest.mark.parametrize("repeats", [1, 50])
 def test_gaps_fall_in_the_same_bins_however_many_there_are(repeats):
     times = np.cumsum([0, *[0, 1, 1, 7, 10] * repeats])
-    histogram = gaps.Histogram.of(Fleet.of(make_log(times, times * 0, times[-1]), 1))
+    histogram = gaps.GapHistogram.of(LoggedFleet.of(make_log(times, times * 0, times[-1]), 1))
     filled = {
         edge: count for edge, count in zip(histogram.edges, histogram.counts, strict=True) if count
     }

@@ -43,6 +43,8 @@ WRITERS = [
     ("export old --out trace.json", "trace.json"),
     ("calc interval --plot chart.svg", "chart.svg"),
     ("calc interval --plot chart.png --scenario b.yaml", "b.yaml"),
+    (f"{FIT} --plots own --scenario b.yaml", "own/faults.png"),
+    (f"{FIT} --plots own --scenario b.yaml", "b.yaml"),
     ("measure steps.csv --out own", "own/steps.png"),
     ("measure steps.csv --no-backtest --out own --scenario b.yaml", "b.yaml"),
 ]
@@ -192,9 +194,10 @@ def test_an_index_that_is_the_users_or_was_edited_is_kept():
 
 
 def test_python_writers_refuse_until_forced():
-    run = simcluster.measure("steps.csv")
+    fit, run = simcluster.fit_log("faults.csv", 20, goodput=False), simcluster.measure("steps.csv")
     writers = {
         "chart.png": lambda **force: simcluster.calc("mtbf", plot="chart.png", **force),
+        "fit.yaml": lambda **force: fit.write(scenario="fit.yaml", **force),
         "measured.html": lambda **force: run.write(out=".", **force),
         "report.html": lambda **force: write_report(simcluster.read("old"), ".", **force),
     }

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from simcluster.fit import repairs
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.model_choice import Comparison
+from simcluster.fit.model_choice import ModelComparison
 from simcluster.report import style
 from simcluster.report.fit import MODEL_LABELS
 from simcluster.report.plots.duration_ticks import duration_ticks
@@ -20,7 +20,7 @@ _MOST_BARS = 400
 
 
 def fit_plots(analysis: LogAnalysis) -> dict[str, style.Plot]:
-    """The plots that the log has enough for, by name."""
+    """Return, by name, the plots of a fit for which its log has enough data."""
     plots = {"faults": _over_time(analysis)}
     if comparison := analysis.choice.comparison:
         plots["gaps"] = _gaps(comparison, analysis.choice.kind)
@@ -57,7 +57,7 @@ def _over_time(analysis: LogAnalysis) -> style.Plot:
     return plot
 
 
-def _gaps(comparison: Comparison, chosen: str) -> style.Plot:
+def _gaps(comparison: ModelComparison, chosen: str) -> style.Plot:
     histogram = comparison.histogram
     plot, (short, long) = style.figure(
         "Gaps between faults",
@@ -91,9 +91,9 @@ def _gaps(comparison: Comparison, chosen: str) -> style.Plot:
     return plot
 
 
-def _repairs(seen: repairs.Durations, delay: Delay) -> style.Plot:
+def _repairs(seen: repairs.KaplanMeier, delay: Delay) -> style.Plot:
     subtitle = (
-        f"{counted(seen.ended, 'repair')}, with a mean of {format_duration(seen.mean.value)}"
+        f"{counted(seen.ended, 'repair')}, with a mean of {format_duration(seen.mean.mean)}"
         + (f", allowing for {seen.open:,} still open" if seen.open else "")
     )
     plot, (axes,) = style.figure("Repair times", subtitle)
@@ -110,7 +110,7 @@ def _repairs(seen: repairs.Durations, delay: Delay) -> style.Plot:
 
 
 def _duration_axis(axes: Axes, label: str) -> None:
-    """Durations on a log scale, against shares."""
+    """Give a plot a logarithmic x axis of durations and a y axis of percentages."""
     axes.set(xscale="log", xlabel=label, ylim=(0, 1.02))
     duration_ticks(axes.xaxis, most=int(1.7 * style.width_of(axes)))
     axes.yaxis.set_major_formatter(style.percent_ticks())
