@@ -61,7 +61,7 @@ def test_names_stay_text(invoke, tmp_path):
         ("optimize one.yaml --key recovery.restart --target 95", "95%"),
         ("optimize one.yaml --key checkpoint.mode --target 95%", "--vary"),
         ("optimize one.yaml --key job.eviction.after --target 95%", "--key: job.eviction.below"),
-        ("optimize one.yaml --key cluster.spare_nodes", "repair"),
+        ("optimize one.yaml --key cluster.spare_nodes --set failures.node.kind=software", "repair"),
         ("optimize one.yaml --set checkpoint.stall=0", "costs nothing"),
         ("optimize nvl72-serving", "no checkpoint interval"),
         ("sensitivity one.yaml --policy x", "no policy"),
