@@ -1,4 +1,4 @@
-"""The two ways a command fails: the input is wrong, or the run is."""
+"""The errors that commands report: bad input, or a run that failed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ class Problem:
 
 
 class InputError(ValueError):
-    """Everything found wrong with the input. Commands print it and exit with status 2."""
+    """Bad input, with every problem found in `problems`. Commands exit with status 2 on it."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -48,15 +48,15 @@ class InputError(ValueError):
 
 
 class RunError(RuntimeError):
-    """Good input could not be run to its end. Commands print it and exit with status 1."""
+    """A run of valid input that failed, as on a full disk. Commands exit with status 1 on it."""
 
 
 class Remark(UserWarning):
-    """Something is amiss with the machine or a folder, and work goes on. Commands print a note."""
+    """A warning about the machine or a folder that stops nothing. Commands print it as a note."""
 
 
 def argument(name: str, example: str = "", python: str = "") -> str:
-    """An argument as the user writes it: `--key a.b` in a command, and `key="a.b"` in Python.
+    """Return an argument as the user writes it: `--key a.b` in a shell, `key="a.b"` in Python.
 
     `python` is the example as a Python expression, where it is not the same text in quotes.
     """
@@ -69,7 +69,7 @@ def argument(name: str, example: str = "", python: str = "") -> str:
 
 @contextmanager
 def about(name: str) -> Iterator[None]:
-    """Make the errors of a parser inside the block name this argument."""
+    """Make each `InputError` raised inside the block name this argument as its place."""
     try:
         yield
     except InputError as error:

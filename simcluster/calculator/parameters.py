@@ -42,7 +42,7 @@ _TOKENS_S = Unit("tokens/s", 1, _tokens_a_second)
 
 
 @dataclass(frozen=True)
-class Parameter:
+class TabParameter:
     """One input of a tab. Its default and its range, `low` to `high`, are in its own unit."""
 
     meaning: str
@@ -97,44 +97,46 @@ def format_value(value: Value) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", short if float(short) == value else repr(value))
 
 
-_GPU_MTBF = Parameter("mean time between failures of one GPU", 50_000, _HOURS, 1e-3)
+_GPU_MTBF = TabParameter("mean time between failures of one GPU", 50_000, _HOURS, 1e-3)
 
-TABS: dict[str, dict[str, Parameter]] = {
+TABS: dict[str, dict[str, TabParameter]] = {
     "mtbf": {
-        "mode": Parameter("use one GPU's MTBF, or a count", "fleet", choices=("fleet", "observed")),
-        "gpus": Parameter("GPUs in the job", 16_000),
+        "mode": TabParameter(
+            "use one GPU's MTBF, or a count", "fleet", choices=("fleet", "observed")
+        ),
+        "gpus": TabParameter("GPUs in the job", 16_000),
         "mtbf": _GPU_MTBF,
-        "fails": Parameter("failures observed", 419),
-        "days": Parameter("how long they were observed for", 54, _DAYS, 1e-3, 36_500),
-        "on": Parameter("GPUs that they were observed on", 16_384),
-        "job": Parameter("run length, for the chance of no failure", 1, _DAYS, 1e-5, 36_500),
+        "fails": TabParameter("failures observed", 419),
+        "days": TabParameter("how long they were observed for", 54, _DAYS, 1e-3, 36_500),
+        "on": TabParameter("GPUs that they were observed on", 16_384),
+        "job": TabParameter("run length, for the chance of no failure", 1, _DAYS, 1e-5, 36_500),
     },
     "interval": {
-        "M": Parameter("mean time between failures of the whole job", 3, _HOURS, 1e-6),
-        "delta": Parameter("training pause for one checkpoint", 60, _SECONDS, 1e-6),
-        "R": Parameter("time from a failure to training again", 0, _SECONDS, 0),
-        "tau": Parameter("a checkpoint interval to evaluate", None, _MINUTES, 1e-4),
+        "M": TabParameter("mean time between failures of the whole job", 3, _HOURS, 1e-6),
+        "delta": TabParameter("training pause for one checkpoint", 60, _SECONDS, 1e-6),
+        "R": TabParameter("time from a failure to training again", 0, _SECONDS, 0),
+        "tau": TabParameter("a checkpoint interval to evaluate", None, _MINUTES, 1e-4),
     },
     "size": {
-        "p": Parameter("parameters in the model", 405, _BILLIONS, 1e-6, 1e6),
-        "bpp": Parameter("bytes per parameter", 16, choices=(12, 14, 16)),
-        "bw": Parameter("storage bandwidth", 500, _GB_S, 1e-3),
-        "ngpu": Parameter("GPUs that share the copy to host memory", 16_384),
-        "d2h": Parameter("GPU to host bandwidth, per GPU", 25, _GB_S, 1e-3),
-        "every": Parameter("time between checkpoints", 30, _MINUTES, 1e-4),
+        "p": TabParameter("parameters in the model", 405, _BILLIONS, 1e-6, 1e6),
+        "bpp": TabParameter("bytes per parameter", 16, choices=(12, 14, 16)),
+        "bw": TabParameter("storage bandwidth", 500, _GB_S, 1e-3),
+        "ngpu": TabParameter("GPUs that share the copy to host memory", 16_384),
+        "d2h": TabParameter("GPU to host bandwidth, per GPU", 25, _GB_S, 1e-3),
+        "every": TabParameter("time between checkpoints", 30, _MINUTES, 1e-4),
     },
     "serve": {
-        "pod": Parameter("GPUs in the pod", 72, high=1e7),
-        "rep": Parameter("GPUs per replica", 8, high=1e7),
-        "conc": Parameter("requests in flight on a replica", 32),
-        "need": Parameter("replicas that must be up; by default all but one", None, high=1e7),
+        "pod": TabParameter("GPUs in the pod", 72, high=1e7),
+        "rep": TabParameter("GPUs per replica", 8, high=1e7),
+        "conc": TabParameter("requests in flight on a replica", 32),
+        "need": TabParameter("replicas that must be up; by default all but one", None, high=1e7),
         "mtbf": _GPU_MTBF,
-        "mttr": Parameter("time to bring a replica back", 30, _MINUTES, 0),
-        "ctx": Parameter("tokens of context", 131_072),
-        "kvt": Parameter("KV cache per token", 0.33, _MB, 1e-6, 1e6),
-        "fab": Parameter("bandwidth for moving the cache", 900, _GB_S, 1e-3),
-        "pfr": Parameter("prefill rate", 10_000, _TOKENS_S, 1e-3),
-        "lag": Parameter("time to notice and switch over", 50, _MS, 0),
+        "mttr": TabParameter("time to bring a replica back", 30, _MINUTES, 0),
+        "ctx": TabParameter("tokens of context", 131_072),
+        "kvt": TabParameter("KV cache per token", 0.33, _MB, 1e-6, 1e6),
+        "fab": TabParameter("bandwidth for moving the cache", 900, _GB_S, 1e-3),
+        "pfr": TabParameter("prefill rate", 10_000, _TOKENS_S, 1e-3),
+        "lag": TabParameter("time to notice and switch over", 50, _MS, 0),
     },
 }
 

@@ -47,7 +47,7 @@ class Match(Record):
     matches: bool
 
 
-class Claim(Record):
+class ClaimCheck(Record):
     """A claimed goodput, compared with Daly's formula, Young's formula and the simulation."""
 
     goodput: float
@@ -101,7 +101,7 @@ def end_effect(answer: IntervalAnswer, interval: float, simulation: Simulation) 
     return (interval + answer.inputs["delta"] + answer.inputs["R"]) / simulation.horizon_s
 
 
-def check_claim(answer: Answer, claimed: str | float, simulation: Simulation) -> Claim:
+def check_claim(answer: Answer, claimed: str | float, simulation: Simulation) -> ClaimCheck:
     """Return which of the two formulas and the simulation match a claimed goodput, as rounded.
 
     The answer is of the `interval` tab. The claim is for `tau` if there is one, and otherwise for
@@ -119,7 +119,7 @@ def check_claim(answer: Answer, claimed: str | float, simulation: Simulation) ->
     def match(goodput: float, slack: float) -> Match:
         return Match(goodput=goodput, gap=claim - goodput, matches=abs(claim - goodput) <= slack)
 
-    return Claim(
+    return ClaimCheck(
         goodput=claim,
         rounding=rounding,
         daly=match(getattr(answer, name), rounding),

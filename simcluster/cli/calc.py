@@ -8,7 +8,7 @@ import click
 
 from simcluster.calculator.answers import Answer, calculate
 from simcluster.calculator.inputs import option_problems
-from simcluster.calculator.parameters import PARAMETERS, PRESETS, TABS, Parameter, format_value
+from simcluster.calculator.parameters import PARAMETERS, PRESETS, TABS, TabParameter, format_value
 from simcluster.cli.options import Options, echo_json, force_option
 from simcluster.errors import InputError, Problem
 from simcluster.units import printable
@@ -27,7 +27,7 @@ class _Calculator(click.Command):
             formatter.write_dl([(name, f"{p.tab}: {p.title}") for name, p in PRESETS.items()])
 
 
-def _help_row(name: str, parameter: Parameter) -> tuple[str, str]:
+def _help_row(name: str, parameter: TabParameter) -> tuple[str, str]:
     value = "|".join(map(str, parameter.choices)) or parameter.unit.name or "N"
     default = "" if parameter.default is None else f"  [default: {format_value(parameter.default)}]"
     return f"--{name} {value}", parameter.meaning + default

@@ -24,7 +24,7 @@ def progress_display() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield _Lines()
         return
-    bar = _Bar()
+    bar = _ProgressBar()
     try:
         yield bar
     finally:
@@ -75,7 +75,7 @@ class _Lines:
             self.due = time.monotonic() + self.pause
 
 
-class _Bar:
+class _ProgressBar:
     """Shows a bar, and clears it after each study so that results can be printed in between."""
 
     def __init__(self) -> None:

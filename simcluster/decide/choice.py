@@ -51,7 +51,7 @@ def differ_in_size_or_price(variants: Sequence[Sequence[Row]]) -> bool:
         (
             sum(row.gpus for row in rows),
             # With `held`, what is paid for an hour follows the faults, and not the offer.
-            sum(row.billed_gpus for row in rows if row.billing == "all"),
+            sum(row.paid_gpus for row in rows if row.billing == "all"),
             sum((row.tokens or 0) / (row.ledger_s["productive"] or 1) for row in rows),
             sum(row.gpu_hour_cost or 0 for row in rows[:1]),
         )

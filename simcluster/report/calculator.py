@@ -19,11 +19,11 @@ from simcluster.report.text import MISSING, counted, number, percent, points
 from simcluster.units import HOUR, format_duration, format_size
 
 if TYPE_CHECKING:  # They need NumPy and pydantic, which a plain answer does not wait for.
-    from simcluster.calculator.simulation import Claim, Simulation
+    from simcluster.calculator.simulation import ClaimCheck, Simulation
     from simcluster.stats.estimates import Estimate
 
 
-class _Row(NamedTuple):
+class _AnswerRow(NamedTuple):
     label: str
     value: Any
     format: Callable[[Any], str]
@@ -33,7 +33,7 @@ class _Row(NamedTuple):
 
 
 def answer_blocks(
-    answer: Answer, simulation: Simulation | None = None, claim: Claim | None = None
+    answer: Answer, simulation: Simulation | None = None, claim: ClaimCheck | None = None
 ) -> Iterator[Block]:
     """Yield the tables of a calculator answer, with its simulation and claim if there are any."""
     inputs = answer.inputs
@@ -57,28 +57,28 @@ def answer_warnings(answer: Answer, simulation: Simulation | None) -> Iterator[s
         yield from (caveat.message for caveat in simulation.warnings)
 
 
-def _cells(row: _Row, simulation: Simulation | None) -> list[Cell]:
+def _cells(row: _AnswerRow, simulation: Simulation | None) -> list[Cell]:
     beside: Cell = quiet(row.note)
     if simulation and row.simulated_as:
         beside = _estimate(simulation.figures[row.simulated_as], row.format)
     return [row.label, Text(row.format(row.value), "strong"), beside]
 
 
-def _mtbf(answer: MtbfAnswer) -> list[_Row]:
+def _mtbf(answer: MtbfAnswer) -> list[_AnswerRow]:
     on = f"on {counted(answer.gpus, 'GPU')}"
     clean = f"no failure in {format_value(answer.inputs['job'])} d"
     return [
-        _Row("a failure every", answer.system_mtbf_h, _hours, on, "system_mtbf_h"),
-        _Row("MTBF of one GPU", answer.gpu_mtbf_h, lambda hours: f"{number(hours)} h"),
-        _Row("failures a day", answer.failures_per_day, number, "", "failures_per_day"),
-        _Row(clean, answer.clean_run_probability, _chance, "", "clean_run_probability"),
+        _AnswerRow("a failure every", answer.system_mtbf_h, _hours, on, "system_mtbf_h"),
+        _AnswerRow("MTBF of one GPU", answer.gpu_mtbf_h, lambda hours: f"{number(hours)} h"),
+        _AnswerRow("failures a day", answer.failures_per_day, number, "", "failures_per_day"),
+        _AnswerRow(clean, answer.clean_run_probability, _chance, "", "clean_run_probability"),
     ]
 
 
-def _interval(answer: IntervalAnswer) -> Iterator[_Row]:
-    yield _Row("Young's interval", answer.young_s, format_duration, "√(2δM)")
-    yield _Row("Daly's interval", answer.daly_s, format_duration)
-    yield _Row("best interval", answer.optimal_s, format_duration)
+def _interval(answer: IntervalAnswer) -> Iterator[_AnswerRow]:
+    yield _AnswerRow("Young's interval", answer.young_s, format_duration, "√(2δM)")
+    yield _AnswerRow("Daly's interval", answer.daly_s, format_duration)
+    yield _AnswerRow("best interval", answer.optimal_s, format_duration)
     labels = {"goodput": "goodput at the best"}
     if tau := answer.inputs.values.get("tau"):
         labels["goodput_at_tau"] = f"goodput at {format_value(tau)} min"
@@ -86,33 +86,35 @@ def _interval(answer: IntervalAnswer) -> Iterator[_Row]:
         daly, first_order = getattr(answer, name), getattr(answer, f"first_order_{name}")
         gap = first_order - daly
         note = f"{points(gap, 1)} points: too rough here" if abs(gap) > 0.01 else ""
-        yield _Row(label, daly, percent, "Daly's formula", name)
-        yield _Row("  to first order", first_order, percent, note)
+        yield _AnswerRow(label, daly, percent, "Daly's formula", name)
+        yield _AnswerRow("  to first order", first_order, percent, note)
 
 
-def _size(answer: SizeAnswer) -> list[_Row]:
+def _size(answer: SizeAnswer) -> list[_AnswerRow]:
     every = f"{format_value(answer.inputs['every'])} min"
     late = "" if answer.drains else "async must wait for the last write, or skip checkpoints"
     return [
-        _Row("size", answer.size_bytes, format_size),
-        _Row("sync stall", answer.sync_stall_s, format_duration, "the write", "sync_stall_s"),
-        _Row("async stall", answer.async_stall_s, format_duration, "the copy", "async_stall_s"),
-        _Row(f"drains in {every}", "yes" if answer.drains else "no", str, late),
+        _AnswerRow("size", answer.size_bytes, format_size),
+        _AnswerRow("sync stall", answer.sync_stall_s, format_duration, "the write", "sync_stall_s"),
+        _AnswerRow(
+            "async stall", answer.async_stall_s, format_duration, "the copy", "async_stall_s"
+        ),
+        _AnswerRow(f"drains in {every}", "yes" if answer.drains else "no", str, late),
     ]
 
 
-def _serve(answer: ServeAnswer) -> list[_Row]:
+def _serve(answer: ServeAnswer) -> list[_AnswerRow]:
     replicas = answer.replicas
     up = f"availability, {answer.inputs['need']:,} of {replicas:,}"
     work = {"hot": "switch over", "warm": "and move the cache", "cold": "and prefill again"}
     return [
-        _Row("replicas", replicas, number),
-        _Row("blast radius", answer.blast_radius, percent, f"1 replica in {replicas:,}"),
-        _Row("requests lost", answer.requests_lost, number, "to each failure"),
-        _Row("a failure every", answer.pod_mtbf_h, _hours, "somewhere in the pod"),
-        _Row(up, answer.availability, _nines, "if failures are independent", "availability"),
+        _AnswerRow("replicas", replicas, number),
+        _AnswerRow("blast radius", answer.blast_radius, percent, f"1 replica in {replicas:,}"),
+        _AnswerRow("requests lost", answer.requests_lost, number, "to each failure"),
+        _AnswerRow("a failure every", answer.pod_mtbf_h, _hours, "somewhere in the pod"),
+        _AnswerRow(up, answer.availability, _nines, "if failures are independent", "availability"),
         *(
-            _Row(f"{standby} failover", time, format_duration, f"at least: {work[standby]}")
+            _AnswerRow(f"{standby} failover", time, format_duration, f"at least: {work[standby]}")
             for standby, time in answer.failover_s.items()
         ),
     ]
@@ -126,7 +128,7 @@ _TABS: dict[str, tuple[str, Any]] = {
 }
 
 
-def _claim(claim: Claim) -> Section:
+def _claim(claim: ClaimCheck) -> Section:
     verdicts = {True: Text("matches", "good"), False: Text("does not match", "bad")}
     rows: list[list[Cell]] = [
         [name, percent(match.goodput), f"{points(match.gap)} points", verdicts[match.matches]]

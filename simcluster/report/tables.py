@@ -9,7 +9,7 @@ from simcluster.report.metrics import FINISH_QUANTILES, finish_times
 from simcluster.report.readings import figure
 from simcluster.report.text import label, margin, number, percent, usual_decimals
 from simcluster.report.view import R, ResultView, losses_in, mean, share
-from simcluster.store.summary import Row, Source, TrainingRow
+from simcluster.store.summary import Row, SourceLosses, TrainingRow
 from simcluster.units import format_duration
 
 _OUTCOMES = ("objective", "deadline_met", "cost")
@@ -123,7 +123,7 @@ def ledger_by_row(view: ResultView, rows: Sequence[TrainingRow]) -> Table:
 
 def sources(view: ResultView, rows: Sequence[TrainingRow], most: int) -> list[Block]:
     """Return a table of each source's faults and the time that they cost, the costliest first."""
-    absent = Source(faults=0, loss_s=0, expected_faults=None)
+    absent = SourceLosses(faults=0, loss_s=0, expected_faults=None)
 
     def lost(row: TrainingRow, name: str) -> float:
         return row.sources.get(name, absent).loss_s / row.wall_s

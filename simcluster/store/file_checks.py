@@ -57,7 +57,7 @@ def _of_csv(result: StoredResult, path: Path) -> Iterator[str]:
     if len(found) != len(due):
         yield f"summary.csv has {len(found):,} rows, and summary.json has {len(due):,}"
         return
-    found = [upgrade_csv_row(row, due[0]) for row in found]
+    found = list(map(upgrade_csv_row, found, due))
     changed = {
         column: None
         for row, right in zip(found, due, strict=True)

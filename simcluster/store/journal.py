@@ -34,7 +34,7 @@ class Chunk:
         return np.zeros((len(self.replications), self.jobs)) if column is None else column
 
 
-class _Record(NamedTuple):
+class _StoredChunk(NamedTuple):
     start: int
     stop: int
     jobs: int
@@ -50,7 +50,7 @@ class Journal:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._records: dict[str, list[_Record]] = {}
+        self._records: dict[str, list[_StoredChunk]] = {}
         self.size = 0
         """In bytes."""
         for key, record, end in _scan(file):
@@ -71,7 +71,7 @@ class Journal:
         self._file.write(values)
         self._file.flush()
         self.size += len(frame) + len(header) + len(values)
-        self._index(key, _Record(*span, chunk.jobs, names, self.size - len(values)))
+        self._index(key, _StoredChunk(*span, chunk.jobs, names, self.size - len(values)))
 
     def missing(self, key: str, count: int) -> tuple[range, ...]:
         """Return the ranges of the first `count` replications that the journal lacks for a key."""
@@ -104,7 +104,7 @@ class Journal:
                 part[:] = np.frombuffer(self._file.read(part.nbytes), "<f8").reshape(part.shape)
         return Chunk(replications, jobs, columns)
 
-    def _index(self, key: str, record: _Record) -> None:
+    def _index(self, key: str, record: _StoredChunk) -> None:
         bisect.insort(self._records.setdefault(key, []), record)
 
 
@@ -128,7 +128,7 @@ def keys_in(file: IO[bytes]) -> set[str]:
     return {key for key, _, _ in _scan(file)}
 
 
-def _scan(file: IO[bytes]) -> Iterator[tuple[str, _Record, int]]:
+def _scan(file: IO[bytes]) -> Iterator[tuple[str, _StoredChunk, int]]:
     """Yield the key, record and end offset of each chunk, stopping at the first damaged one."""
     size = file.seek(0, 2)
     file.seek(0)
@@ -141,4 +141,4 @@ def _scan(file: IO[bytes]) -> Iterator[tuple[str, _Record, int]]:
         if zlib.crc32(file.read(values_size), zlib.crc32(header)) != checksum:
             return
         key, start, stop, jobs, names = json.loads(header)
-        yield key, _Record(start, stop, jobs, tuple(names), end - values_size), end
+        yield key, _StoredChunk(start, stop, jobs, tuple(names), end - values_size), end

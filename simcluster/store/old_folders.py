@@ -1,7 +1,6 @@
 """All that is needed to read the folders of earlier releases, and to refresh their pages."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,8 @@ def upgrade_summary(data: dict[str, Any]) -> None:
         row["ledger_s"] = dict.fromkeys(BUCKETS, 0.0) | row["ledger_s"]
         for count in COUNTS:
             row.setdefault(count, 0.0)
+        if "paid_gpus" not in row:
+            row["paid_gpus"] = row["gpus"] * row["paid_gpu_hours"] / row["gpu_hours"]
     _add_objective(data)
 
 
@@ -69,9 +70,9 @@ def missing_bill_columns(rows: list[TrainingRow], columns: dict[str, Floats]) ->
     return {"paid_gpu_hours": hours, "cost": hours * price, "on_time": on_time}
 
 
-def upgrade_csv_row(row: dict[str, str], columns: Iterable[str]) -> dict[str, str]:
-    """Return a row of summary.csv with 0 in each of these columns that it lacks."""
-    return dict.fromkeys(columns, "0") | row
+def upgrade_csv_row(row: dict[str, str], due: dict[str, str]) -> dict[str, str]:
+    """Return a row of summary.csv with the columns that `upgrade_summary` added to `due`."""
+    return {name: cell if name == "paid_gpus" else "0" for name, cell in due.items()} | row
 
 
 def fits_summary(scenario_text: str, summary: Summary) -> bool:

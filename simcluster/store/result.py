@@ -147,7 +147,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
         raise InputError(Problem(cause, file=str(folder))) from None
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, RecursionError):
         raise _not_results(folder, "its summary.json is damaged, or is not simcluster's") from None
     return data
 

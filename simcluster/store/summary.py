@@ -1,8 +1,11 @@
 """What summary.json holds. Seconds and counts are means over replications; shares are of 1."""
 
 import json
+import re
+import shlex
 import zlib
 from itertools import groupby
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
@@ -23,16 +26,16 @@ FORMAT = 1
 StopReason = Literal["replications", "precision", "budget", "nothing_random", "sets"]
 
 
-class Source(Record):
-    """What one failure source did to a job."""
+class SourceLosses(Record):
+    """The faults that one failure source caused in a job, and the time that they cost."""
 
     faults: float
     expected_faults: float | None
-    """At the rate that the scenario gives, over the job's wall time. Null for events and logs."""
+    """The faults due at the scenario's rate in the job's wall time. Null for events and logs."""
     loss_s: float
     """The work that its faults rolled back, plus the stops that they caused."""
     downsized_s: float | None = None
-    """Its share of that bucket. Null in results from before this was measured."""
+    """The time that an elastic job lost by running smaller after these faults, if measured."""
 
 
 class StorageUse(Record):
@@ -41,12 +44,12 @@ class StorageUse(Record):
     busy: float | None
     """The share of the bandwidth that this job used, over its wall time. Null without a size."""
     read_busy: float | None
-    """The same for `storage.read_bandwidth`. Without one, reads count in `busy`."""
+    """The share of `storage.read_bandwidth` used. Without that key, reads count in `busy`."""
     bytes_written_per_day: float | None
 
 
 class Layers(Record):
-    """Infrastructure × framework is goodput. Model goodput is `job.mfu`."""
+    """Goodput in Google's three layers: infrastructure × framework is goodput, and model is MFU."""
 
     infrastructure: float
     framework: float | None
@@ -55,52 +58,52 @@ class Layers(Record):
 
 
 class Drawn(Record):
-    """What an entry of `uncertain` drew over its sets, in seconds, bytes and shares of 1."""
+    """The percentiles of the values drawn for one uncertain input, in seconds, bytes or shares."""
 
     kind: Quantity | Literal["times"]
-    """That of its key, or `times` for a factor."""
+    """The kind of value that its key holds, or `times` for a factor."""
     p5: float
     p50: float
     p95: float
 
 
 class FinishDate(Record):
-    """The days by whose end 50%, 90% and 99% of the replications had finished."""
+    """The dates by which 50%, 90% and 99% of the replications had finished."""
 
     p50: str | None
     p90: str | None
     p99: str | None
 
 
-class Tier(Record):
-    """One of a job's several local tiers."""
+class TierUse(Record):
+    """The save interval of one local checkpoint tier, and how often the job restored from it."""
 
     interval_s: float | None
-    """Null if it is refreshed only along with a slower one."""
+    """Null if the tier is saved only along with a slower one."""
     interval_steps: int | None
     restores: float
-    """Completed from it, in a replication."""
+    """The mean number of completed restores from this tier in a replication."""
 
 
 class Reach(Record):
-    """What one fault of a source takes down."""
+    """The nodes and GPUs that one fault of a source takes down."""
 
     nodes: int
     gpus_stopped: int
-    """Of the job: all of them, or those of the replica groups that it hits."""
+    """The job's GPUs that stop: all of them, or those of the replica groups that are hit."""
     repaired: bool
     """Whether the nodes leave for repair."""
 
 
 class Racks(Record):
-    """The racks of a job that is bound to them."""
+    """How a job that needs whole racks used them: spares, repairs and idle GPUs."""
 
     held: int
     spare: int
-    """Those that no job needs."""
+    """The number of racks that no job needs."""
     nodes: int
     nodes_needed: int
-    """Both in one rack."""
+    """Healthy nodes required per rack, out of `nodes`."""
     gpus_per_node: int
     one_fault: dict[str, Reach]
     runs: int
@@ -108,25 +111,25 @@ class Racks(Record):
     gpus_in_use: float
     gpus_in_repair: float
     idle_gpus: float
-    """Means over time. Idle ones are healthy, and are spare or wait for others."""
+    """The mean number of healthy GPUs that are spare, or wait for others in their rack."""
     any_short: float
     """The share of the time in which some rack has too few healthy nodes."""
     mean_short: float
     short_over_time: list[int]
-    """How many have, at evenly spaced moments of the first replication."""
+    """The racks with too few healthy nodes, at even steps through the first replication."""
 
 
 class Row(Record):
-    """What every row of `results` has."""
+    """The fields that every result row has, for one job, policy and sweep point."""
 
     job: str
     policy: str | None
     point: dict[str, Any]
     """The swept values, as written."""
     values: dict[str, int | float | str]
-    """The same in seconds, bytes and shares of 1."""
+    """The swept values in seconds, bytes and shares of 1."""
     variant: int
-    """Numbers each policy at each point. The Parquet files have it as a column."""
+    """The number of this policy at this sweep point. The Parquet files have it as a column."""
     engine: str
     replications: int
     random: bool
@@ -135,29 +138,29 @@ class Row(Record):
     difference: Estimate | None = None
     """Goodput or availability, minus that of the first policy, paired. Null without policies."""
     behind_best: Estimate | None = None
-    """Likewise, minus that of the policy that did best at this point."""
+    """Goodput or availability, minus that of the leading policy at this point, paired."""
     interval_method: Literal["student", "rare_losses"] = "student"
-    """Whether its intervals rest on the replications' spread alone, or allow for `rare_losses`."""
+    """Whether confidence intervals are Student's t, or widened for `rare_losses`."""
     rare_losses: list[RareLoss] = Field(default_factory=list)
-    """Those that the scenario implies, and that these replications are too few to show."""
+    """Losses that the scenario makes possible, but that are too rare for this sample to show."""
     uncertain: dict[str, Drawn] = Field(default_factory=dict)
-    """The entries of `uncertain` that it drew. Empty if its inputs were taken as exact."""
+    """The uncertain inputs that were sampled. Empty if all inputs were taken as exact."""
     drivers: dict[str, float] | None = None
-    """The first-order share of each of those, and of `luck`, in the variance of goodput."""
+    """The first-order Sobol index on goodput of each uncertain input, and of chance as `luck`."""
 
     @property
     def headline(self) -> Estimate:
-        """Goodput, or for serving, availability."""
+        """The estimate of goodput or, for a serving scenario, of availability."""
         raise NotImplementedError
 
     @property
     def spread(self) -> Spread | None:
-        """How that varies from one replication to the next."""
+        """The distribution of goodput, or of availability, over the replications."""
         raise NotImplementedError
 
     @model_serializer(mode="wrap")
     def _as_in_json(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Counts stand beside the other fields. The order is that of summary.csv's columns."""
+        """Return the row as JSON data, with counts flattened and in summary.csv's order."""
         row: dict[str, Any] = {}
         for name, value in dump(self).items():
             row |= value if name == "counts" else {name: value}
@@ -167,7 +170,7 @@ class Row(Record):
 
 
 class TrainingRow(Row):
-    """One job under one policy at one point."""
+    """The results of one training job, under one policy at one sweep point."""
 
     goodput: Estimate
     closed_form: Verdict
@@ -185,13 +188,13 @@ class TrainingRow(Row):
     mtbi_s: float | None
     """Wall time over interruptions. Null if there were none."""
     time_to_action_s: float | None
-    """Detection, for each interruption."""
+    """The mean time to detect a fault, per interruption."""
     time_to_first_step_s: float | None
-    """From a fault to training again, for each recovery."""
+    """The mean time from a fault to training again, per recovery."""
     work_s: float | None
     finished: float | None
     finish_time_s: FinishTime | None
-    """From the run's start. `deadline_s` counts from the job's."""
+    """Percentiles of the finish, from the run's start. `deadline_s` is from the job's."""
     deadline_s: float | None
     deadline_met: float | None
     """The share of replications that finished in time. Null if the horizon hides the answer."""
@@ -203,30 +206,25 @@ class TrainingRow(Row):
     gpu_hours: float
     """The job's own GPUs over its wall time."""
     paid_gpu_hours: float
-    """With its share of spares, idle nodes and repairs; with `billing: held`, as it held them."""
+    """The GPU-hours billed: with its share of spares and repairs, unless `billing` is held."""
     paid_goodput: Estimate
     """Productive GPU-hours over `paid_gpu_hours`."""
     gpu_hour_cost: float | None
     cost: float | None
-    """Of `paid_gpu_hours`."""
+    """The price of `paid_gpu_hours`."""
     storage: StorageUse
-    sources: dict[str, Source]
+    sources: dict[str, SourceLosses]
     start_s: float = 0.0
     """When the job starts, from the run's start."""
-    paid_gpus: float | None = None
+    paid_gpus: float
     """The GPUs that it pays for while it has all its nodes, those in repair aside."""
     begins: str | None = None
     """When the job starts, if the scenario has `run.begins`."""
     finish_date: FinishDate | None = None
-    tiers: dict[str, Tier] = Field(default_factory=dict)
-    """Fastest first, if there are several. `local_interval_s` is then the first one's."""
+    tiers: dict[str, TierUse] = Field(default_factory=dict)
+    """The local tiers, fastest first, if there are several."""
     billing: Literal["all", "held"] = "all"
     racks: Racks | None = None
-
-    @property
-    def billed_gpus(self) -> float:
-        """Return `paid_gpus` or, for an older folder, the mean number of GPUs paid for."""
-        return self.paid_gpus or self.gpus * self.paid_gpu_hours / self.gpu_hours
 
     @property
     def headline(self) -> Estimate:
@@ -238,7 +236,7 @@ class TrainingRow(Row):
 
     @property
     def loses_only_steps(self) -> bool:
-        """Whether its lost work is at most a step for each interruption, as an elastic job's is."""
+        """Whether the job loses at most one step per interruption, as an elastic job does."""
         return self.ledger_s["lost_work"] <= self.counts["interruptions"] * (self.step_time_s or 0)
 
     @model_validator(mode="before")
@@ -246,12 +244,12 @@ class TrainingRow(Row):
     def _gather_counts(cls, row: Any) -> Any:
         if not isinstance(row, dict):
             return row
-        counts = {name: row.get(name, 0.0) for name in COUNTS if name not in cls.model_fields}
+        counts = {name: row.get(name) for name in COUNTS if name not in cls.model_fields}
         return {"counts": counts} | row
 
 
 class ServingRow(Row):
-    """The inference replicas under one policy at one point. Its `job` is `serving`."""
+    """The results of a serving scenario under one policy at one point. Its `job` is `serving`."""
 
     replicas: int
     need: int
@@ -316,7 +314,7 @@ class TableRecord(Record):
 
 
 class Provenance(Record):
-    """What the results were made with."""
+    """The versions, code, logs and command that a result was made with."""
 
     format: int
     simcluster: str
@@ -329,32 +327,33 @@ class Provenance(Record):
     schedules: dict[str, str] = Field(default_factory=dict)
     """The text of each custom schedule, by its name."""
     command: str
-    """What made the folder: `run`, or a command that adds findings, with what it was asked."""
+    """The command that made the folder: `run`, or another with the question that it was asked."""
     command_line: str | None = None
-    """As typed, less the flags that change no result. Python and the first release leave none."""
+    """The command as typed, without flags that change no result. Null from Python."""
 
     @property
     def made_by(self) -> str:
-        """The whole command line if it is known, and else the command."""
-        return self.command_line or f"simcluster {self.command}"
+        """The command line to show on a page, with file names in place of paths."""
+        words = map(_without_folder, shlex.split(self.command_line or ""))
+        return shlex.join(words) or f"simcluster {self.command}"
 
 
 class Summary(Record):
-    """The whole of summary.json, but for the findings of a command."""
+    """The contents of summary.json, apart from the findings of a command such as `compare`."""
 
     name: str
     description: str | None
     kind: Literal["training", "serving"]
     seed: int
     policies: list[str]
-    """The first is the baseline."""
+    """The names of the policies. The first is the baseline."""
     swept: dict[str, str]
     """Each swept key and its kind: duration, size, bandwidth, share, count, number, rate, other."""
     results: list[TrainingRow] | list[ServingRow] = Field(min_length=1)
     """By point, then policy, then job."""
     warnings: list[Caveat]
     notes: list[str]
-    """What the user should know but need not worry about, such as that it ran only once."""
+    """Remarks that need no action, such as the defaults that were used."""
     traces: list[Traced]
     stopping: Stopping
     tables: dict[str, TableRecord]
@@ -369,15 +368,20 @@ class Summary(Record):
         return self
 
     def rows_by_variant(self) -> list[list[Row]]:
-        """`results` as a list for each variant, with a row for each of its jobs."""
+        """Return the result rows as a list for each variant, with a row for each job."""
         return [list(rows) for _, rows in groupby(self.results, lambda row: row.variant)]
 
 
+def _without_folder(word: str) -> str:
+    """Return a path's last part. A setting, such as `storage.bandwidth=2TB/s`, is no path."""
+    return word if re.match(r"[^/\\]*=", word) else PureWindowsPath(word).name or word
+
+
 def text_checksum(text: str) -> int:
-    """A checksum that does not depend on how lines end, which Git and Windows may change."""
+    """Return a checksum of text that ignores line endings, which Git and Windows may change."""
     return zlib.crc32("\n".join(text.splitlines()).encode(errors="replace"))
 
 
 def strict_json(data: object) -> str:
-    """Indented JSON of records and plain data. Infinity and NaN are an error."""
+    """Return records and plain data as indented JSON. Raise `ValueError` for infinity or NaN."""
     return json.dumps(data, indent=2, allow_nan=False, default=to_jsonable_python)

@@ -18,7 +18,7 @@ from simcluster.stats.estimates import Estimate
 from simcluster.stats.quantiles import FinishTime
 from simcluster.stats.tally import Tally
 from simcluster.store.schemas import source_columns, tier_column
-from simcluster.store.summary import FinishDate, Layers, Source, StorageUse, Tier
+from simcluster.store.summary import FinishDate, Layers, SourceLosses, StorageUse, TierUse
 from simcluster.study.bills import billed_gpus
 from simcluster.study.formula_check import closed_form
 from simcluster.study.rack_use import rack_use
@@ -87,7 +87,7 @@ def _intervals(scenario: Scenario, job: Job, tally: Tally) -> dict[str, Any]:
         "step_time_s": job.step_time,
         "schedule": job.checkpoint.schedule.kind,
         "tiers": {
-            name: Tier(**interval(seconds), restores=tally.mean(tier_column(name)))
+            name: TierUse(**interval(seconds), restores=tally.mean(tier_column(name)))
             for name, seconds in zip(job.checkpoint.tier_names, chosen.tiers, strict=False)
         },
     }
@@ -196,7 +196,7 @@ def _busy_time(scenario: Scenario, job: Job, writing: float, reading: float) -> 
     return (busy or 0.0) + writing if fixed else busy
 
 
-def _source(index: int, name: str, sets: _Sets) -> Source:
+def _source(index: int, name: str, sets: _Sets) -> SourceLosses:
     def expected(scenario: Scenario, job: Job, wall: float) -> float | None:
         failure = scenario.failures[index]
         if not isinstance(failure.arrivals, Renewal):
@@ -208,7 +208,7 @@ def _source(index: int, name: str, sets: _Sets) -> Source:
     faults, loss, downsized = map(sets.tally.mean, source_columns(name))
     running = 1 - sets.tally.mean("queued_s") / sets.tally.mean("wall_s")
     due = _multiply(sets.mean(expected, "wall_s"), running)
-    return Source(faults=faults, expected_faults=due, loss_s=loss, downsized_s=downsized)
+    return SourceLosses(faults=faults, expected_faults=due, loss_s=loss, downsized_s=downsized)
 
 
 def _divide(top: float | None, bottom: float | None) -> float | None:

@@ -41,7 +41,7 @@ _SIMPY_STRIDE = 19
 _SIMPY_INTERVALS = 2000
 
 
-class Point(NamedTuple):
+class GridPoint(NamedTuple):
     """One combination of MTBF, checkpoint pause, restart time and interval, in seconds."""
 
     mtbf: float
@@ -53,10 +53,10 @@ class Point(NamedTuple):
         return "M {}, δ {}, R {}, τ {}".format(*map(format_duration, self))
 
 
-def grid() -> list[Point]:
+def grid() -> list[GridPoint]:
     """Return every combination of MTBF, pause, restart time and interval that is checked."""
     return [
-        Point(mtbf, pause, restart, factor * analytic.optimal_interval(pause, mtbf))
+        GridPoint(mtbf, pause, restart, factor * analytic.optimal_interval(pause, mtbf))
         for mtbf, pause, restart, factor in product(MTBFS, PAUSES, RESTARTS, INTERVAL_FACTORS)
     ]
 
@@ -162,12 +162,12 @@ def both_engines(setup: Setup) -> Iterator[FigurePair]:
             yield FigurePair("simpy", f"ledger entries that differ, {mode}, {point}", 0, unequal)
 
 
-def _sync_case(setup: Setup, point: Point) -> Scenario:
+def _sync_case(setup: Setup, point: GridPoint) -> Scenario:
     checkpoint = Checkpoint(point.interval, stall=point.pause / 2, write_time=point.pause / 2)
     return setup.case(_source(point), checkpoint, restart(point.restart), _FAULTS * point.mtbf)
 
 
-def _async_case(setup: Setup, point: Point, index: int) -> Scenario:
+def _async_case(setup: Setup, point: GridPoint, index: int) -> Scenario:
     time = point.restart
     restarts = (
         Delay(time),
@@ -181,7 +181,7 @@ def _async_case(setup: Setup, point: Point, index: int) -> Scenario:
     return setup.case(_source(point), checkpoint, recovery, _FAULTS * point.mtbf)
 
 
-def _source(point: Point) -> Failure:
+def _source(point: GridPoint) -> Failure:
     """Return a failure source for a grid point, named so that each MTBF has its own faults."""
     return faults(point.mtbf, name=f"every {point.mtbf} s")
 

@@ -13,7 +13,7 @@ from simcluster.units import HOUR, MINUTE, format_duration
 from simcluster.validation.checks import FigurePair, Setup, compare, faults, mean, restart
 
 
-class Published(NamedTuple):
+class PublishedFigure(NamedTuple):
     """A figure that the web calculator gives for a preset, with its key in our answer."""
 
     preset: str
@@ -24,23 +24,23 @@ class Published(NamedTuple):
 
 
 PUBLISHED = (
-    Published("p16-llama3", "system_mtbf_h", 3.1, 0.1),
-    Published("p16-llama3", "gpu_mtbf_h", 50_700, 100),
-    Published("p16-llama3-all", "system_mtbf_h", 2.8, 0.1),
-    Published("p16-few-hours", "system_mtbf_h", 3, 1),
-    Published("p15-1e4-gpus", "system_mtbf_h", 5, 1),
-    Published("p15-1e5-gpus", "system_mtbf_h", 0.5, 1 / 60),
-    Published("p16-young", "young_s", 19 * MINUTE, MINUTE),
-    Published("p16-young", "goodput", 0.90, 0.01),
-    Published("p16-async", "young_s", 3.5 * MINUTE, 0.1 * MINUTE),
-    Published("p16-async", "goodput", 0.98, 0.01),
-    Published("p16-405b-ckpt", "size_bytes", 6.5e12, 0.1e12),
-    Published("p16-405b-ckpt", "sync_stall_s", 13, 1),
-    Published("p16-405b-ckpt", "async_stall_s", 0.016, 0.001),
-    Published("p20-70b-ckpt", "size_bytes", 980e9, 1e9),
-    Published("p20-175b-ckpt", "size_bytes", 2.45e12, 0.01e12),
-    Published("p15-nvl72", "blast_radius", 1 / 9, 0),
-    Published("p15-nvl72-tp72", "blast_radius", 1, 0),
+    PublishedFigure("p16-llama3", "system_mtbf_h", 3.1, 0.1),
+    PublishedFigure("p16-llama3", "gpu_mtbf_h", 50_700, 100),
+    PublishedFigure("p16-llama3-all", "system_mtbf_h", 2.8, 0.1),
+    PublishedFigure("p16-few-hours", "system_mtbf_h", 3, 1),
+    PublishedFigure("p15-1e4-gpus", "system_mtbf_h", 5, 1),
+    PublishedFigure("p15-1e5-gpus", "system_mtbf_h", 0.5, 1 / 60),
+    PublishedFigure("p16-young", "young_s", 19 * MINUTE, MINUTE),
+    PublishedFigure("p16-young", "goodput", 0.90, 0.01),
+    PublishedFigure("p16-async", "young_s", 3.5 * MINUTE, 0.1 * MINUTE),
+    PublishedFigure("p16-async", "goodput", 0.98, 0.01),
+    PublishedFigure("p16-405b-ckpt", "size_bytes", 6.5e12, 0.1e12),
+    PublishedFigure("p16-405b-ckpt", "sync_stall_s", 13, 1),
+    PublishedFigure("p16-405b-ckpt", "async_stall_s", 0.016, 0.001),
+    PublishedFigure("p20-70b-ckpt", "size_bytes", 980e9, 1e9),
+    PublishedFigure("p20-175b-ckpt", "size_bytes", 2.45e12, 0.01e12),
+    PublishedFigure("p15-nvl72", "blast_radius", 1 / 9, 0),
+    PublishedFigure("p15-nvl72-tp72", "blast_radius", 1, 0),
 )
 
 DALY_2006 = ((24 * HOUR, 117, 1), (6 * HOUR, 57, 1), (15 * MINUTE, 9.1, 0.1))

@@ -247,7 +247,10 @@ def test_a_folder_is_never_replaced_and_a_failed_write_leaves_nothing():
         ["run"],
         ["run", "--set", "failures.recorded.log={home}/more.csv"],
         ["compare", "--vary", "failures.recorded.log={home}/faults.csv,{home}/more.csv"],
-        ["run", "--set", "sweep={{failures.recorded.log: [faults.csv, more.csv]}}"],
+        pytest.param(
+            ["run", "--set", "sweep={{failures.recorded.log: [faults.csv, more.csv]}}"],
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_pages_show_file_names_and_no_folders(flags, home):
@@ -263,6 +266,13 @@ def test_pages_show_file_names_and_no_folders(flags, home):
         assert "replay.yaml" in text
         assert re.findall(rf".{{30}}(?:Secret|Project/|{home.parent.name}|pytest-)", text) == []
     assert re.search(r"(faults|more)\.csv", Path("results/one/report.html").read_text("utf-8"))
+
+
+def test_a_page_names_the_files_of_its_command_without_their_folders():
+    made = simcluster.read("old").record.provenance
+    typed = "simcluster run 'my runs/a.yaml' --plugin lib/b.py --set 'storage.bandwidth=2 TB/s'"
+    shown = "simcluster run a.yaml --plugin b.py --set 'storage.bandwidth=2 TB/s'"
+    assert made.model_copy(update={"command_line": typed}).made_by == shown
 
 
 @pytest.mark.parametrize(

@@ -43,11 +43,13 @@ def test_more_checks_are_allowed_more_standard_errors():
     assert standard_errors_allowed([noisy] * 1000, 10**6) == pytest.approx(4.89, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_mutants_engine_passes_without_a_mistake(monkeypatch):
     mutants.plant(monkeypatch, mutants.NONE)
     assert failing_groups(formula_checks.sync_checkpoints, formula_checks.fault_counts) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mistake", "group"), MISTAKES.values(), ids=MISTAKES)
 def test_a_formula_catches_each_mistake(mistake, group, monkeypatch):
     mutants.plant(monkeypatch, mistake)
