@@ -76,7 +76,7 @@ def _groups(checks: list[Check]) -> Table:
 
 def _departure(departure: Departure) -> Iterator[Sequence[Cell]]:
     levels = departure.levels
-    yield [Text(departure.title, "strong")]
+    yield [Text(departure.title, "strong"), *[""] * len(levels)]
     yield [quiet(f"  {departure.axis}"), *(quiet(f"{level.value:g}") for level in levels)]
     yield ["  error", *(points(level.error) for level in levels)]
     yield ["  regret", *(f"{100 * max(0.0, level.regret.loss.mean):.2f}" for level in levels)]

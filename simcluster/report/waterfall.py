@@ -83,7 +83,9 @@ def _regret(job: JobWaterfall) -> Section:
         why = "the calculator offers one only with faults, and a checkpoint pause above 0"
         return Section("The interval", [quiet(why)])
     best, best_interval = regret.best_goodput.mean, regret.best_interval_s or math.inf
-    rows: list[list[Cell]] = [["the best found", format_duration(best_interval), percent(best)]]
+    rows: list[list[Cell]] = [
+        ["the best found", format_duration(best_interval), percent(best), "", ""]
+    ]
     for name, interval, loss in (
         ("the calculator's", regret.calculator_interval_s, regret.loss),
         ("the scenario's", job.interval_s or math.inf, regret.own_loss),
