@@ -10,16 +10,7 @@ Arrow and pandas would add half a second to every command that loads a scenario 
 from pathlib import Path
 
 from simcluster.logs.errors import naming_scenario_keys
-from simcluster.logs.fault_log import ROW_KINDS, Details, FaultLog, LogOptions, Usage
-
-__all__ = ["ROW_KINDS", "Details", "FaultLog", "LogOptions", "Usage"]
-
-
-def read_log(path: str | Path, options: LogOptions, nodes: int) -> FaultLog:
-    """Read the faults in a file of any known format."""
-    from simcluster.logs import reader
-
-    return reader.read_log(path, options, nodes)
+from simcluster.logs.fault_log import FaultLog, LogOptions
 
 
 def read_replay(path: str | Path, options: LogOptions, nodes: int) -> FaultLog:

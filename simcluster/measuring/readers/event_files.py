@@ -5,6 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -112,8 +113,8 @@ def _events(file: _File) -> Iterator[Any]:
     Only the library's parser is used, since its loader is slow: it checks sums in Python.
     """
     try:
-        from google.protobuf.message import DecodeError
-        from tensorboard.compat.proto.event_pb2 import Event
+        damaged = import_module("google.protobuf.message").DecodeError
+        parse = import_module("tensorboard.compat.proto.event_pb2").Event.FromString
     except ImportError:
         hint = "install it with pip install 'simcluster[tensorboard]', or export a metric as CSV"
         raise log_error("is an event file, which needs TensorBoard's library", hint) from None
@@ -129,8 +130,8 @@ def _events(file: _File) -> Iterator[Any]:
             if body + length + _CHECKSUM > len(data):
                 break
             try:
-                yield Event.FromString(bytes(data[body : body + length]))
-            except DecodeError:
+                yield parse(bytes(data[body : body + length]))
+            except damaged:
                 file.whole = False
                 return
             start = body + length + _CHECKSUM
