@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from simcluster.decide.contests import Contest, plain_contests
+from simcluster.decide.contests import contests
+from simcluster.decide.findings import Contest
 from simcluster.report.page import notebook_html
 from simcluster.report.plots.kinds import plot
 from simcluster.store.result import StoredResult
@@ -19,7 +20,7 @@ class Result(StoredResult):
     @cached_property
     def contests(self) -> list[Contest]:
         """The policies' ranking at each sweep point, for all jobs together and for each job."""
-        return plain_contests(self)
+        return contests(self)
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """Return a Matplotlib figure of these results. See `simcluster.report.plot`."""

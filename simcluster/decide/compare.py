@@ -1,11 +1,12 @@
 """`compare`: run the policies on the same faults, and rank them at each point."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Literal
 
 from simcluster.decide.candidates import AS_WRITTEN, Request, with_policies
 from simcluster.decide.chances import chances
-from simcluster.decide.contests import ranked
+from simcluster.decide.contests import ranked, stored_outcomes
 from simcluster.decide.findings import Comparison, Contest, RankedPolicy, StockPolicy
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import Ranking
@@ -54,7 +55,10 @@ def compare(
     ceilings = _ceilings(scenario, min(count, _MOST_FOR_CEILING), request.execution)
     rankings = [_completed(*each, ceilings, cases) for each in ranked(result, objective, True)]
     found = Comparison(source=source, stock=described, risk=RISK, rankings=rankings)
-    (objective or GOODPUT).store(result)
+    if objective:
+        objective.store(result)
+    if objective and not objective.is_default:
+        _measure_from_leaders(result, rankings)
     store_findings(result, found, notes)
     return result
 
@@ -99,3 +103,20 @@ def _completed(
         return entries[n].model_copy(update=more)
 
     return contest.model_copy(update={"policies": list(map(completed, ranking.order))})
+
+
+def _measure_from_leaders(result: StoredResult, contests: list[Contest]) -> None:
+    """Make each row's `behind_best` the gap to the objective's leader, not the highest goodput."""
+    variants, size = result.record.rows_by_variant(), len(result.record.policies)
+    firsts = {each.policies[0].variant // size: each.policies[0].variant for each in contests[::-1]}
+    stream, gaps = stored_outcomes(result), []
+    for point, first in sorted(firsts.items()):
+        outcomes = dict(enumerate(islice(stream, size), point * size))
+        best = {row.job: outcomes[first].of_job(n) for n, row in enumerate(variants[first])}
+        for variant, own in outcomes.items():
+            for n, row in enumerate(variants[variant]):
+                gaps.append(own.of_job(n).minus(best[row.job]) if row.job in best else None)
+    rows = zip(result.data["results"], gaps, strict=True)
+    result.amend(
+        {"results": [row | {"behind_best": gap and gap.model_dump()} for row, gap in rows]}
+    )

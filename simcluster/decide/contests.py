@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from simcluster.decide.choice import choice_of, differ_in_size_or_price
-from simcluster.decide.findings import Comparison, Pair, RankedPolicy
-from simcluster.decide.findings import Contest as Contest
+from simcluster.decide.findings import Comparison, Contest, Pair, RankedPolicy
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import Ranking, rank
 from simcluster.decide.savings import savings, training_rows
@@ -32,9 +31,6 @@ def contests(result: StoredResult) -> list[Contest]:
         return Comparison.model_validate(stored).rankings
     objective = Objective.of(result)
     return [contest for contest, _ in ranked(result, None if objective.is_default else objective)]
-
-
-plain_contests = contests
 
 
 def ranked(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from simcluster.decide.findings import Comparison
 from simcluster.ledger import BUCKETS, LOSSES
-from simcluster.report import decisions, leaders, odds, racks, sweep
+from simcluster.report import decisions, drivers, leaders, odds, racks, sweep
 from simcluster.report.text import counted, label, percent, quoted, share_interval
 from simcluster.report.view import ResultView, grouped, mean, share
 from simcluster.stats.estimates import Estimate
@@ -14,12 +14,16 @@ from simcluster.store.summary import Row, TrainingRow
 def sentences(view: ResultView) -> list[str]:
     """Return the answer, headline first. `run` and `compare` give the same on the same data."""
     if view.searched:
-        return list(filter(None, (*decisions.search_answer(view), odds.doubt(view))))
+        return list(filter(None, (*decisions.search_answer(view), drivers.sentence(view))))
     ranking = (*leaders.details(view), *_assumed(view)) if view.compares else ()
     costed = any(contest.choice for contest in view.contests)
     learnt = sweep.sentences(view) if view.axes else ()
     found = (headline(view), *ranking, *learnt, one_run(view), "" if costed else price(view))
-    found += (racks.sentence(view) if len(view.rows) == 1 else "", odds.doubt(view), advice(view))
+    found += (
+        racks.sentence(view) if len(view.rows) == 1 else "",
+        drivers.sentence(view),
+        advice(view),
+    )
     return list(filter(None, found))
 
 
@@ -72,7 +76,7 @@ def advice(view: ResultView) -> str:
     if not totals[remedy := max(totals, key=totals.__getitem__)]:
         return ""
     parts = ", ".join(f"{label(b)} {percent(lost[b], 1)}" for b in by_remedy[remedy] if lost[b])
-    detail = _which_rows(view, rows) + (f" ({parts})" if len(by_remedy[remedy]) > 1 else "")
+    detail = _which_rows(view, rows) + (f" ({parts})" if "," in parts else "")
     return f"Look at {remedy} first: {percent(totals[remedy], 1)} of wall time goes there{detail}."
 
 

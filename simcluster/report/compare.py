@@ -6,14 +6,7 @@ from dataclasses import replace
 from simcluster.decide.findings import Comparison, Contest, RankedPolicy
 from simcluster.report import choice
 from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table, Text, quiet
-from simcluster.report.gains import (
-    SAVINGS_HEADERS,
-    gap_cells,
-    gap_words,
-    savings_cells,
-    savings_note,
-)
-from simcluster.report.metrics import finish_times
+from simcluster.report.gains import SAVINGS_HEADERS, gap_cells, savings_cells, savings_note
 from simcluster.report.text import MISSING, counted, listed, margin, percent, quoted, usual_decimals
 from simcluster.report.view import ResultView, evenly
 
@@ -22,20 +15,16 @@ _IN_FULL, _FEW_LINES, _MOST_LINES = 4, 12, 40
 
 
 def sections(view: ResultView, found: Comparison) -> list[Section]:
-    """Return the rankings with their plots, the bad runs, and the settings of stock policies."""
-    rankings = found.rankings
-    if len(rankings) > (1 if view.brief else _IN_FULL):
+    """Return the rankings with their plots, and the settings of the stock policies."""
+    contests = found.rankings
+    if len(contests) > (1 if view.brief else _IN_FULL):
         first, rest = _leaders(view, found), []
     else:
-        first, *rest = (_ranking(view, found, each, each is rankings[-1]) for each in rankings)
-        if chosen := [_choice(view, each) for each in rankings if each.choice]:
-            first, *rest = *chosen, *([] if view.brief else [first, *rest])
-        parts = (_chances,) if view.brief else (_chances, _tail)
-        rest += [part(view, each) for part in parts for each in rankings]
+        first, *rest = (part for each in contests for part in _in_full(view, found, each))
     if view.brief:
         more = quiet("--verbose adds each policy’s worst runs, and the stock policies’ settings.")
         return [replace(first, blocks=[*first.blocks, *_assumptions(found), more]), *rest]
-    plots = [NamedPlot("cost")] * bool(view.choice) + [NamedPlot("differences")]
+    plots = [NamedPlot("cost"), NamedPlot("differences")]
     return [replace(first, blocks=[*plots, *first.blocks]), *rest, _stock(found)]
 
 
@@ -43,52 +32,51 @@ def _most(view: ResultView) -> int:
     return _FEW_LINES if view.brief else _MOST_LINES
 
 
-def _subject(view: ResultView, ranking: Contest) -> str:
+def _subject(view: ResultView, contest: Contest) -> str:
     """Return the sweep point and the job that a ranking is for, in words."""
-    point = view.point(next(r for r in view.rows if r.variant == ranking.policies[0].variant))
-    job = "all jobs, weighted by their GPUs" if ranking.job is None else f"job {ranking.job}"
+    point = view.point(next(r for r in view.rows if r.variant == contest.policies[0].variant))
+    job = "all jobs, weighted by their GPUs" if contest.job is None else f"job {contest.job}"
     return ", ".join(filter(None, (point, job))) if len(view.jobs) > 1 else point
 
 
-def _choice(view: ResultView, ranking: Contest) -> Section:
-    assert ranking.choice
-    ranks = {entry.policy: entry.rank for entry in ranking.policies}
-    blocks = [
-        *choice.table(ranking.choice, _most(view), ranks),
-        *_ties(ranking.policies[: _most(view)]),
-    ]
-    return Section(f"By {choice.MEASURES[ranking.choice.by]}", blocks, _subject(view, ranking))
+def _in_full(view: ResultView, found: Comparison, contest: Contest) -> Iterator[Section]:
+    """Yield the tables of one ranking: by its objective, against the baseline, and its risks."""
+    entries, subject = contest.policies[: _most(view)], _subject(view, contest)
+    ties, title = list(_ties(entries)), "Ranking"
+    if contest.choice:
+        costs = choice.table(contest.choice, len(entries), {e.policy: e.rank for e in entries})
+        yield Section(f"By {choice.MEASURES[contest.choice.by]}", [*costs, *ties], subject)
+        ties, title = [], f"{view.measure.capitalize()} against the baseline"
+    if not (contest.choice and view.brief):
+        note = (
+            f"Points are {view.measure} minus the baseline’s. Policies share a rank unless they "
+            f"differ significantly (paired t tests, Holm-corrected, p < {found.risk:g}). "
+        )
+        note = (note + savings_note(entries)) * (contest is found.rankings[0])
+        if more := len(contest.policies) - len(entries):
+            note += f" summary.json has {more:,} more policies."
+        blocks = [_gains(view, found, entries), *ties, *[quiet(note.strip())] * bool(note)]
+        yield Section(title, blocks, subject)
+    yield Section("Risks", _risks(view, entries), subject)
 
 
-def _ranking(view: ResultView, found: Comparison, ranking: Contest, explained: bool) -> Section:
-    entries = ranking.policies
+def _gains(view: ResultView, found: Comparison, entries: list[RankedPolicy]) -> Block:
+    """Return a table of each policy's goodput, and what it gains on the baseline."""
     assuming = {name for name, stock in found.stock.items() if stock.assumed}
     decimals = max(usual_decimals([entry.difference for entry in entries]), view.decimals)
-    lines: list[list[Cell]] = []
-    for entry in entries[: _most(view)]:
-        name = f"{entry.policy} *" if entry.policy in assuming else entry.policy
+
+    def line(entry: RankedPolicy) -> list[Cell]:
+        name = Text(
+            entry.policy + " *" * (entry.policy in assuming), "strong" if entry.rank == 1 else ""
+        )
+        score = percent(entry.headline.mean, view.decimals), margin(entry.headline, view.decimals)
         gain = [*gap_cells(entry.difference, decimals), *savings_cells(entry)]
         if entry.policy == view.policies[0]:
             gain = [quiet("baseline"), *[""] * 4]
-        score = (
-            f"{percent(entry.headline.mean, view.decimals)} {margin(entry.headline, view.decimals)}"
-        )
-        lines.append(
-            [str(entry.rank), Text(name, "strong" if entry.rank == 1 else ""), score.strip(), *gain]
-        )
+        return [str(entry.rank), name, " ".join(score).strip(), *gain]
+
     headers = ["", "policy", view.measure, "points", "95%", *SAVINGS_HEADERS]
-    blocks: list[Block] = [Table(headers, lines, (0, *range(2, 8))).trimmed()]
-    if len(entries) > _most(view):
-        blocks.append(quiet(f"summary.json has {len(entries) - _most(view):,} more policies."))
-    blocks += _ties(entries[: _most(view)])
-    if explained:
-        method = (
-            f"Points are {view.measure} minus the baseline’s. Policies share a rank unless they "
-            f"differ significantly (paired t tests, Holm-corrected, p < {found.risk:g})."
-        )
-        blocks.append(quiet(f"{method} {savings_note(entries)}"))
-    title = f"{view.measure.capitalize()} against the baseline" if ranking.choice else "Ranking"
-    return Section(title, blocks, _subject(view, ranking))
+    return Table(headers, list(map(line, entries)), (0, *range(2, 8))).trimmed()
 
 
 def _ties(entries: list[RankedPolicy]) -> Iterator[str]:
@@ -107,109 +95,58 @@ def _ties(entries: list[RankedPolicy]) -> Iterator[str]:
             yield f"{first} is indistinguishable from {listed(rest, 8)}."
 
 
-def _chances(view: ResultView, ranking: Contest) -> Section:
-    """Return a table of each policy's chance of being best, over the uncertain inputs."""
-    entries = [entry for entry in ranking.policies[: _most(view)] if entry.chance_best is not None]
-    if view.brief:
-        entries = [entry for entry in entries if entry.chance_best or entry.rank == 1]
-    by = ranking.choice.by if ranking.choice else "goodput"
+def _risks(view: ResultView, entries: list[RankedPolicy]) -> list[Block]:
+    """Return a table of each policy's chance of being best, its bad runs and its ceiling."""
+    by, random = view.objective.by, any(row.random for row in view.rows)
 
-    def regret(value: float) -> str:
-        return f"{100 * value:.3f}" if by == "goodput" else choice.figure(by, value, gap=True)
+    def line(own: RankedPolicy) -> list[Cell]:
+        regret = own.expected_regret or 0
+        lost = f"{100 * regret:.3f}" if by == "goodput" else choice.figure(by, regret, gap=True)
+        odds = ["", ""] if own.chance_best is None else [percent(own.chance_best, 0), lost]
+        bad = percent(own.p5, view.decimals) * random
+        ceiling = percent(own.ceiling.mean, view.decimals) if own.ceiling else ""
+        return [own.policy, *odds, *(["", ""] if view.brief else [bad, ceiling])]
 
-    lines = [
-        [entry.policy, percent(entry.chance_best, 0), regret(entry.expected_regret or 0)]
-        for entry in entries
-    ]
-    lost = {"cost": "the extra cost", "finish": "the delay"}.get(by, f"the {view.measure} lost")
-    table = Table(["policy", "chance of being best", "expected regret"], lines, (1, 2))
-    note = (
-        f"Regret is {lost}{', in points,' * (by == 'goodput')} from choosing this policy instead "
-        "of the best one for the true inputs, on average."
-    )
-    if not view.brief:
-        note += " So measuring the inputs first could gain at most the smallest regret."
-    blocks: list[Block] = [table, quiet(note)] if lines else []
-    return Section("Over the uncertain inputs", blocks, _subject(view, ranking))
-
-
-def _tail(view: ResultView, ranking: Contest) -> Section:
-    """Return a table of each policy's bad runs, and its goodput with perfectly timed saves."""
-    entries, random = ranking.policies[: _most(view)], any(row.random for row in view.rows)
-    times = ["finish P50", "P90", "P99"] if random else ["finish"]
-    lines = [
-        [
-            entry.policy,
-            percent(entry.p5, view.decimals) if random else "",
-            *(
-                finish_times(entry.finish_time_s, "unfinished")[: len(times)]
-                if entry.finish_time_s
-                else [""] * len(times)
-            ),
-            "" if entry.deadline_met is None else percent(entry.deadline_met, 1),
-            percent(entry.ceiling.mean, view.decimals) if entry.ceiling else "",
-        ]
-        for entry in entries
-    ]
-    headers = ["policy", f"{view.measure} P5", *times, "deadline met", "ceiling"]
-    table = Table(headers, lines, range(1, len(headers))).trimmed()
-    notes = [
-        quiet(
-            "The ceiling is the goodput of the same job if it knew every fault in advance. So no "
-            f"save schedule beats {quoted(entry.policy)} by over {gap_words(entry.headroom)}."
-        )
-        for entry in entries
-        if entry.headroom
-    ]
-    blocks: list[Block] = [table, *notes[:1]] if len(table.headers) > 1 else []
-    return Section(
-        "Bad runs, and the ceiling" if notes else "Bad runs", blocks, _subject(view, ranking)
-    )
+    shown = [own for own in entries if own.chance_best or own.rank == 1 or not view.brief]
+    headers = ["policy", "chance of being best", "expected regret", f"{view.measure} P5", "ceiling"]
+    table = Table(headers, list(map(line, shown)), range(1, 5)).trimmed()
+    lost = {"cost": "the extra cost", "finish": "the delay"}.get(by, "the points lost")
+    meanings = {
+        "expected regret": f"Regret is {lost}, on average, by choosing this policy instead of the "
+        "best one for the true values of the uncertain inputs.",
+        "ceiling": "The ceiling is the goodput if a checkpoint were saved just before each fault, "
+        "which no save schedule can beat.",
+    }
+    notes = [quiet(meanings[header]) for header in table.headers if header in meanings]
+    return [table, *notes] if table.headers[1:] else []
 
 
 def _leaders(view: ResultView, found: Comparison) -> Section:
     """Return a table with a line for each of many rankings. A page also has them in full."""
-    shown, lines = evenly(found.rankings, _most(view)), list[list[Cell]]()
+    shown, count = evenly(found.rankings, _most(view)), len(found.rankings)
     decimals = max(usual_decimals([each.policies[0].difference for each in shown]), view.decimals)
-    for ranking in shown:
-        first = ranking.policies[0]
-        lines.append(
-            [
-                _subject(view, ranking) or MISSING,
-                Text(first.policy, "strong" if ranking.best else ""),
-                percent(first.headline.mean, view.decimals),
-                *gap_cells(first.difference, decimals),
-                *_cost_cells(ranking),
-                listed(first.indistinguishable_from, 3),
-            ]
-        )
+
+    def line(contest: Contest) -> list[Cell]:
+        first = contest.policies[0]
+        return [
+            _subject(view, contest) or MISSING,
+            Text(first.policy, "strong" if contest.best else ""),
+            percent(first.headline.mean, view.decimals),
+            *gap_cells(first.difference, decimals),
+            *(choice.cells(contest.choice.policies[0]) if contest.choice else [""] * 3),
+            Text("" if contest.leaders else "not eligible", "bad"),
+            listed(first.indistinguishable_from, 3),
+        ]
+
     headers = ["", "leader", view.measure, "points", "95%", *choice.HEADERS, "", "tied with"]
     note = f"Points are {view.measure} minus that of the baseline, {quoted(view.policies[0])}. "
     note += "report.html and summary.json have each ranking in full."
-    blocks: list[Block] = [Table(headers, lines, range(2, 8)).trimmed(), quiet(note)]
+    blocks: list[Block] = [Table(headers, [*map(line, shown)], range(2, 8)).trimmed(), quiet(note)]
     if view.wide:
         whole = evenly(found.rankings, 10 * _MOST_LINES)
-        parts = [
-            section
-            for one in whole
-            for section in (
-                _choice(view, one) if one.choice else _ranking(view, found, one, False),
-                _chances(view, one),
-                _tail(view, one),
-            )
-        ]
+        parts = [part for each in whole for part in _in_full(view, found, each)]
         blocks.append(Section("Each ranking", parts, counted(len(whole), "ranking"), folded=True))
-    count = len(found.rankings)
-    return Section(
-        "The leaders", blocks, f"{len(shown)} of {count:,}" if len(shown) < count else ""
-    )
-
-
-def _cost_cells(ranking: Contest) -> list[Cell]:
-    """Return the leader's cost and time, and a mark if even it misses a requirement."""
-    if not (found := ranking.choice):
-        return [""] * 4
-    return [*choice.cells(found.policies[0]), Text("" if found.leaders else "not eligible", "bad")]
+    return Section("The leaders", blocks, f"{len(shown)} of {count:,}" * (len(shown) < count))
 
 
 def _stock(found: Comparison) -> Section:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from simcluster.report import answer, choice, closed_forms, leaders
+from simcluster.report import answer, closed_forms, leaders
 from simcluster.report.blocks import Cell, Listing, Section, Table, Text, quiet
 from simcluster.report.console import show
 from simcluster.report.html import render
@@ -18,13 +18,13 @@ from simcluster.store.result import StoredResult
 
 
 class Line(NamedTuple):
-    """One result's cells, after its name."""
+    """The cells of one result's line in the index, after its name."""
 
     score: str
     margin: Text
     best_policy: Cell
     verdict: Text
-    """Whether it agrees with the exact formula."""
+    """Whether the simulation agrees with the exact formula."""
     warnings: str
 
 
@@ -71,7 +71,7 @@ def print_index(results: Sequence[StoredResult], failures: Mapping[str, str]) ->
     table = Table(headers, lines, (1, 2, 5)).trimmed()
     notes = ["for serving, the figure is availability"] if len(measures) > 1 else []
     if any(view.searched for _, view in named):
-        notes.append("a search shows its file as written")
+        notes.append("optimize and sensitivity show the file as written")
     failed = [
         Listing(clean(message if message.startswith(name) else f"{name}: {message}"))
         for name, message in failures.items()
@@ -87,7 +87,7 @@ def print_index(results: Sequence[StoredResult], failures: Mapping[str, str]) ->
 
 
 def line(view: ResultView) -> Line:
-    """The leading policy's score, as a range over points and jobs.
+    """Return a result's line: the leading policy and its goodput, as a range over points and jobs.
 
     A search's candidates may be out of anybody's reach, so it shows the file as written.
     """
@@ -108,13 +108,13 @@ def _best_policy(view: ResultView) -> Cell:
     if not (unbeaten := leaders.unbeaten(view.contests)):
         return quiet("it depends" if any(c.leaders for c in view.contests) else "none is eligible")
     rivals = len({name for contest in view.contests for name in contest.leaders}) - 1
-    notes = [f"by {choice.MEASURES[view.objective.by]}"] if view.contests[0].choice else []
+    notes = [f"by {view.objective.by}"] if view.contests[0].choice else []
     notes += [f"tied with {rivals}"] if rivals else []
     return shorten(unbeaten[0], 24) + f" ({', '.join(notes)})" * bool(notes)
 
 
 def _named_views(results: Sequence[StoredResult]) -> list[tuple[str, ResultView]]:
-    """Each with its scenario's name, or its folder's where scenarios share a name."""
+    """Return each result's view with its scenario's name, or its folder's if names repeat."""
     counts, named = Counter(result.record.name for result in results), []
     for result in results:
         name, folder = result.record.name, result.folder

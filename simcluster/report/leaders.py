@@ -65,11 +65,12 @@ def _at_one_point(view: ResultView, contest: Contest) -> str:
             leads[f"the next best, {quoted(rivals[0])}"] = [_lead(contest, rivals[0])]
         subject = f"The baseline, {names}," if contest.best == baseline else names
         return f"{subject} {_wins(view)}{among}, {score}{_leads(view, leads, ': ')}."
-    ending = f"{among and ', the best'}{among}, {score}{_leads(view, leads, '; the first is ')}."
+    names += among and f", the best{among}"
+    ending = f"{score}{_leads(view, leads, '; that is ')}."
     gaps = filter(None, map(contest.lead_over, contest.leaders))
     if all(gap.mean == gap.standard_error == 0 for gap in gaps):
-        return f"{names} tie exactly{ending}"
-    return f"The data cannot separate {names}{ending}"
+        return f"{names}{among and ','} tie exactly, {ending}"
+    return f"The data cannot separate {names}: the first is narrowly ahead, {ending}"
 
 
 def _over_sweep(view: ResultView) -> str:
@@ -131,19 +132,19 @@ def _leads(view: ResultView, leads: dict[str, list[Estimate | None]], opening: s
     for rival, found in leads.items():
         if len(gaps := list(filter(None, found))) == len(found):
             ends = [end(gaps, key=lambda gap: abs(gap.mean)) for end in (min, max)]
-            sizes = dict.fromkeys(_size(by, gap) for gap in ends)
+            sizes = dict.fromkeys(_size(by, gap, len(gaps) == 1) for gap in ends)
             phrases.append(f"{' to '.join(sizes)} {_AHEAD[by]} {rival}")
-            intervals += sum(bool(gap.margin) for gap in gaps)
+            intervals += sum("±" in size for size in sizes) * len(gaps)
     note = {0: "", 1: " (95% interval)"}.get(intervals, " (95% intervals)")
     return opening + ", and ".join(phrases) + note if phrases else ""
 
 
-def _size(by: By, gap: Estimate) -> str:
+def _size(by: By, gap: Estimate, alone: bool) -> str:
+    """Format a gap with its margin. A range of costs or times would be unreadable with them."""
     if by in ("goodput", "deadline"):
         return gap_words(gap, "")
-    return choice.figure(by, abs(gap.mean)) + f" ±{choice.figure(by, gap.margin)}" * bool(
-        gap.margin
-    )
+    noise = f" ±{choice.figure(by, gap.margin)}" if gap.margin and alone else ""
+    return choice.figure(by, abs(gap.mean)) + noise
 
 
 def _jobs_that_differ(view: ResultView) -> str:

@@ -4,7 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from simcluster.decide.sweep.metrics import BEST_POLICY
-from simcluster.report import choice, closed_forms, decisions, metrics, odds, racks, sweep, tables
+from simcluster.report import (
+    choice,
+    closed_forms,
+    decisions,
+    drivers,
+    metrics,
+    racks,
+    sweep,
+    tables,
+)
 from simcluster.report.blocks import Block, NamedPlot, Section, Table, quiet
 from simcluster.report.text import counted
 from simcluster.report.view import ResultView
@@ -86,7 +95,7 @@ def _details(view: ResultView, detail: Detail) -> Iterator[Section]:
     yield Section("When it finishes", [NamedPlot("finish")])
     yield _breakdown(view, detail)
     yield racks.section(view)
-    yield odds.section(view, detail.columns)
+    yield drivers.section(view, detail.columns)
     rows, note = view.thinned(view.training, detail.rows if detail.wide else _FEW_ROWS)
     if any(row.goodput_spread.max - row.goodput_spread.min > 1e-9 for row in view.training):
         table = _folded_if_long([tables.spread(view, rows)], note)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from simcluster.decide.choice import SAME_PRICE
 from simcluster.decide.findings import Choice, Contest
 from simcluster.decide.search_findings import findings_of
 from simcluster.decide.sweep.findings import SweepFindings, sweep_findings
@@ -88,9 +87,9 @@ class ResultView:
     @cached_property
     def pay_differs(self) -> bool:
         """Whether a job pays for more spares in some rows, which goodput alone does not show."""
-        jobs = grouped(self.training, lambda row: row.job).values()
-        paid = ([row.paid_gpu_hours / row.gpu_hours for row in rows] for rows in jobs)
-        return any(max(each) > SAME_PRICE * min(each) for each in paid)
+        billed = [row for row in self.training if row.billing == "all"]
+        paid = {(row.job, round(row.paid_gpus / row.gpus, 9)) for row in billed}
+        return len(paid) > len({job for job, _ in paid})
 
     def by_point_and_job(self, rows: Sequence[R]) -> list[list[R]]:
         """Return the rows in groups that differ only in their policy."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc, ndtri
 
-from simcluster.stats.estimates import Floats as Floats
+from simcluster.stats.estimates import Floats
 
 LUCK = "luck"
 """The name of the share that remains when every input is known: that of the random faults."""
@@ -86,7 +86,7 @@ def variance_shares(draws: Mapping[str, Floats], figure: SetSums) -> dict[str, f
     }
     parts[LUCK] = fit.unexplained if figure.luck is None else figure.luck
     total = sum(parts.values()) + max(fit.unexplained - fit.noise, 0.0)
-    varies = total > max(1e-20, 1e-13 * figure.means.mean() ** 2)
+    varies = total > 1e-15 * figure.means.mean() ** 2  # Less is the rounding of the squares.
     # Rounded, since the last digits of a fit depend on how many threads BLAS has.
     return {name: round(float(part / total), 4) if varies else 0.0 for name, part in parts.items()}
 

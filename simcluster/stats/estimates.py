@@ -154,16 +154,6 @@ def share_from(moments: Moments, random: bool, least: float = 0.0) -> Estimate:
     return estimate.model_copy(update=within)
 
 
-def difference(
-    numerator: ArrayLike,
-    denominator: ArrayLike,
-    base_numerator: ArrayLike,
-    base_denominator: ArrayLike,
-) -> Estimate:
-    """Estimate one ratio minus another, both measured on the same replications."""
-    return difference_from(paired(numerator, denominator, base_numerator, base_denominator))
-
-
 def paired(
     numerator: ArrayLike,
     denominator: ArrayLike,

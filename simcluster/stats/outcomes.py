@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from simcluster.scenario.model import Scenario
 from simcluster.stats import estimates
 from simcluster.stats.estimates import Estimate, Floats
 from simcluster.stats.rare_losses import RareLoss, least_error, unseen
@@ -18,7 +19,7 @@ from simcluster.units import HOUR
 Per = Literal["run", "trillion tokens", "productive GPU-hour"]
 """The unit of work that a cost is given for."""
 
-_LEAST = 1e-9
+LEAST_WORK = 1e-9
 """Stands in for no work at all, whose cost for each unit would be infinite."""
 
 
@@ -29,6 +30,15 @@ class Task(NamedTuple):
     work: float | None = None
     tokens_a_second: float | None = None
     start: float = 0.0
+
+
+def tasks_of(scenario: Scenario) -> list[Task]:
+    """Return the task of each job of a scenario. A serving scenario has one, with no work."""
+    cluster = scenario.cluster
+    return [
+        Task(job.nodes * cluster.gpus_per_node, job.work, job.tokens_a_second(cluster), job.start)
+        for job in scenario.jobs
+    ] or [Task()]
 
 
 class _Ratio(NamedTuple):
@@ -158,6 +168,11 @@ class Outcomes:
         return self._ratio.kind == "amount"
 
     @property
+    def is_chance(self) -> bool:
+        """Whether the figure is the probability of an event, such as meeting the deadline."""
+        return self._ratio.kind == "chance"
+
+    @property
     def merit(self) -> float:
         """The mean, negated for a cost or a time, so that higher is always better."""
         return -self.mean if self.lower_is_better else self.mean
@@ -172,7 +187,7 @@ class Outcomes:
 
     def estimate(self) -> Estimate:
         """Return the mean with its 95% confidence interval."""
-        if self._ratio.kind == "chance":
+        if self.is_chance:
             return estimates.chance(self.mean, len(self), self.random, self.uncertain)
         least = least_error(len(self), self.rare_losses)
         sets = estimates.sets_of(range(len(self)), self.uncertain)
@@ -197,7 +212,7 @@ class Outcomes:
     @cached_property
     def rare_losses(self) -> list[RareLoss]:
         """The losses that these replications are too few to show, in the figure's own unit."""
-        if self._ratio.kind == "chance" or not any(self.job_losses):
+        if self.is_chance or not any(self.job_losses):
             return []
         time = self.columns["wall_s"].sum(axis=0) * self._of_tasks("gpus")
         # A loss of some share of a run adds about that share to its time and to its bill.
@@ -221,7 +236,7 @@ class Outcomes:
     def _measured(
         self, top: Floats, bottom: Floats, kind: Literal["share", "chance", "amount"]
     ) -> Outcomes:
-        return replace(self, figure=_Ratio(top, np.maximum(bottom, _LEAST), kind))
+        return replace(self, figure=_Ratio(top, np.maximum(bottom, LEAST_WORK), kind))
 
     def _has(self, column: str) -> bool:
         return column in self.columns and not np.isnan(self.columns[column][0]).all()
@@ -235,7 +250,7 @@ class Outcomes:
     def _done(self) -> Floats:
         """Return the share of its work that each job did in each replication."""
         part = self.columns["productive_s"] / self._of_tasks("work")
-        return np.where(self.columns["finished"] > 0, 1.0, np.clip(part, _LEAST, 1.0))
+        return np.where(self.columns["finished"] > 0, 1.0, np.clip(part, LEAST_WORK, 1.0))
 
 
 def do_the_same_work(candidates: Sequence[Outcomes]) -> bool:

@@ -28,6 +28,9 @@ def p_values(candidates: Sequence[Outcomes]) -> Floats:
     elif count > 1 and len(means) > 1:
         residuals = _residuals(candidates, count)
         errors = np.maximum(_paired_errors(candidates, residuals), 1e-200)
+        if candidates[0].is_chance:
+            # As in McNemar's test: a few runs that all go one way have no spread, yet prove little.
+            errors = np.maximum(errors, np.sqrt(gaps / count))
         tails = 2 * stdtr(residuals.shape[1] - 1, -gaps / errors)
         p[pairs] = holm(np.where(apart, tails, 1.0))
     return np.minimum(p, p.T)

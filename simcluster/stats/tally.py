@@ -1,45 +1,48 @@
 """Running totals of one job's replications, taken a block at a time so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simcluster.scenario.model.sets import SETS
 from simcluster.stats import quantiles
 from simcluster.stats.drivers import SetSums
 from simcluster.stats.estimates import Floats, Moments, sets_of
+from simcluster.stats.outcomes import LEAST_WORK, Task
 
 _QUANTILE_ROWS, _FEWEST_FOR_QUANTILES = 1_000_000, 10_000
-"""Quantiles need the rows themselves: the first million of a variant, shared among its jobs."""
-_RUNS, _RATIO, _SQUARE = "runs", "ratio", "squared ratio"
+"""Percentiles need the rows themselves: the first million of a variant, shared among its jobs."""
+_RUNS = "runs"
 
 
 class Tally:
-    """The means, moments and quantiles of one job of one variant.
+    """The means, moments and percentiles of one job of one variant, added up block by block.
 
     Args:
         useful: The column that, over `wall_s`, is goodput or availability.
         jobs: How many jobs the variant has.
-        uncertain: Whether to keep the totals of each set too.
+        tasks: With uncertain inputs, the job's task in each set of values that is run. The totals
+            of each set are then kept too.
     """
 
-    def __init__(self, useful: str, jobs: int, uncertain: bool) -> None:
+    def __init__(self, useful: str, jobs: int, tasks: Sequence[Task] = ()) -> None:
         self.moments = Moments()
-        self._useful, self._uncertain = useful, uncertain
+        self._useful, self._tasks, self._uncertain = useful, tasks, bool(tasks)
         self._most_kept = max(_QUANTILE_ROWS // jobs, _FEWEST_FOR_QUANTILES)
         self._sums: dict[str, float] = defaultdict(float)
         self._by_set: dict[str, Floats] = defaultdict(lambda: np.zeros(SETS))
-        self._ratios: list[NDArray[np.float64]] = []
-        self._finish_times: list[NDArray[np.float64]] = []
+        self.figures: dict[str, Floats] = defaultdict(lambda: np.zeros((2, SETS)))
+        """Each set's sum and sum of squares of `goodput`, `cost` and, with work, `finish`."""
+        self._ratios: list[Floats] = []
+        self._finish_times: list[Floats] = []
 
     @property
     def count(self) -> int:
-        """The replications added so far."""
+        """The number of replications added so far."""
         return self.moments.count
 
-    def add(self, columns: Mapping[str, NDArray[np.float64]], rows: int) -> None:
+    def add(self, columns: Mapping[str, Floats], rows: int) -> None:
         """Count `rows` more replications, given by column. A column that is missing is all 0."""
         useful, wall, finished = (
             columns.get(name, np.zeros(rows)) for name in (self._useful, "wall_s", "finished")
@@ -49,36 +52,50 @@ class Tally:
         ratios, finish_times = useful / wall, np.where(finished > 0, wall, np.inf)
         sets = sets_of(range(self.count, self.count + rows), self._uncertain)
         if sets is not None:
-            more = {_RUNS: np.ones(rows), _RATIO: ratios, _SQUARE: ratios**2}
-            for name, column in {**columns, **more}.items():
+            for name, column in {**columns, _RUNS: np.ones(rows)}.items():
                 self._by_set[name] += np.bincount(sets, column, SETS)
+            for name, own in ({"goodput": ratios} | self._time_and_cost(columns, sets)).items():
+                self.figures[name] += [np.bincount(sets, each, SETS) for each in (own, own**2)]
         if (room := self._most_kept - self.count) > 0:
             self._ratios.append(ratios[:room])
             self._finish_times.append(finish_times[:room])
         self.moments += Moments.of(useful, wall, sets=sets)
 
     def mean(self, column: str) -> float:
-        """A column's mean over the replications."""
+        """Return a column's mean over the replications."""
         return self._sums[column] / self.count
 
     def shares(self) -> Floats:
-        """For each set that has run, its share of the replications."""
+        """Return the share of the replications that each set of uncertain values has had."""
         return self._by_set[_RUNS][: self.count] / self.count if self._uncertain else np.ones(1)
 
     def means(self, column: str) -> Floats:
-        """For each set that has run, a column's mean."""
+        """Return a column's mean in each set of uncertain values that has run."""
         if not self._uncertain:
             return np.array([self.mean(column)])
         return self._by_set[column][: self.count] / self._by_set[_RUNS][: self.count]
 
-    def by_set(self) -> SetSums:
-        """The goodput of each set that has run."""
-        return SetSums(*(self._by_set[name][: self.count] for name in (_RUNS, _RATIO, _SQUARE)))
+    def by_set(self, figure: str = "goodput") -> SetSums:
+        """Return the sums of `goodput`, `finish` or `cost` in each set of values that has run."""
+        return SetSums(self._by_set[_RUNS][: self.count], *self.figures[figure][:, : self.count])
 
     def spread(self) -> quantiles.Spread:
-        """How goodput varies between replications."""
+        """Return the percentiles and the histogram of the replications' goodputs."""
         return quantiles.spread(np.concatenate(self._ratios))
 
     def finish_time(self) -> quantiles.FinishTime:
-        """The quantiles of the time that the job took to finish."""
+        """Return the percentiles of the time that the job took to finish."""
         return quantiles.finish_time(np.concatenate(self._finish_times))
+
+    def _time_and_cost(self, columns: Mapping[str, Floats], sets: np.ndarray) -> dict[str, Floats]:
+        """Return each replication's finish time, and its cost for the work or a unit of it."""
+        if "paid_gpu_hours" not in columns:
+            return {}
+        _, work, pace, start = np.array(self._tasks, float)[sets].T
+        paid = columns["paid_gpu_hours" if np.isnan(columns["cost"]).all() else "cost"]
+        productive = np.maximum(columns.get(self._useful, 0.0), LEAST_WORK)
+        if np.isnan(work).all():
+            return {"cost": paid / productive / np.nan_to_num(pace, nan=1.0)}
+        # Unfinished work is carried on at its pace so far.
+        whole = work / productive
+        return {"finish": start + columns["wall_s"] * whole, "cost": paid * whole}

@@ -11,7 +11,7 @@ from simcluster.errors import InputError
 from simcluster.ledger import BUCKETS, COUNTS
 from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.yaml_text import read_yaml
-from simcluster.stats.drivers import Floats
+from simcluster.stats.estimates import Floats
 from simcluster.store.schemas import BUCKET_COLUMNS, training_measures
 from simcluster.store.summary import Summary, TrainingRow
 

@@ -147,6 +147,10 @@ class Row(Record):
     """The uncertain inputs that were sampled. Empty if all inputs were taken as exact."""
     drivers: dict[str, float] | None = None
     """The first-order Sobol index on goodput of each uncertain input, and of chance as `luck`."""
+    finish_drivers: dict[str, float] | None = None
+    """The first-order Sobol indices on the job's finish time. Null for a job without work."""
+    cost_drivers: dict[str, float] | None = None
+    """The first-order Sobol indices on the cost of the job's work, or of a unit of training."""
 
     @property
     def headline(self) -> Estimate:
@@ -165,7 +169,10 @@ class Row(Record):
         for name, value in dump(self).items():
             row |= value if name == "counts" else {name: value}
         last = ("difference", "behind_best", "random", "key", "interval_method", "rare_losses")
-        moved = {name: row.pop(name) for name in (*last, "uncertain", "drivers")}
+        moved = {
+            name: row.pop(name)
+            for name in (*last, "uncertain", "drivers", "finish_drivers", "cost_drivers")
+        }
         return row | moved
 
 

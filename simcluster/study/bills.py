@@ -9,7 +9,7 @@ from simcluster.scenario.derived.rates import source_rate
 from simcluster.scenario.model import Failure, Job, Replay, Scenario, Script
 from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.parsing.drawing import drawn_scenarios
-from simcluster.stats.drivers import Floats
+from simcluster.stats.estimates import Floats
 from simcluster.store.schemas import BILL_COLUMNS, source_columns
 from simcluster.timeline.inputs import logged_repairs
 from simcluster.units import HOUR

@@ -7,8 +7,7 @@ import numpy as np
 
 from simcluster import analytic
 from simcluster.scenario.model import Scenario
-from simcluster.stats.drivers import Floats
-from simcluster.stats.estimates import Estimate, ratio_from
+from simcluster.stats.estimates import Estimate, Floats, ratio_from
 from simcluster.stats.tally import Tally
 
 _MOST_SCATTER = 3

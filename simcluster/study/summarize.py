@@ -24,6 +24,7 @@ from simcluster.stats.estimates import (
     sets_of,
     share_from,
 )
+from simcluster.stats.outcomes import tasks_of
 from simcluster.stats.tally import Tally
 from simcluster.store import schemas
 from simcluster.store.journal import Chunk, Journal, blocks
@@ -56,8 +57,15 @@ def summarize(
             for variant in point:
                 replications = range(study.replications(variant, count))
                 drawn = _drawn(variant.scenario, replications)
-                uncertain, count_of_jobs = bool(variant.scenario.uncertain), len(variant.jobs)
-                tallies = [Tally(variant.ratio[0], count_of_jobs, uncertain) for _ in variant.jobs]
+                by_job = zip(*map(tasks_of, drawn), strict=True)
+                tallies = [
+                    Tally(
+                        variant.ratio[0],
+                        len(variant.jobs),
+                        tasks if variant.scenario.uncertain else (),
+                    )
+                    for tasks in by_job
+                ]
                 for block in blocks(replications, len(tallies)):
                     chunk = journal.read(variant.journal_key, block)
                     if not study.serving:
@@ -162,7 +170,11 @@ def _uncertainty(scenario: Scenario, tally: Tally) -> dict[str, Any]:
         )
         for entry in scenario.uncertain.entries
     }
-    return {"uncertain": ranges, "drivers": variance_shares(draws_of(scenario), tally.by_set())}
+    draws = draws_of(scenario)
+    shares = {name: variance_shares(draws, tally.by_set(name)) for name in tally.figures}
+    return {"uncertain": ranges, "drivers": shares.pop("goodput")} | {
+        f"{name}_drivers": found for name, found in shares.items()
+    }
 
 
 def _serving_metrics(scenario: Scenario, drawn: list[Scenario], tally: Tally) -> dict[str, Any]:

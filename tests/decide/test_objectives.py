@@ -58,6 +58,12 @@ def named_leaders(result):
         return found
     if rankings and "choice" in rankings[0]:
         found["choice"] = [each["choice"]["leaders"][0] for each in rankings]
+    if rankings and not view.objective.is_default:
+        gaps = [
+            [row for row in rows if row.policy == name]
+            for rows, name in zip(points, found["json"], strict=True)
+        ]
+        assert {row.behind_best.mean for rows in gaps for row in rows} == {0}
     for rows, contest in zip(points, view.contests, strict=True):
         table = tables.results(view, rows)[0]
         marked = {row.policy for row, line in zip(rows, table.rows, strict=True) if line[-1].text}
@@ -215,6 +221,54 @@ def test_an_exact_tie_goes_to_the_earlier_finish_and_then_the_lower_bill(order):
     )
     (contest,) = simcluster.compare(scenario, by="deadline", **KERNEL).contests
     assert (contest.leaders, contest.best) == (["c", "b", "a"], None)
+
+
+PACE = """
+cluster: {gpus: 4096, gpu_hour_cost: 2}
+job: {tokens: 1T, tokens_per_gpu_second: 100, deadline: 35 d}
+failures: {gpu: {scope: gpu, mtbf: 50000 h}}
+checkpoint: {interval: daly, write_time: 1 min}
+recovery: {detection: 2 min, restart: 8 min}
+uncertain: {failures.gpu.mtbf: 30000 h to 80000 h, job.tokens_per_gpu_second: 70 to 140}
+run: {replications: 512}
+"""
+
+
+def test_what_to_measure_first_is_what_moves_the_finish():
+    # The log of the pace has a deviation of ln 2 / 3.29 = 0.21. The MTBF moves a loss of 6.6% by
+    # about 0.6 × 0.30 of itself, which is 0.013 of the time: 0.4% of the variance.
+    result = simcluster.run(simcluster.loads(PACE), **KERNEL)
+    (row,) = result.record.results
+    assert row.finish_drivers["job.tokens_per_gpu_second"] == pytest.approx(0.995, abs=0.005)
+    assert row.finish_drivers["failures.gpu.mtbf"] == pytest.approx(0.004, abs=0.002)
+    assert row.drivers["failures.gpu.mtbf"] > 0.7
+    assert "Measure job.tokens_per_gpu_second first" in " ".join(sentences(ResultView(result)))
+
+
+def test_what_to_measure_first_follows_the_objective():
+    # The finish is 10 h or 20 h, plus a stop of 1 h or 3 h: variances of 25 and 1. The price, 1 or
+    # 9, has a relative variance of 16/25, and the finish one of 26/289.
+    scenario = simcluster.loads("""
+        cluster: {nodes: 1, gpus_per_node: 1}
+        job: {work: 10 h}
+        failures: {node: {scope: node, events: [5 h]}}
+        checkpoint: {interval: 1 h}
+        uncertain:
+          job.work: {values: [10 h, 20 h]}
+          recovery.restart: {values: [1 h, 3 h]}
+          cluster.gpu_hour_cost: {values: [1, 9]}
+        policies: {hourly: {}, never: {checkpoint.interval: never}}
+        run: {replications: 512}
+    """)
+    views = {
+        by: ResultView(simcluster.compare(scenario, by=by, **KERNEL)) for by in ("finish", "cost")
+    }
+    row, price, time = views["cost"].rows[0], 16 / 25, 26 / 289
+    assert row.finish_drivers["job.work"] == pytest.approx(25 / 26, abs=0.005)
+    share = price / (price + time + price * time)
+    assert row.cost_drivers["cluster.gpu_hour_cost"] == pytest.approx(share, abs=0.02)
+    assert "Measure job.work first" in " ".join(sentences(views["finish"]))
+    assert "Measure cluster.gpu_hour_cost first" in " ".join(sentences(views["cost"]))
 
 
 WEEK = """

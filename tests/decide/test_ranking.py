@@ -7,7 +7,7 @@ from simcluster.decide.contests import stored_outcomes
 from simcluster.decide.ranking import rank
 from simcluster.decide.trials import simulated
 from simcluster.stats.outcomes import Outcomes, Task
-from simcluster.stats.significance import RISK, holm
+from simcluster.stats.significance import RISK, holm, p_values
 from simcluster.study.execution import Execution
 from tests.decide.helpers import KERNEL, case
 
@@ -42,6 +42,13 @@ def test_one_replication_separates_only_what_is_not_random():
     assert not rank([sample([0.1]), sample([0.9])]).separates(0, 1)
     assert rank([sample([0.1], False), sample([0.9], False)]).separates(0, 1)
     assert not rank([sample([0.9], False), sample([0.9], False)]).separates(0, 1)
+
+
+@pytest.mark.parametrize(("runs", "separated"), [(3, False), (20, True)])
+def test_a_few_runs_that_all_go_one_way_do_not_separate_two_chances(runs, separated):
+    # The sign test gives 2 / 2³ = 0.25 for three runs, and 2 / 2²⁰ for twenty.
+    always, never = (sample([0.9] * runs).chance_of(np.full(runs, met)) for met in (True, False))
+    assert (p_values([always, never])[0, 1] < RISK) == separated
 
 
 def test_stored_times_are_whole_across_the_batches_of_a_file():

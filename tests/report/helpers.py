@@ -98,6 +98,7 @@ def contest(*points, error, replications=1000, paid=None):
             rows[-1]["replications"] = replications
             if paid:
                 rows[-1]["paid_gpu_hours"] = paid[policy] * template["gpu_hours"]
+                rows[-1]["paid_gpus"] = paid[policy] * template["gpus"]
                 rows[-1]["paid_goodput"] = estimate(goodput / paid[policy], error)
     swept = {"cluster.gpus": "count"} if len(points) > 1 else {}
     made.data.update(results=rows, policies=list(points[0]), swept=swept)

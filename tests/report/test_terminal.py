@@ -53,12 +53,12 @@ def test_one_screen_has_the_range_the_odds_the_cost_the_drivers_and_the_time(tmp
     assert len(out.splitlines()) <= 24
     (row,) = simcluster.read(tmp_path).data["results"]
     spread, text = row["goodput_spread"], " ".join(out.split())
-    first, second, *_ = sorted(row["drivers"].items(), key=lambda each: -each[1])
+    first, second, *_ = sorted(row["finish_drivers"].items(), key=lambda each: -each[1])
     for part in (
         f"{spread['p5']:.1%} to {spread['p95']:.1%} in 9 runs out of 10",
         f"deadline of 7 March in {row['deadline_met']:.0%} of runs",
         f"costs {row['cost'] / 1e6:.3g}M for {row['cost'] / 2e6:.3g}M GPU-hours",
-        "Measure {} first: it makes {:.0%}".format(*first),
+        "Measure {} first: it explains {:.0%}".format(*first),
         "{} {:.0%}".format(*second),
         "Look at recovery first",
         f"lost work {row['ledger_s']['lost_work'] / row['wall_s']:.2%}",

@@ -6,7 +6,8 @@ import pytest
 from simcluster.stats.estimates import (
     Estimate,
     Moments,
-    difference,
+    difference_from,
+    paired,
     ratio,
     ratio_from,
     student_t_975,
@@ -49,11 +50,11 @@ def test_a_difference_has_the_error_of_its_paired_residuals():
     own, base = top.sum() / bottom.sum(), base_top.sum() / base_bottom.sum()
     residuals = (top - own * bottom) / bottom.mean()
     residuals -= (base_top - base * base_bottom) / base_bottom.mean()
-    estimate = difference(top, bottom, base_top, base_bottom)
+    estimate = difference_from(paired(top, bottom, base_top, base_bottom))
     assert estimate.mean == pytest.approx(own - base)
     assert estimate.standard_error == pytest.approx(residuals.std(ddof=1) / 50**0.5)
 
 
 def test_equal_samples_differ_by_exactly_nothing():
     top, bottom = np.random.default_rng(2).uniform(1e6, 2e6, (2, 50))
-    assert set(dict(difference(top, bottom, top, bottom)).values()) == {0.0}
+    assert set(dict(difference_from(paired(top, bottom, top, bottom))).values()) == {0.0}

@@ -19,7 +19,8 @@ def differences_plot(view: ResultView) -> style.Plot:
     subtitle = "With 95% intervals, paired on the same faults. A hollow mark's interval includes 0."
     if view.choice and (by := view.choice.by) != "goodput":
         first, *others = view.choice.policies
-        gaps = [(own.policy, own.behind) for own in others if by == "deadline" or not own.stalls]
+        others = [own for own in others if by == "deadline" or not own.stalls]
+        gaps = [(own.policy + " (not eligible)" * (not own.eligible), own.behind) for own in others]
         figures = {"cost": view.choice.cost_title, "finish": "mean finish time"}
         figure = figures.get(by, "runs on time (percentage points)")
         title = f"Difference from the first-ranked policy, “{shorten(first.policy, 36)}”"
