@@ -12,7 +12,7 @@ Tone = Literal["", "strong", "quiet", "good", "bad", "code"]
 
 
 class Text(NamedTuple):
-    """A paragraph or a cell with a tone. A `bucket` puts that bucket's colour beside it."""
+    """A paragraph or a table cell, with a style. `bucket` puts that bucket's colour beside it."""
 
     text: str
     tone: Tone = ""
@@ -20,7 +20,7 @@ class Text(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """A cell that holds a bar in a bucket's colour. A `length` of 1 fills it."""
+    """A table cell that holds a bar in a bucket's colour. A `length` of 1 fills the cell."""
 
     length: float
     bucket: str
@@ -31,19 +31,19 @@ Cell = str | Text | Bar
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells. The columns in `right` hold numbers. Headers all empty are left out."""
+    """A table whose columns in `right` hold numbers. If all headers are empty, none is shown."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     right: Collection[int] = ()
 
     def trimmed(self) -> "Table":
-        """The same table, less the columns in which no row has anything."""
+        """Return the table without its empty columns."""
         texts = [[c.text if isinstance(c, Text) else c for c in row] for row in self.rows]
         return self.only([n for n in range(len(self.headers)) if any(row[n] for row in texts)])
 
     def only(self, kept: Sequence[int]) -> "Table":
-        """A table of these columns alone."""
+        """Return a table of the columns with these indices."""
         rows = [[row[n] for n in kept] for row in self.rows]
         right = [place for place, n in enumerate(kept) if n in self.right]
         return Table([self.headers[n] for n in kept], rows, right)
@@ -51,7 +51,7 @@ class Table:
 
 @dataclass(frozen=True)
 class NamedPlot:
-    """One of the result's plots, by its kind. The page draws it, and the terminal leaves it out."""
+    """A place for one kind of plot. The page draws it, and the terminal leaves it out."""
 
     kind: str
     variant: int | None = None
@@ -91,5 +91,5 @@ Block = str | Text | Heading | Table | NamedPlot | Listing | Section
 
 
 def quiet(text: str) -> Text:
-    """Text that is shown dimmed."""
+    """Return the text styled as dimmed."""
     return Text(text, "quiet")

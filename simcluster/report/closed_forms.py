@@ -18,7 +18,7 @@ LEGEND = quiet(
 
 
 def table(view: ResultView, rows: Sequence[TrainingRow]) -> Table:
-    """The four goodputs of each of these rows."""
+    """Return a table of the simulated goodput beside Young's, Daly's and the exact formula's."""
 
     def cells(row: TrainingRow) -> list[Cell]:
         return [*map(percent, _goodputs(row)), _VERDICTS[row.closed_form.agrees]]
@@ -39,7 +39,7 @@ def _goodputs(row: TrainingRow) -> list[float | None]:
 
 
 def agreement(view: ResultView) -> Iterator[Text]:
-    """Sentences on which of all the rows disagree with the exact formula, and which agree."""
+    """Yield sentences that say which variants agree with the exact formula, and which do not."""
     by_verdict = grouped(view.training, lambda row: row.closed_form.agrees)
     for agrees in filter(by_verdict.get, (False, True)):
         rows = by_verdict[agrees]
@@ -50,25 +50,26 @@ def agreement(view: ResultView) -> Iterator[Text]:
         elif agrees and list(by_verdict.keys() - {True}) == [None]:
             words = f"The exact formula applies only{_whose(view, rows)}, and agrees within {most}."
         elif agrees:
-            words = f"Agrees with the exact formula{_whose(view, rows)}, within {most}."
+            words = f"The simulation agrees with the exact formula{_whose(view, rows)}, "
+            words += f"within {most}."
         else:
             words = f"The simulation DISAGREES with the exact formula{_whose(view, rows)}."
         yield Text(words, _VERDICTS[agrees].tone)
 
 
 def verdicts(view: ResultView) -> Iterator[Block]:
-    """The `agreement`, and why the other rows have no verdict."""
+    """Yield the sentences of `agreement`, and why the formula does not apply to other variants."""
     yield from agreement(view)
     unjudged = (row for row in view.training if row.closed_form.agrees is None)
     reasons = grouped(unjudged, lambda row: row.closed_form.reason)
     for reason, rows in list(reasons.items())[:_MOST_REASONS]:
-        yield f"No verdict{_whose(view, rows)}: {reason}."
+        yield f"Not checked against the exact formula{_whose(view, rows)}: {reason}."
     if len(reasons) > _MOST_REASONS:
         yield quiet(f"summary.json has {counted(len(reasons) - _MOST_REASONS, 'more reason')}.")
 
 
 def overall(view: ResultView) -> Text:
-    """The verdict on all the rows in a word. It is "agrees" only if every row does."""
+    """Return the formula check in a word, which is "agrees" only if every variant does."""
     found = {row.closed_form.agrees for row in view.training}
     if False in found:
         return _VERDICTS[False]
@@ -79,7 +80,7 @@ def overall(view: ResultView) -> Text:
 
 def _whose(view: ResultView, rows: Sequence[TrainingRow]) -> str:
     if len(rows) == len(view.rows):
-        return {1: "", 2: " for both rows"}.get(len(rows), f" for all {len(rows):,} rows")
+        return {1: "", 2: " for both cases"}.get(len(rows), f" for all {len(rows):,} cases")
     if len(rows) > 1 and (view.axes or len(rows) > 3):
-        return f" for {len(rows):,} of the {len(view.rows):,} rows"
+        return f" for {len(rows):,} of the {len(view.rows):,} cases"
     return " for " + listed([f"“{view.name(row)}”" for row in rows])

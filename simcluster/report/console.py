@@ -1,4 +1,4 @@
-"""Prints blocks to the terminal. Text is never read as markup, emoji codes or escapes."""
+"""Print blocks to the terminal. Text is never read as markup, emoji codes or escapes."""
 
 import codecs
 import io
@@ -26,7 +26,7 @@ _STAND_INS = dict(zip("−–·…“”’─━╸×", '--|~""\'-=-x', strict=
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
-    """For a stream that lacks a character. Above all, a minus sign must not get lost."""
+    """Return an ASCII stand-in for a character that the stream cannot encode, such as −."""
     assert isinstance(error, UnicodeEncodeError)
     return _STAND_INS.get(error.object[error.start], "?"), error.start + 1
 
@@ -81,7 +81,7 @@ def _styled(block: str | blocks.Text) -> Text:
 
 
 def console(*, stderr: bool = False) -> Console:
-    """A console on the stream as it is now, whatever that stream's encoding."""
+    """Return a Rich console on the current standard output or error, in any encoding."""
     stream = sys.stderr if stderr else sys.stdout
     if isinstance(stream, io.TextIOWrapper) and not stream.encoding.lower().startswith("utf"):
         stream.reconfigure(errors="simcluster")
@@ -140,7 +140,7 @@ def warn(message: object) -> None:
 
 
 def _remark(line: Text) -> None:
-    """A terminal would wrap it inside a word. In a file it stays one line, for searching."""
+    """Print to standard error: wrapped between words on a terminal, on one line in a file."""
     terminal = console(stderr=True)
     terminal.print(line, soft_wrap=not terminal.is_terminal)
 

@@ -1,4 +1,4 @@
-"""Finds installed fonts for the letters that Matplotlib's own font lacks, such as Chinese ones."""
+"""Find installed fonts for the letters that Matplotlib's own font lacks, such as Chinese ones."""
 
 from contextlib import suppress
 from functools import cache
@@ -8,7 +8,7 @@ from matplotlib.ft2font import FT2Font
 
 
 def fallbacks(text: str) -> tuple[list[FT2Font], bool]:
-    """The further fonts that a text needs, and whether they cover all of it."""
+    """Return the further fonts that a text needs, and whether they cover all its letters."""
     found = [_font_with(letter) for letter in dict.fromkeys(text) if _is_lacking(letter)]
     return [font for font in dict.fromkeys(found) if font], None not in found
 
@@ -29,7 +29,7 @@ def _font_with(letter: str) -> FT2Font | None:
 
 @cache
 def _installed() -> list[FT2Font]:
-    """Upright sans-serif fonts first. Matplotlib's own list may be older than a font."""
+    """Return the machine's fonts, upright sans-serif first. Matplotlib's list may be stale."""
     fonts = []
     for path in sorted(findSystemFonts()):
         with suppress(OSError, RuntimeError):  # A file may be damaged, or not a font.

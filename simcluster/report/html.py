@@ -1,4 +1,4 @@
-"""Turns blocks into HTML that needs no network."""
+"""Turn blocks into HTML that needs no network."""
 
 from functools import cache
 from typing import Any

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from simcluster.report.text import clean
-from simcluster.report.traces import Event, JobTrace, Stretch, read_trace
+from simcluster.report.traces import Episode, JobTrace, TracedEvent, read_trace
 from simcluster.report.view import ResultView
 from simcluster.store.result import StoredResult
 
@@ -81,7 +81,7 @@ def _spans(job: JobTrace) -> Iterator[Entry]:
         yield _slice(state, start, end, buckets)
 
 
-def _lanes(name: str, stretches: list[Stretch]) -> Iterator[Track]:
+def _lanes(name: str, stretches: list[Episode]) -> Iterator[Track]:
     lanes: list[list[Entry]] = []
     busy: list[tuple[float, int]] = []
     free: list[int] = []
@@ -103,12 +103,12 @@ def _slice(name: str | None, start: float, end: float, args: Entry) -> Entry:
     return {"ph": "X", "name": clean(name), "ts": begins, "dur": ends - begins, "args": args}
 
 
-def _instant(name: str | None, event: Event) -> Entry:
+def _instant(name: str | None, event: TracedEvent) -> Entry:
     time = _microseconds(event.time_s)
     return {"ph": "i", "s": "t", "name": clean(name), "ts": time, "args": _cause(event)}
 
 
-def _cause(event: Event) -> Entry:
+def _cause(event: TracedEvent) -> Entry:
     if event.source is None:
         return {}
     return {"source": clean(event.source), "scope": clean(event.scope), "part": event.part}

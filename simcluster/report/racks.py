@@ -1,4 +1,4 @@
-"""The sentence and the table of a job that is bound to racks."""
+"""Describe the short racks and idle GPUs of a job that is bound to racks."""
 
 from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table
 from simcluster.report.text import counted, number, percent
@@ -7,24 +7,24 @@ from simcluster.store.summary import Racks, TrainingRow
 
 
 def bound_row(view: ResultView) -> TrainingRow | None:
-    """The leading row of those that are bound to racks."""
+    """Return the leading policy's result for a job that is bound to racks, or None."""
     return max(view.leading([row for row in view.training if row.racks]), key=mean, default=None)
 
 
 def sentence(view: ResultView) -> str:
-    """How often racks are short, and how many healthy GPUs are idle. Empty if none is bound."""
+    """Return a sentence on short racks and idle GPUs, or "" if no job is bound to racks."""
     if not (row := bound_row(view)) or not (racks := row.racks):
         return ""
     share = racks.idle_gpus / (racks.idle_gpus + racks.gpus_in_use + racks.gpus_in_repair)
-    short = f"Some rack is short {percent(racks.any_short, 0)} of the time"
+    short = f"At least one rack is short of healthy nodes {percent(racks.any_short, 0)} of the time"
     return (
-        f"{short if racks.any_short else 'No rack was seen to be short'}, and "
+        f"{short if racks.any_short else 'No rack ran short of healthy nodes'}, and "
         f"{number(racks.idle_gpus)} healthy GPUs are idle on average, {percent(share, 1)} of all."
     )
 
 
 def section(view: ResultView) -> Section:
-    """What one fault of each source takes down, and the racks over time."""
+    """Return the section on what one fault of each source takes down, with a plot of racks."""
     if not (row := bound_row(view)) or not (racks := row.racks):
         return Section("Racks")
     headers = ["one fault of", "hits", "GPUs", "GPUs stopped", "replaced from"]
@@ -40,6 +40,6 @@ def _line(racks: Racks, source: str) -> list[Cell]:
     fault = racks.one_fault[source]
     whole, rest = divmod(fault.nodes, racks.nodes)
     hit = counted(fault.nodes, "node") if rest else counted(whole, "rack")
-    cure = "its own rack" if fault.nodes <= racks.nodes - racks.nodes_needed else "the free racks"
+    stock = "its own rack" if fault.nodes <= racks.nodes - racks.nodes_needed else "the free racks"
     gpus = f"{fault.nodes * racks.gpus_per_node:,}"
-    return [source, hit, gpus, f"{fault.gpus_stopped:,}", cure * fault.repaired]
+    return [source, hit, gpus, f"{fault.gpus_stopped:,}", stock * fault.repaired]

@@ -49,7 +49,7 @@ _NO_FONT = (
 
 
 class Plot(Figure):
-    """A figure that a notebook shows although pyplot has never seen it."""
+    """A Matplotlib figure that falls back on installed fonts, and that notebooks can show."""
 
     def draw(self, renderer: Any) -> None:
         """Draw it, taking letters that the usual font lacks from other installed fonts."""
@@ -114,7 +114,7 @@ def inches(label: str) -> float:
 
 
 def boxes(axes: Axes, *sides: ArrayLike, **paint: Any) -> None:
-    """Rectangles by their left, right, lower and upper sides, as one artist however many."""
+    """Draw rectangles, given arrays of their left, right, lower and upper sides, as one artist."""
     left, right, lower, upper = np.broadcast_arrays(*map(np.atleast_1d, sides))
     corners = np.array([(left, lower), (right, lower), (right, upper), (left, upper)], float)
     outline = Outline.make_compound_path_from_polys(corners.transpose(2, 0, 1))
@@ -122,18 +122,18 @@ def boxes(axes: Axes, *sides: ArrayLike, **paint: Any) -> None:
 
 
 def literal(text: object, width: int = 40) -> str:
-    """Text that matplotlib draws as it stands, at most `width` characters long."""
+    """Return the text shortened to `width`, and escaped so that Matplotlib reads no math in it."""
     return shorten(text, width).replace("$", r"\$")
 
 
 def fill(bucket: str) -> dict[str, Any]:
-    """The keywords that paint a bar or a collection as this bucket."""
+    """Return the Matplotlib keywords that paint a bar in this bucket's colour and hatching."""
     look = BUCKETS[bucket]
     return {"facecolor": look.colour, "hatch": look.hatch, "edgecolor": "white", "linewidth": 0}
 
 
 def series(index: int) -> dict[str, Any]:
-    """The keywords of the nth line of a plot: colour and marker change together."""
+    """Return the Matplotlib keywords of a plot's nth line: its colour, marker and dashes."""
     turn, place = divmod(index, len(SERIES))
     return {
         "color": SERIES[place],
@@ -157,12 +157,12 @@ def legend_below(plot: Plot, handles: Sequence[Any]) -> None:
 
 
 def time_unit(seconds: float) -> tuple[float, str]:
-    """The length and the name of the unit for an axis that shows about so long a time."""
+    """Return the seconds in and the name of the unit, hours or days, for an axis this long."""
     return (DAY, "days") if seconds > 2 * DAY else (HOUR, "hours")
 
 
 def percent_ticks() -> FuncFormatter:
-    """Tick labels for an axis of shares of 1."""
+    """Return a tick formatter that shows fractions as percentages."""
     return FuncFormatter(lambda share, _: f"{round(100 * share, 8):.8g}%".replace("-", "−"))
 
 

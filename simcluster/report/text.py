@@ -1,4 +1,4 @@
-"""Formats numbers and users' names, the same way in every table, sentence and plot."""
+"""Format numbers and users' names, the same way in every table, sentence and plot."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ NINES = 4
 
 
 def clean(text: object) -> str:
-    """One line of visible characters: control codes are spelled out, as in `\\x1b`."""
+    """Return the text on one line, with control codes spelled out, as in `\\x1b`."""
     return "".join(map(_visible, str(text)))
 
 
@@ -55,17 +55,17 @@ def shorten(text: object, width: int) -> str:
 
 
 def label(name: str) -> str:
-    """A bucket's or a count's name in words."""
+    """Return a bucket's or a count's name with spaces in place of underscores."""
     return name.replace("_", " ")
 
 
 def quoted(name: str) -> str:
-    """A policy's or a job's name in a sentence."""
+    """Return a policy's or a job's name in quotation marks, shortened if it is very long."""
     return f"“{shorten(name, _LONGEST_QUOTED)}”"
 
 
 def abridged(names: Sequence[str], width: int) -> dict[str, str]:
-    """Each name shortened. Those that would then look alike get their number in the list."""
+    """Map each name to a shortened one. Those that would look alike get a number too."""
     short = [shorten(name, width) for name in names]
     return {
         name: cut if short.count(cut) == 1 else f"{shorten(name, width - 4)} #{number}"
@@ -74,7 +74,7 @@ def abridged(names: Sequence[str], width: int) -> dict[str, str]:
 
 
 def percent(share: float | None, decimals: int = 2) -> str:
-    """A share of 1, never rounded to 0% or 100% unless it is exactly that."""
+    """Format a fraction as a percentage, never rounded to 0% or 100% unless exactly that."""
     if share is None:
         return MISSING
     step = 10.0**-decimals
@@ -86,31 +86,31 @@ def percent(share: float | None, decimals: int = 2) -> str:
 
 
 def points(difference: float | None, decimals: int = 2) -> str:
-    """A difference of two shares, in signed percentage points."""
+    """Format a difference of two fractions in signed percentage points."""
     if difference is None:
         return MISSING
     return f"{100 * difference:+.{decimals}f}".replace("-", "−") if difference else "0"
 
 
 def decimals_for(estimate: Estimate) -> int:
-    """The decimals of a percentage that show its interval's width, and its gap to 100%."""
+    """Return the decimals that a percentage needs to show its margin and its gap to 100%."""
     sizes = (1.0, 100 * estimate.margin, 10 * (1 - estimate.mean))
     return min(max(2, math.ceil(-math.log10(min(size for size in sizes if size > 1e-9)))), 6)
 
 
 def usual_decimals(estimates: Sequence[Estimate]) -> int:
-    """The median of their decimals, so that one very narrow interval does not widen a table."""
+    """Return the median of `decimals_for`, so that one tiny margin does not widen a table."""
     needed = sorted(decimals_for(each) for each in estimates if each.margin) or [2]
     return needed[len(needed) // 2]
 
 
 def widest(estimates: Iterable[Estimate]) -> Estimate:
-    """The estimate with the widest interval."""
+    """Return the estimate with the widest confidence interval."""
     return max(estimates, key=lambda each: each.margin)
 
 
 def share_interval(estimate: Estimate, decimals: int) -> str:
-    """`85.12% to 85.15%`, or nothing for a figure that has no interval."""
+    """Format a confidence interval as `85.12% to 85.15%`, or return "" if there is none."""
     if estimate.low is None or estimate.high is None or not estimate.margin:
         return ""
     low, high = max(estimate.low, 0), min(estimate.high, 1)
@@ -118,20 +118,20 @@ def share_interval(estimate: Estimate, decimals: int) -> str:
 
 
 def margin(estimate: Estimate, decimals: int) -> str:
-    """`±0.02`: half the interval, in points. It is never rounded to 0."""
+    """Format half a confidence interval in percentage points, as `±0.02`, and never as 0."""
     half = estimate.margin
     return f"±{max(100 * half, 10.0**-decimals):.{decimals}f}" if half else ""
 
 
 def interval_words(seconds: float | None, steps: int | None = None) -> str:
-    """A checkpoint interval: `20 min (200 steps)`, or `never`."""
+    """Format a checkpoint interval as `20 min (200 steps)`, or `never` for None."""
     if seconds is None:
         return "never"
     return format_duration(seconds) + (f" ({counted(steps, 'step')})" if steps else "")
 
 
 def number(value: float | None) -> str:
-    """A mean count: whole above 100, and to three significant digits below."""
+    """Format a mean count: whole above 100, and to three significant digits below."""
     if value is None:
         return MISSING
     if abs(value) >= 100 or value == round(value):
@@ -140,7 +140,7 @@ def number(value: float | None) -> str:
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:
-    """`a, b and c`, or `a, b, c and 5 others`."""
+    """Join names as `a, b and c`, or as `a, b, c and 5 others` if there are over `most`."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

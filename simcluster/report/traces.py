@@ -18,8 +18,8 @@ Window = tuple[float, float]
 """A start and an end, in seconds."""
 
 
-class Event(NamedTuple):
-    """A row of events.parquet."""
+class TracedEvent(NamedTuple):
+    """One row of events.parquet, such as a fault or the commit of a checkpoint."""
 
     time_s: float
     event: str
@@ -28,10 +28,10 @@ class Event(NamedTuple):
     part: int | None
 
 
-class Stretch(NamedTuple):
-    """The time between an event and the one that closes it. Without one, `ending` is None."""
+class Episode(NamedTuple):
+    """A write, slowdown or repair from its start to its end. `ending` is None if still open."""
 
-    opening: Event
+    opening: TracedEvent
     end_s: float
     ending: str | None
 
@@ -46,26 +46,24 @@ class JobTrace:
     states: NDArray[Any]
     buckets: dict[str, Times]
     """Each span's seconds in each bucket."""
-    events: list[Event]
+    events: list[TracedEvent]
 
     def times(self, event: str) -> Times:
-        """The times of the events of this name."""
+        """Return the times of this job's events of one kind, such as "fault"."""
         return np.array([each.time_s for each in self.events if each.event == event])
 
-    def writes(self) -> list[Stretch]:
-        """Each checkpoint write, until it commits, fails or is dropped."""
+    def writes(self) -> list[Episode]:
+        """Return each checkpoint write, from its start until it commits, fails or is dropped."""
         endings = ("commit", "failed_checkpoint", "write_dropped")
-        return _stretches(self.events, "write_start", endings, self.ends[-1])
+        return _episodes(self.events, "write_start", endings, self.ends[-1])
 
-    def slowdowns(self) -> list[Stretch]:
-        """Each slowdown, until it ends or its part is evicted."""
-        return _stretches(
-            self.events, "slowdown_start", ("slowdown_end", "eviction"), self.ends[-1]
-        )
+    def slowdowns(self) -> list[Episode]:
+        """Return each slowdown, from its start until it ends or its part is evicted."""
+        return _episodes(self.events, "slowdown_start", ("slowdown_end", "eviction"), self.ends[-1])
 
 
 @dataclass(frozen=True)
-class Replication:
+class TracedRun:
     """The trace of every job in one replication."""
 
     row: Row
@@ -74,7 +72,7 @@ class Replication:
     cut_at_s: float | None
     jobs: list[JobTrace]
     """The jobs that ran before the trace ended."""
-    cluster_events: list[Event]
+    cluster_events: list[TracedEvent]
 
     @property
     def start_s(self) -> float:
@@ -84,9 +82,9 @@ class Replication:
     def end_s(self) -> float:
         return max(float(job.ends[-1]) for job in self.jobs)
 
-    def repairs(self) -> list[Stretch]:
-        """Each repair of a part."""
-        return _stretches(self.cluster_events, "repair_start", ("repair_end",), self.end_s)
+    def repairs(self) -> list[Episode]:
+        """Return each repair in the cluster, from its start to its end."""
+        return _episodes(self.cluster_events, "repair_start", ("repair_end",), self.end_s)
 
 
 def read_trace(
@@ -94,15 +92,15 @@ def read_trace(
     policy: str | None = None,
     replication: int | None = None,
     variant: int | None = None,
-) -> Replication:
-    """The first traced replication that matches every argument given."""
+) -> TracedRun:
+    """Return the first traced replication that matches every argument given."""
     traced = _find(view, {"variant": variant, "policy": policy, "replication": replication})
     rows = [row for row in view.rows if row.variant == traced.variant]
     spans, events = _columns(view, "trace", traced), _columns(view, "events", traced)
-    happened = zip(*(events[field].to_pylist() for field in Event._fields), strict=True)
+    happened = zip(*(events[field].to_pylist() for field in TracedEvent._fields), strict=True)
     by_job = defaultdict(list)
     for job, fields in zip(events["job"].to_pylist(), happened, strict=True):
-        by_job[job].append(Event(*fields))
+        by_job[job].append(TracedEvent(*fields))
     for listed_events in by_job.values():
         listed_events.sort(key=lambda event: event.time_s)
     jobs = [_job(row.job, spans, by_job[row.job]) for row in rows]
@@ -110,7 +108,7 @@ def read_trace(
     if not jobs:
         cause = "trace.parquet lacks a replication that summary.json lists"
         raise InputError(Problem(cause, "run the scenario again", file=str(view.result.folder)))
-    return Replication(rows[0], traced.replication, traced.cut_at_s, jobs, by_job[None])
+    return TracedRun(rows[0], traced.replication, traced.cut_at_s, jobs, by_job[None])
 
 
 def _find(view: ResultView, wanted: dict[str, object]) -> Traced:
@@ -136,7 +134,7 @@ def _columns(view: ResultView, name: str, traced: Traced) -> Any:
     return table.filter((variants == traced.variant) & (replications == traced.replication))
 
 
-def _job(name: str, spans: Any, events: list[Event]) -> JobTrace:
+def _job(name: str, spans: Any, events: list[TracedEvent]) -> JobTrace:
     starts = spans["start_s"].to_numpy()
     own = np.flatnonzero(spans["job"].to_numpy() == name)
     own = own[np.argsort(starts[own], kind="stable")]
@@ -145,18 +143,18 @@ def _job(name: str, spans: Any, events: list[Event]) -> JobTrace:
     return JobTrace(name, starts[own], ends[own], states[own], buckets, events)
 
 
-def _stretches(
-    events: list[Event], opening: str, endings: tuple[str, ...], end_s: float
-) -> list[Stretch]:
+def _episodes(
+    events: list[TracedEvent], opening: str, endings: tuple[str, ...], end_s: float
+) -> list[Episode]:
     """Pair events of one source and part, first in, first out. Those left open run to `end_s`."""
     found = []
-    waiting: dict[tuple[Any, ...], deque[Event]] = defaultdict(deque)
+    waiting: dict[tuple[Any, ...], deque[TracedEvent]] = defaultdict(deque)
     for event in events:
         queue = waiting[event.source, event.part]
         if event.event == opening:
             queue.append(event)
         elif event.event in endings and queue:
-            found.append(Stretch(queue.popleft(), event.time_s, event.event))
+            found.append(Episode(queue.popleft(), event.time_s, event.event))
     left_open = (event for queue in waiting.values() for event in queue)
-    found += [Stretch(event, max(float(end_s), event.time_s), None) for event in left_open]
-    return sorted(found, key=lambda stretch: stretch.opening.time_s)
+    found += [Episode(event, max(float(end_s), event.time_s), None) for event in left_open]
+    return sorted(found, key=lambda episode: episode.opening.time_s)

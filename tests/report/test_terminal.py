@@ -66,8 +66,8 @@ def test_one_screen_has_the_range_the_odds_the_cost_the_drivers_and_the_time(tmp
         assert part in text
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "What is not known" in page and (tmp_path / "finish.png").exists()
-    assert "No verdict" not in text
-    assert "No verdict" in cli("report", tmp_path, "--verbose").stdout
+    assert "Not checked against the exact formula" not in text
+    assert "Not checked against the exact formula" in cli("report", tmp_path, "--verbose").stdout
 
 
 def test_small_losses_share_a_line_that_keeps_the_total():
@@ -112,7 +112,7 @@ def test_the_figures_of_a_case_worked_by_hand(capsys):
         "lost work 4.12% 3 min",
         "checkpoint stall 6.87% 5 min",
         "restore 1.03% 45 s",
-        "No verdict: failures.crash is scripted",
+        "Not checked against the exact formula: failures.crash is scripted",
         "MTBI 72.8 min",
         "checkpoint interval 10 min",
         "checkpoints 5",

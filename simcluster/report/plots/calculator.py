@@ -14,7 +14,7 @@ from simcluster.units import HOUR, format_duration
 
 
 def chart(answer: Answer) -> style.Plot:
-    """The chart of the `mtbf` or the `interval` tab."""
+    """Return the chart for an answer of `calc mtbf` or `calc interval`."""
     if isinstance(answer, MtbfAnswer):
         return _mtbf_against_gpus(answer)
     assert isinstance(answer, IntervalAnswer), f"the {answer.inputs.tab} tab has no chart"

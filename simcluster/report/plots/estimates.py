@@ -36,7 +36,7 @@ def differences_plot(view: ResultView) -> style.Plot:
 
 
 def against_baseline(view: ResultView) -> str:
-    """The title of a plot of differences."""
+    """Return the title of a plot of differences from the baseline policy."""
     return f"{view.measure.capitalize()} against the baseline, “{shorten(view.policies[0], 36)}”"
 
 
@@ -75,9 +75,9 @@ def forest_plot(
 
 
 def availability_plot(view: ResultView) -> style.Plot:
-    """Simulated availability beside the k-of-n formula's."""
+    """Plot simulated availability beside that of the k-of-n formula."""
     rows, note = view.thinned(view.serving, MOST_ROWS)
-    subtitle = "Dots are simulated, with 95% intervals. Crosses are for independent replicas."
+    subtitle = "Dots are simulated, with 95% intervals. Crosses assume independent failures."
     plot, axes = row_figure(
         "Simulated availability, beside the k-of-n formula",
         f"{subtitle} These are {note}." if note else subtitle,

@@ -1,4 +1,4 @@
-"""The chance of having finished, against the date or the time since the run's start."""
+"""Plot the chance of having finished, against the date or the time since the run's start."""
 
 from datetime import time
 from typing import Any
@@ -20,12 +20,12 @@ _LAST_SHARE = 0.98
 
 
 def finishing_rows(view: ResultView) -> list[TrainingRow]:
-    """The rows whose finish time varies."""
+    """Return the results whose finish time varies between replications."""
     return [r for r in view.training if r.finished and r.goodput_spread.max > r.goodput_spread.min]
 
 
 def finish_plot(view: ResultView) -> style.Plot:
-    """A curve for each of a few rows, and a line at each deadline."""
+    """Plot the distribution of the finish time for a few variants, and mark each deadline."""
     rows, note = view.featured(finishing_rows(view), len(style.SERIES))
     dated, several = all(row.begins for row in rows), len(view.rows) > 1
     subtitle = (f"These are {note}." if note else "") if several else odds.finishing(rows[0])
@@ -61,7 +61,7 @@ def finish_plot(view: ResultView) -> style.Plot:
 
 
 def _date_label(row: TrainingRow, at: float) -> str:
-    """Midnight has the name of the day that it ends, as deadlines do."""
+    """Return a tick's label. Midnight is named for the day that it ends, as deadlines are."""
     moment = dates.num2date(at).replace(tzinfo=None)
     day = odds.day_words(row, day_by(moment))
     return day if moment.time() == time() else f"{moment:%H:%M}\n{day}"
@@ -80,7 +80,7 @@ def _limits(axes: Axes, ends: list[float], deadlines: set[float]) -> None:
 
 
 def _finish_times(view: ResultView, rows: list[TrainingRow]) -> list[Any]:
-    """For each row, the finish time of every replication. Infinite is unfinished."""
+    """Return each result's finish time in every replication, or infinity if unfinished."""
     variants, found = view.summary.rows_by_variant(), {}
     variants = variants[: 1 + max(row.variant for row in rows)]
     sizes = [own[0].replications * len(own) for own in variants]

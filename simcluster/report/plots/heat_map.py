@@ -1,4 +1,4 @@
-"""A metric, or the best policy, over two axes of a sweep."""
+"""Plot a metric, or the best policy, over two axes of a sweep."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -31,7 +31,7 @@ _TIED = 0.4
 
 
 def heat_map(view: ResultView, policy: str | None = None, job: str | None = None) -> style.Plot:
-    """The chosen figure over `x` and `y`, for one policy and job: the first, unless named."""
+    """Plot the chosen metric over two axes of a sweep, for one policy and job."""
     chosen, grid = view.slice, view.grid
     for noun, name, names in (("policy", policy, view.policies), ("job", job, view.jobs)):
         if name is not None and name not in names:

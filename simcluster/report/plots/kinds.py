@@ -80,7 +80,7 @@ def _asks_for_map(view: ResultView) -> bool:
 
 
 def available(view: ResultView) -> list[str]:
-    """The kinds of plot that a result has, with the one that says most about it first."""
+    """Return the kinds of plot that a result has, with the most informative first."""
     only_intervals = view.axes and view.axes == view.interval_axes
     first = "interval" if only_intervals else "sweep" if view.compares else ""
     if view.asked:

@@ -1,4 +1,4 @@
-"""The racks that are short over one replication, and the GPUs that do not train."""
+"""Plot the racks that are short of healthy nodes, and the GPUs that do not train."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ from simcluster.store.summary import Racks
 
 
 def racks_plot(view: ResultView) -> style.Plot:
-    """Two panels, for the leading row."""
+    """Plot the leading policy's short racks over time, and its GPUs in use, idle and in repair."""
     row = bound_row(view)
     racks = row and row.racks
     assert row

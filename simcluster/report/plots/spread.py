@@ -1,4 +1,4 @@
-"""How goodput varies from one replication to the next."""
+"""Plot how goodput varies from one replication to the next."""
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from simcluster.report.text import counted, percent
 from simcluster.report.view import ResultView
 from simcluster.store.summary import TrainingRow
 
-_TITLE = "What one run may bring"
+_TITLE = "Goodput from one run to the next"
 _MEASURE = "goodput of a replication"
 
 
 def spread_plot(view: ResultView) -> style.Plot:
-    """A histogram of one row's goodputs, or a box plot for each of several rows."""
+    """Plot a histogram of goodput over replications, or box plots for several variants."""
     return _histogram(view.training[0]) if len(view.rows) == 1 else _boxes(view)
 
 

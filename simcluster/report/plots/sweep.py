@@ -1,4 +1,4 @@
-"""A metric as lines along an axis of a sweep."""
+"""Plot a metric as lines along an axis of a sweep."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -27,7 +27,7 @@ _RING: dict[str, Any] = {"markersize": 9, "markeredgewidth": 0.6, "fillstyle": "
 
 
 def sweep_plot(view: ResultView, *, differences: bool = False) -> style.Plot:
-    """A line for each policy and job along `x`, and a panel for some values of `y`.
+    """Plot a line for each policy and job along `x`, with a panel for some values of `y`.
 
     With only one policy and job, the values of `y` are the lines.
     """
@@ -87,7 +87,7 @@ def _about_readings(
 
 
 def interval_plot(view: ResultView) -> style.Plot:
-    """Goodput against the checkpoint interval in use, however it was named."""
+    """Plot goodput against the checkpoint interval, with `daly` and the like at their lengths."""
     rows = [row for row in view.training if row.interval_s]
     others = [axis for axis in view.axes if view.interval_axes and axis not in view.interval_axes]
 
@@ -102,7 +102,7 @@ def interval_plot(view: ResultView) -> style.Plot:
     if not np.isnan(exact[:, 1]).all():
         notes.append("rings are the exact formula")
     if len(rows) < len(view.rows):
-        notes.append("rows that never checkpoint are left out")
+        notes.append("variants that never checkpoint are left out")
     plot, (axes,) = _line_figure("Goodput by checkpoint interval", notes, styles, 1)
     for line, members in grouped(rows, name).items():
         draw_estimates(axes, [(row.interval_s or 0, row.goodput) for row in members], styles[line])
@@ -129,7 +129,7 @@ def draw_estimates(
 def _line_styles(
     view: ResultView, rows: Sequence[Row], name: Callable[[Row], str], *, ranked: bool
 ) -> LineStyles:
-    """The style of each line. Of too many, the first and the best have colours if `ranked`."""
+    """Return each line's style. If there are too many, only a few get a colour."""
     lines = grouped(rows, name)
     first, *rest = lines
     rest.sort(key=lambda line: -sum(map(mean, lines[line])) / len(lines[line]))

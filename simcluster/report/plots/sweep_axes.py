@@ -1,4 +1,4 @@
-"""Turns the axes and metrics of a sweep into the axes of a plot: their scales, ticks and titles."""
+"""Turn the axes and metrics of a sweep into the scales, ticks and titles of a plot."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -18,7 +18,7 @@ from simcluster.store.summary import Row
 
 
 def held_rows(view: ResultView, held: Held) -> list[Row]:
-    """The rows at the held steps. Raises InputError if there are none."""
+    """Return the results at the given values of a sweep's axes, or raise InputError if none."""
     if not (rows := rows_at(view.rows, held)):
         cause = f"these results have no row with {clean(held_words(held))}"
         raise InputError(Problem(cause, "choose another policy or job"))
@@ -50,7 +50,7 @@ def metric_ticks(view: ResultView, axis: PlotAxis, metric: SweepMetric, most: in
 
 
 def tick_values(axes: Axes, labels: Mapping[float, str]) -> None:
-    """Ticks on the x axis at the values that were run, as many as have room."""
+    """Put ticks on the x axis at the values that were simulated, as many as have room."""
     values = np.array(sorted(labels), float)
     if is_logarithmic(sorted(labels)):
         axes.set_xscale("log")
@@ -66,6 +66,6 @@ def tick_values(axes: Axes, labels: Mapping[float, str]) -> None:
 
 
 def labels_that_fit(axes: Axes, labels: Sequence[str]) -> int:
-    """How many labels as wide as the widest of these fit along the x axis."""
+    """Return how many labels as wide as the widest of these fit along the x axis."""
     room = style.width_of(axes) / (1 + 2 * axes.get_xmargin())
     return max(int(room / (max(map(style.inches, labels)) + 0.1)), 1)

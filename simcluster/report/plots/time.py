@@ -1,4 +1,4 @@
-"""The plot of where the time goes: the share of wall time in each bucket."""
+"""Plot where the time goes: the share of wall time in each bucket."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ from simcluster.units import format_duration
 
 
 def time_plot(view: ResultView) -> style.Plot:
-    """For one row, a bar for each bucket. For several, a bar for each row, with losses stacked."""
+    """Plot a bar for each bucket or, for several variants, a stacked bar of losses for each."""
     return _by_bucket(view, view.training[0]) if len(view.rows) == 1 else _by_row(view)
 
 

@@ -1,4 +1,4 @@
-"""The plot of one traced replication: each job's states, writes, faults and slowdowns."""
+"""Plot one traced replication: each job's states, writes, faults and slowdowns."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,7 +14,7 @@ from simcluster.report import style
 from simcluster.report.plots.rows import bucket_handles, write_left
 from simcluster.report.plots.window import choose_window
 from simcluster.report.text import abridged, counted, shorten
-from simcluster.report.traces import Event, JobTrace, Replication, Stretch, Window, read_trace
+from simcluster.report.traces import Episode, JobTrace, TracedEvent, TracedRun, Window, read_trace
 from simcluster.report.view import ResultView
 from simcluster.units import DAY, HOUR, MINUTE, format_duration, parse_duration
 
@@ -32,7 +32,7 @@ def timeline_plot(
     replication: int | None = None,
     window: tuple[float | str, float | str] | None = None,
 ) -> style.Plot:
-    """The first trace that matches, from a start to an end. By default an eventful part of it."""
+    """Plot the first trace that matches, over `window` or else over an eventful part of it."""
     trace = read_trace(view, policy, replication, variant)
     if window is None:
         return _draw(view, trace, choose_window(trace))
@@ -43,7 +43,7 @@ def timeline_plot(
     return _draw(view, trace, (start, min(end, trace.end_s)))
 
 
-def _draw(view: ResultView, replication: Replication, window: Window) -> style.Plot:
+def _draw(view: ResultView, replication: TracedRun, window: Window) -> style.Plot:
     jobs = replication.jobs[:_MOST_JOBS]
     names = abridged([job.name for job in jobs], 24)
     lanes = [_lanes(job, window) for job in jobs]
@@ -68,8 +68,8 @@ def _draw(view: ResultView, replication: Replication, window: Window) -> style.P
         _draw_faults(axes, _faults(job, window), top)
         _draw_states(axes, job, window, top)
         write_left(axes, top + _STATES / 2, names[job.name])
-        for index, (name, stretches) in enumerate(job_lanes.items()):
-            _draw_lane(axes, name, stretches, top + _STATES + _LANE * index)
+        for index, (name, episodes) in enumerate(job_lanes.items()):
+            _draw_lane(axes, name, episodes, top + _STATES + _LANE * index)
     _time_axis(axes, window)
     if handles:
         style.legend_below(plot, handles)
@@ -78,7 +78,7 @@ def _draw(view: ResultView, replication: Replication, window: Window) -> style.P
     return plot
 
 
-def _subtitle(view: ResultView, replication: Replication, window: Window, partial: bool) -> str:
+def _subtitle(view: ResultView, replication: TracedRun, window: Window, partial: bool) -> str:
     row, whole = replication.row, format_duration(replication.end_s - replication.start_s)
     parts = [
         f"Replication {replication.number}",
@@ -97,16 +97,16 @@ def _inside(job: JobTrace, window: Window) -> slice:
     return slice(first, np.searchsorted(job.starts, window[1]))
 
 
-def _faults(job: JobTrace, window: Window) -> list[Event]:
+def _faults(job: JobTrace, window: Window) -> list[TracedEvent]:
     return [e for e in job.events if e.event == "fault" and window[0] <= e.time_s <= window[1]]
 
 
-def _lanes(job: JobTrace, window: Window) -> dict[str, list[Stretch]]:
-    def seen(stretches: Iterable[Stretch]) -> list[Stretch]:
-        return [s for s in stretches if s.end_s > window[0] and s.opening.time_s < window[1]]
+def _lanes(job: JobTrace, window: Window) -> dict[str, list[Episode]]:
+    def seen(episodes: Iterable[Episode]) -> list[Episode]:
+        return [s for s in episodes if s.end_s > window[0] and s.opening.time_s < window[1]]
 
     lanes = {"writes": seen(job.writes()), "slowdowns": seen(job.slowdowns())}
-    return {name: stretches for name, stretches in lanes.items() if stretches}
+    return {name: episodes for name, episodes in lanes.items() if episodes}
 
 
 def _draw_states(axes: Axes, job: JobTrace, window: Window, top: float) -> None:
@@ -136,8 +136,8 @@ def _paint(axes: Axes, bucket: str, used: np.ndarray, *sides: np.ndarray) -> Non
         style.boxes(axes, *(side[used] for side in sides), snap=False, **style.fill(bucket))
 
 
-def _draw_faults(axes: Axes, faults: list[Event], top: float) -> None:
-    """A mark for each, and its source's name where there is room."""
+def _draw_faults(axes: Axes, faults: list[TracedEvent], top: float) -> None:
+    """Draw a mark for each fault, and its source's name where there is room."""
     times = [fault.time_s for fault in faults]
     axes.plot(times, [top - 0.06] * len(times), clip_on=False, in_layout=False, **_FAULT_MARK)
     start, end = axes.get_xlim()
@@ -150,15 +150,15 @@ def _draw_faults(axes: Axes, faults: list[Event], top: float) -> None:
             free_from = fault.time_s + half
 
 
-def _draw_lane(axes: Axes, name: str, stretches: list[Stretch], top: float) -> None:
-    starts, ends = np.array([(each.opening.time_s, each.end_s) for each in stretches]).T
+def _draw_lane(axes: Axes, name: str, episodes: list[Episode], top: float) -> None:
+    starts, ends = np.array([(each.opening.time_s, each.end_s) for each in episodes]).T
     colour = style.MUTED if name == "writes" else BUCKETS["straggler"].colour
     style.boxes(axes, starts, ends, top + 0.06, top + 0.14, facecolor=colour, lw=0, snap=False)
     write_left(axes, top + 0.1, name, **_SMALL)
 
 
 def _time_axis(axes: Axes, window: Window) -> None:
-    """Counted from the window's start, which keeps the labels short however late it is."""
+    """Label the time axis from the window's start, which keeps labels short late in a run."""
     width = window[1] - window[0]
     units = (("days", DAY), ("hours", HOUR), ("minutes", MINUTE))
     name, unit = next(((n, u) for n, u in units if width >= 3 * u), ("seconds", 1.0))
@@ -169,7 +169,7 @@ def _time_axis(axes: Axes, window: Window) -> None:
     axes.set_xlabel(f"{name} from {origin} the run")
 
 
-def _overview(axes: Axes, replication: Replication, window: Window) -> None:
+def _overview(axes: Axes, replication: TracedRun, window: Window) -> None:
     """Draw the whole trace, with a line for each interruption and a frame around the window."""
     first, last = replication.start_s, replication.end_s
     times = np.concatenate([job.times("interruption") for job in replication.jobs])

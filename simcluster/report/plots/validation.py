@@ -1,4 +1,4 @@
-"""The plots of `simcluster validate`: a scenario's waterfall, and the three of the evidence."""
+"""The plots of `simcluster validate`."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ _COLUMNS = 3
 
 
 def waterfall(job: JobWaterfall, subtitle: str) -> style.Plot:
-    """A bar for each step from the calculator's goodput to the simulated one."""
+    """Plot a bar for each cause of the gap between the calculator's goodput and the simulated."""
     steps, start, end = job.waterfall, job.calculator, job.simulated.mean
     labels = ["the calculator", *(step.cause for step in steps), "simulated"]
     figure, (axes,) = style.figure(
@@ -50,7 +50,7 @@ def waterfall(job: JobWaterfall, subtitle: str) -> style.Plot:
 
 
 def agreement(checks: list[Check]) -> style.Plot:
-    """Simulated goodput against the formulas', and each check's gap over its tolerance."""
+    """Plot simulated goodput against the formulas', and each check's gap over its tolerance."""
     failed = sum(not check.agrees for check in checks)
     title = f"{failed:,} of {len(checks):,} checks disagree" if failed else ""
     plot, (values, gaps) = style.figure(
@@ -82,17 +82,17 @@ def _gaps(axes: Axes, checks: list[Check]) -> None:
     colours = [style.GOOD if check.agrees else style.BAD for check in checks]
     axes.axvspan(-1, 1, color=style.GRID, alpha=0.6, linewidth=0)
     axes.scatter(shares.clip(-1.9, 1.9), rows, s=7, c=colours, linewidths=0)
-    axes.set(xlim=(-2, 2), ylim=(len(groups) - 0.5, -0.5), xlabel="simulated less expected")
+    axes.set(xlim=(-2, 2), ylim=(len(groups) - 0.5, -0.5), xlabel="simulated minus expected")
     axes.set_xticks([-1.9, -1, 0, 1, 1.9], ["beyond", "−1", "0", "+1", "beyond"])
     axes.set_yticks(range(len(groups)), groups)
 
 
 def departures(experiments: list[Departure]) -> style.Plot:
-    """A panel for each experiment, with the calculator's error and regret."""
+    """Plot the calculator's error and regret, with a panel for each assumption that is broken."""
     rows = -(-len(experiments) // _COLUMNS)
     plot, panels = style.figure(
-        "The calculator's error and regret as its assumptions give way, in points",
-        "MTBF {}, pause {}, restart {}, over {}. Error is its goodput less the simulated one; "
+        "The calculator's error and regret as its assumptions are broken, in points",
+        "MTBF {}, pause {}, restart {}, over {}. Error is its goodput minus the simulated one; "
         "regret is what its interval loses.".format(
             *map(format_duration, (base.MTBF, base.PAUSE, base.RESTART, base.HORIZON))
         ),
@@ -123,7 +123,7 @@ def _departure(axes: Axes, experiment: Departure) -> None:
 
 
 def first_order_map() -> style.Plot:
-    """Contours of the first-order formula's error, over δ/M and R/M."""
+    """Plot contours of the first-order formula's error, over δ/M and R/M."""
     plot, (axes,) = style.figure(
         "Where the first-order formula is off by more than a point",
         "Points below Daly's formula, at Young's interval. Dots: 50,000 h a GPU, a 1 min pause "

@@ -1,9 +1,9 @@
-"""Chooses the part of a traced replication that the timeline plot shows."""
+"""Choose the part of a traced replication that the timeline plot shows."""
 
 import numpy as np
 
 from simcluster.ledger import BUCKETS
-from simcluster.report.traces import Replication, Times, Window
+from simcluster.report.traces import Times, TracedRun, Window
 
 _INCIDENTS_ACROSS, _CYCLES_ACROSS = 24, 4
 """The window is so many times as long as an interruption's cost, or as a checkpoint cycle."""
@@ -11,8 +11,8 @@ _INCIDENT = [name for name in BUCKETS if BUCKETS[name].family in ("rolled back",
 _MOST_SPANS, _QUIET_SPANS, _INTERRUPTIONS_WANTED = 400, 60, 3
 
 
-def choose_window(replication: Replication) -> Window:
-    """A window short enough to show recoveries, placed to hold the most kinds of event."""
+def choose_window(replication: TracedRun) -> Window:
+    """Return a time window short enough to show recoveries, with the most kinds of event."""
     first, last = replication.start_s, replication.end_s
     interruptions = np.sort(np.concatenate([j.times("interruption") for j in replication.jobs]))
     width = _width(replication, len(interruptions))
@@ -27,7 +27,7 @@ def choose_window(replication: Replication) -> Window:
     return start, start + width
 
 
-def _width(replication: Replication, interruptions: int) -> float:
+def _width(replication: TracedRun, interruptions: int) -> float:
     jobs, whole = replication.jobs, replication.end_s - replication.start_s
     cost = sum(job.buckets[bucket].sum() for job in jobs for bucket in _INCIDENT)
     incident = cost / interruptions if interruptions else 0.0
@@ -38,8 +38,8 @@ def _width(replication: Replication, interruptions: int) -> float:
     return float(max(min(wanted, _MOST_SPANS / densest), 4 * incident))
 
 
-def _kinds(replication: Replication) -> list[Times]:
-    """For each job's every state and kind of event, the times at which it comes up."""
+def _kinds(replication: TracedRun) -> list[Times]:
+    """Return an array of times for each state and each kind of event of each job."""
     kinds = []
     for job in replication.jobs:
         kinds += [job.starts[job.states == state] for state in set(job.states)]
