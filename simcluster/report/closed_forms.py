@@ -35,7 +35,10 @@ def table(view: ResultView, rows: Sequence[TrainingRow]) -> Table:
 
 
 def _goodputs(row: TrainingRow) -> list[float | None]:
-    return [mean(row), row.closed_form.young, row.closed_form.daly, row.closed_form.exact]
+    forms = row.closed_form
+    # With frequent faults the first-order formula falls below 0, which is no goodput.
+    young = forms.young if forms.young and forms.young > 0 else None
+    return [mean(row), young, forms.daly, forms.exact]
 
 
 def agreement(view: ResultView) -> Iterator[Text]:

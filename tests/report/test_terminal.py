@@ -169,10 +169,16 @@ def test_a_terminal_that_knows_only_ascii_gets_the_figures_with_their_signs(erro
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii", errors=errors, write_through=True)
     monkeypatch.setattr(sys, "stdout", stream)
     shown = result("sync-one-fault")
-    shown.data["results"][0]["closed_form"]["young"] = -0.25
+    shown.data["results"][0]["closed_form"]["young"] = 3600 / 4365 - 0.25
     print_summary(shown, verbose=True)
-    assert b" -25.00%" in stream.buffer.getvalue()
+    assert b" -25.00" in stream.buffer.getvalue()
     assert b"?" not in stream.buffer.getvalue()
+
+
+def test_a_first_order_goodput_below_zero_is_not_shown(capsys):
+    shown = result("sync-one-fault")
+    shown.data["results"][0]["closed_form"].update(young=-0.25, daly=0.5, exact=0.5)
+    assert "goodput 82.47% – 50.00% 50.00%" in lines_of(shown, capsys)
 
 
 def test_the_index_ends_with_one_table_and_the_failures(capsys):
