@@ -22,11 +22,12 @@ def command(name: str | None) -> None:
         builtin_names,
         builtin_text,
     )
-    from simcluster.store.outputs import write_files
 
     if name is None:
         print_builtins({each: builtin_description(each) for each in builtin_names()})
         return
+    from simcluster.store.outputs import write_files
+
     text = builtin_text(name)
     path = Path(f"{builtin_name(name)}.yaml")
     write_files({path: text}, "init", editable=[path])
