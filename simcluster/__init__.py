@@ -9,23 +9,36 @@ from typing import TYPE_CHECKING
 from simcluster.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from simcluster.api.calc import calc
-    from simcluster.api.decisions import compare, optimize, sensitivity
-    from simcluster.api.fit import Fit, fit_log
-    from simcluster.api.folders import check, read
-    from simcluster.api.measure import Measurement, measure
-    from simcluster.api.run import run
-    from simcluster.api.validate import validate
-    from simcluster.calculator.parameters import Value
-    from simcluster.decide.findings import Contest
-    from simcluster.errors import InputError, Problem, RunError
-    from simcluster.fit.analysis import LogAnalysis
-    from simcluster.fit.summary import FitSummary
-    from simcluster.results import Result
-    from simcluster.scenario.derived.plugins import Seen, schedule
-    from simcluster.scenario.model import Scenario
-    from simcluster.scenario.parsing.loading import ScenarioLike, Settings, load, loads, override
-    from simcluster.study.execution import Engine, Progress
+    from simcluster.api.calc import calc as calc
+    from simcluster.api.decisions import compare as compare
+    from simcluster.api.decisions import optimize as optimize
+    from simcluster.api.decisions import sensitivity as sensitivity
+    from simcluster.api.fit import Fit as Fit
+    from simcluster.api.fit import fit_log as fit_log
+    from simcluster.api.folders import check as check
+    from simcluster.api.folders import read as read
+    from simcluster.api.measure import Measurement as Measurement
+    from simcluster.api.measure import measure as measure
+    from simcluster.api.run import run as run
+    from simcluster.api.validate import validate as validate
+    from simcluster.calculator.parameters import Value as Value
+    from simcluster.decide.findings import Contest as Contest
+    from simcluster.errors import InputError as InputError
+    from simcluster.errors import Problem as Problem
+    from simcluster.errors import RunError as RunError
+    from simcluster.fit.analysis import LogAnalysis as LogAnalysis
+    from simcluster.fit.summary import FitSummary as FitSummary
+    from simcluster.results import Result as Result
+    from simcluster.scenario.derived.plugins import Seen as Seen
+    from simcluster.scenario.derived.plugins import schedule as schedule
+    from simcluster.scenario.model import Scenario as Scenario
+    from simcluster.scenario.parsing.loading import ScenarioLike as ScenarioLike
+    from simcluster.scenario.parsing.loading import Settings as Settings
+    from simcluster.scenario.parsing.loading import load as load
+    from simcluster.scenario.parsing.loading import loads as loads
+    from simcluster.scenario.parsing.loading import override as override
+    from simcluster.study.execution import Engine as Engine
+    from simcluster.study.execution import Progress as Progress
 
 _PUBLIC = {
     "api.calc": "calc",
@@ -49,39 +62,7 @@ _PUBLIC = {
 """The public names, by the module that defines them."""
 
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
-__all__ = [
-    "Contest",
-    "Engine",
-    "Fit",
-    "FitSummary",
-    "InputError",
-    "LogAnalysis",
-    "Measurement",
-    "Problem",
-    "Progress",
-    "Result",
-    "RunError",
-    "Scenario",
-    "ScenarioLike",
-    "Seen",
-    "Settings",
-    "Value",
-    "__version__",
-    "calc",
-    "check",
-    "compare",
-    "fit_log",
-    "load",
-    "loads",
-    "measure",
-    "optimize",
-    "override",
-    "read",
-    "run",
-    "schedule",
-    "sensitivity",
-    "validate",
-]
+__all__ = [*_HOMES, "__version__"]
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
@@ -92,4 +73,4 @@ if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of 
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(__all__)

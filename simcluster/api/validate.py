@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.report.evidence import write_evidence
-from simcluster.report.waterfall import with_advice, write_waterfalls
+from simcluster.report.validation_page import validation_plots
+from simcluster.report.waterfall import with_advice
 from simcluster.scenario.parsing.loading import ScenarioLike, with_run
 from simcluster.store.folder import NamedFolder
 from simcluster.store.outputs import forcing
 from simcluster.study.execution import Engine, Execution, Progress
 from simcluster.validation import evidence, waterfall
 from simcluster.validation.evidence import Evidence
-from simcluster.validation.folder import choose_folder
+from simcluster.validation.folder import choose_folder, write_folder
 from simcluster.validation.waterfall import Waterfalls
 
 
@@ -55,20 +55,19 @@ def run_validation(
     execution: Execution,
 ) -> tuple[Evidence | Waterfalls, Path | None]:
     """Run `validate`, and return its typed findings and the folder that they were written to."""
+    found: Evidence | Waterfalls
     if scenario is None:
         if policy is not None:
             cause = "it picks one of a scenario's policies, and no scenario is given"
             raise InputError(Problem(cause, "give one, or leave this out", argument("policy")))
         size = evidence.REPLICATIONS if replications is None else replications, seed or 0
         folder = choose_folder(out, "validate", evidence.evidence_provenance(*size))
-        gathered = evidence.gather_evidence(*size, execution)
-        if folder:
-            write_evidence(gathered, folder)
-        return gathered, folder
-    scenario = with_run(scenario, replications, seed)
-    chosen = waterfall.first_point(scenario, policy)
-    folder = choose_folder(out, f"validate-{scenario.name}", waterfall.waterfall_provenance(chosen))
-    found = with_advice(waterfall.explain(chosen, execution))
+        found = evidence.gather_evidence(*size, execution)
+    else:
+        chosen = waterfall.first_point(with_run(scenario, replications, seed), policy)
+        provenance = waterfall.waterfall_provenance(chosen)
+        folder = choose_folder(out, f"validate-{provenance['name']}", provenance)
+        found = with_advice(waterfall.explain(chosen, execution))
     if folder:
-        write_waterfalls(found, folder)
+        write_folder(folder, found, validation_plots(found))
     return found, folder

@@ -23,7 +23,7 @@ def command(file: str | None, policy: str | None, options: Options) -> None:
     is 1 if one disagrees.
     """
     if file is None:
-        _check_flags_without_file(policy, options)
+        _check_flags_without_file(options)
     scenario = None if file is None else options.load(file)
     from simcluster.api.validate import run_validation
     from simcluster.report.console import show
@@ -44,10 +44,10 @@ def command(file: str | None, policy: str | None, options: Options) -> None:
         click.get_current_context().exit(1)
 
 
-def _check_flags_without_file(policy: str | None, options: Options) -> None:
-    if policy is not None or options.settings:
-        cause = "--set and --policy change a scenario, and none is given"
-        raise InputError(Problem(cause, "name its file, or leave them out"))
+def _check_flags_without_file(options: Options) -> None:
+    if options.settings:
+        cause = "--set changes a scenario, and none is given"
+        raise InputError(Problem(cause, "name its file, or leave this out"))
     if options.engine == "simpy":
         cause = "the checks against the closed forms would take days on SimPy"
         hint = "leave this out: a sample runs on SimPy anyway"

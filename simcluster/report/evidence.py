@@ -1,7 +1,6 @@
 """The tables and files of `simcluster validate` without a scenario."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
 from simcluster.report.plots import validation as plots
@@ -12,7 +11,6 @@ from simcluster.validation.checks import Check
 from simcluster.validation.departures import MTBF, PAUSE, RESTART, Departure
 from simcluster.validation.evidence import Evidence
 from simcluster.validation.first_order import Limit
-from simcluster.validation.folder import checks_csv, write_folder
 
 _GROUPS = {
     "published": "the presets' and Daly's published figures",
@@ -48,12 +46,6 @@ def evidence_blocks(evidence: Evidence) -> Iterator[Block]:
         yield from ("", Text(f"{len(failed):,} of {len(checks):,} checks disagree.", "bad"))
     else:
         yield from ("", Text(f"All {len(checks):,} checks agree.", "good"))
-
-
-def write_evidence(evidence: Evidence, folder: Path) -> None:
-    """Write validation.json, checks.csv and the three plots."""
-    files = {"checks.csv": checks_csv(evidence.checks), **evidence_plots(evidence)}
-    write_folder(folder, evidence.model_dump(), files)
 
 
 def evidence_plots(evidence: Evidence) -> dict[str, bytes]:

@@ -18,9 +18,14 @@ def validation_blocks(found: Evidence | Waterfalls) -> list[Block]:
     return list(evidence_blocks(found) if isinstance(found, Evidence) else waterfall_blocks(found))
 
 
+def validation_plots(found: Evidence | Waterfalls) -> dict[str, bytes]:
+    """Return the plots of `simcluster validate`, as PNG bytes by file name."""
+    return evidence_plots(found) if isinstance(found, Evidence) else waterfall_plots(found)
+
+
 def write_page(found: Evidence | Waterfalls, folder: Path) -> Path:
     """Write the plots and report.html, or validation.html if that name is a run's or a user's."""
-    pngs = evidence_plots(found) if isinstance(found, Evidence) else waterfall_plots(found)
+    pngs = validation_plots(found)
     images = {name: (name, base64.b64encode(png).decode()) for name, png in pngs.items()}
     blocks = [*validation_blocks(found), *map(NamedPlot, images)]
     titles = {"title": "Validation", "heading": "How far Young and Daly can be trusted"}

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
 from simcluster.report.plots.validation import waterfall
@@ -10,7 +9,6 @@ from simcluster.report.style import png
 from simcluster.report.text import counted, percent, points
 from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
-from simcluster.validation.folder import write_folder
 from simcluster.validation.regret import Regret
 from simcluster.validation.waterfall import JobWaterfall, Step, Waterfalls
 
@@ -39,11 +37,6 @@ def _central_values(job: JobWaterfall, low: float, high: float) -> str:
         f"goodput by {_points(abs(change))} on average, and hides its range: 9 runs in 10 get "
         f"{percent(low, 1)} to {percent(high, 1)}."
     )
-
-
-def write_waterfalls(found: Waterfalls, folder: Path) -> None:
-    """Write validation.json, and a plot for each job."""
-    write_folder(folder, found.model_dump(), waterfall_plots(found))
 
 
 def waterfall_plots(found: Waterfalls) -> dict[str, bytes]:

@@ -49,11 +49,11 @@ def _has_its_scenario(result: StoredResult) -> bool:
 
 def _of_csv(result: StoredResult, path: Path) -> Iterator[str]:
     try:
-        found = _rows(path.read_bytes())
+        found = csv_rows(path.read_bytes())
     except (OSError, csv.Error):
         yield "summary.csv cannot be read" if path.exists() else "summary.csv is missing"
         return
-    due = _rows(summary_csv(result.data))
+    due = csv_rows(summary_csv(result.data))
     if len(found) != len(due):
         yield f"summary.csv has {len(found):,} rows, and summary.json has {len(due):,}"
         return
@@ -69,7 +69,8 @@ def _of_csv(result: StoredResult, path: Path) -> Iterator[str]:
         yield f"summary.csv and summary.json differ in: {columns}"
 
 
-def _rows(table: bytes) -> list[dict[str, str]]:
+def csv_rows(table: bytes) -> list[dict[str, str]]:
+    """Return the rows of a CSV file that simcluster wrote, each as a dict by column name."""
     return list(csv.DictReader(io.StringIO(table.decode("utf-8-sig", "replace"), newline="")))
 
 

@@ -202,14 +202,19 @@ def folder_taken(folder: Path, reason: str) -> InputError:
 
 def _users_file(folder: Path) -> str | None:
     """Return a sentence on the first file of the user's that a run here would destroy, or None."""
-    if os.path.lexists(folder) and not folder.is_dir():
-        return "this is not a folder"
     authors = dict.fromkeys(FILES, "run") | {"report.html": "report"}
     if not os.path.lexists(folder / "summary.json"):  # Later, the report leaves such plots out.
         authors |= {f"{plot}.png": "report" for plot in _PLOTS}
     with suppress(OSError):
         if (folder / ".lock").stat().st_size:  # Locking empties it.
             authors[".lock"] = "run"
+    return first_users_file(folder, authors)
+
+
+def first_users_file(folder: Path, authors: Mapping[str, str]) -> str | None:
+    """Return a sentence on the first of these files that its command may not replace, or None."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        return "this is not a folder"
     for name, author in authors.items():
         if why := outputs.why_kept(folder / name, author):
             return f"its {name} {why}"

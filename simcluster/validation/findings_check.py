@@ -1,12 +1,12 @@
 """`simcluster check` for a folder that `validate` wrote: do its verdicts fit its figures?"""
 
 import csv
-import io
 import math
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
+from simcluster.store.file_checks import csv_rows
 from simcluster.validation.evidence import Evidence
 from simcluster.validation.folder import FINDINGS, checks_csv
 from simcluster.validation.waterfall import Waterfalls
@@ -33,14 +33,10 @@ def _evidence_problems(found: Evidence, folder: Path) -> Iterator[str]:
                 f" {'agrees' if check.agrees else 'disagrees'}"
             )
     try:
-        if _rows((folder / "checks.csv").read_bytes()) != _rows(checks_csv(found.checks)):
+        if csv_rows((folder / "checks.csv").read_bytes()) != csv_rows(checks_csv(found.checks)):
             yield f"checks.csv does not hold the checks of {FINDINGS}"
     except (OSError, csv.Error):
         yield "checks.csv is missing, or cannot be read"
-
-
-def _rows(table: bytes) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(table.decode("utf-8-sig", "replace"))))
 
 
 def _waterfall_problems(found: Waterfalls) -> Iterator[str]:

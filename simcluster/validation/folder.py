@@ -11,7 +11,13 @@ from typing import Any
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.store import outputs
-from simcluster.store.folder import NamedFolder, folder_name, folder_taken, numbered
+from simcluster.store.folder import (
+    NamedFolder,
+    first_users_file,
+    folder_name,
+    folder_taken,
+    numbered,
+)
 from simcluster.store.result import UNFINISHED
 from simcluster.store.summary import strict_json
 from simcluster.validation.checks import Check
@@ -41,12 +47,14 @@ def choose_folder(
     return out
 
 
-def write_folder(folder: Path, findings: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-    """Write validation.json and the other files, and delete the plots of earlier findings."""
-    choose_folder(folder, "", findings["provenance"])  # Another command may have got there first.
-    contents: dict[Path, str | bytes] = {folder / name: file for name, file in files.items()}
-    outputs.write_files(contents | {folder / FINDINGS: strict_json(findings) + "\n"}, "validate")
-    outputs.remove_own(set(_files_in(folder)) - {*contents, folder / FINDINGS}, "validate")
+def write_folder(folder: Path, found: Evidence | Waterfalls, plots: Mapping[str, bytes]) -> None:
+    """Write validation.json, the plots and checks.csv, and delete those of earlier findings."""
+    choose_folder(folder, "", found.provenance)  # Another command may have got there first.
+    files = {FINDINGS: (strict_json(found.model_dump()) + "\n").encode(), **plots}
+    if isinstance(found, Evidence):
+        files["checks.csv"] = checks_csv(found.checks)
+    outputs.write_files({folder / name: file for name, file in files.items()}, "validate")
+    outputs.remove_own((folder / name for name in _names(folder) if name not in files), "validate")
 
 
 def checks_csv(checks: list[Check]) -> bytes:
@@ -85,16 +93,13 @@ def written_folders(folder: Path) -> list[Path]:
     return [folder]
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return [*(folder / name for name in _OURS), *sorted(folder.glob("waterfall*.png"))]
+def _names(folder: Path) -> list[str]:
+    """Return the names of the files that a validation in this folder may write."""
+    return [*_OURS, *sorted(plot.name for plot in folder.glob("waterfall*.png"))]
 
 
 def _users_file(folder: Path) -> str | None:
-    """Return a sentence on the first file of the user's that findings would destroy, or None."""
-    if os.path.lexists(folder) and not folder.is_dir():
-        return "this is a file, and results need a folder"
-    reasons = ((path, outputs.why_kept(path, "validate")) for path in _files_in(folder))
-    return next((f"its {path.name} {why}" for path, why in reasons if why), None)
+    return first_users_file(folder, dict.fromkeys(_names(folder), "validate"))
 
 
 def _other_findings(folder: Path, provenance: Mapping[str, Any]) -> str | None:
