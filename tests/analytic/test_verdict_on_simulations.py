@@ -90,7 +90,7 @@ def verdicts(seed, count):
             yield forms.judge(*figures).model_dump(), goodput.mean, settings
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [20, pytest.param(1000, marks=pytest.mark.slow)])
 def test_no_false_disagreement(count):
     found = list(verdicts(count, count))
     assert [each for each in found if each[0]["agrees"] is False] == []

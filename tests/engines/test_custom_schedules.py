@@ -226,6 +226,7 @@ def test_a_plugin_that_does_not_load_is_named(tmp_path, text, message):
     assert message in refusal(load_plugin, tmp_path / "mine.py")
 
 
+@pytest.mark.slow
 def test_only_the_flag_runs_a_file_and_results_open_without_it(tmp_path):
     def command(*words):
         call = [sys.executable, "-m", "simcluster", *words]
@@ -243,6 +244,7 @@ def test_only_the_flag_runs_a_file_and_results_open_without_it(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_workers_need_not_have_the_function():
     in_a_notebook("K = 2\n@simcluster.schedule\ndef remote(seen):\n    return K * seen.interval")
     uncertain = {"uncertain": {"failures.node.mtbf": "5 d to 20 d"}}

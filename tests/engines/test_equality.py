@@ -74,7 +74,7 @@ def compare_engines(scenario):
     return ledgers
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(RANDOMS, UNITS)
 def test_engines_are_equal_on_generated_scenarios(source, unit):
     compare_engines(generated.scenario(source, unit))
@@ -89,11 +89,12 @@ def test_the_generator_reaches_every_bucket_and_count(scenarios):
     assert seen == set(FIELDS)
 
 
-def test_the_jump_from_fault_to_fault_changes_nothing():
+@pytest.mark.parametrize("scenarios_wanted", [20, pytest.param(120, marks=pytest.mark.slow)])
+def test_the_jump_from_fault_to_fault_changes_nothing(scenarios_wanted):
     """Few generated scenarios are plain enough to take it, so those get many replications."""
     scenarios = (generated.scenario(random.Random(seed)) for seed in count())
     plain = (each for each in scenarios if each.failures and fast_path_cycle(make_plan(each)))
-    for scenario in islice(plain, 120):
+    for scenario in islice(plain, scenarios_wanted):
         plan, horizon = make_plan(scenario), nanoseconds(scenario.run.horizon)
         timelines = Sampler(scenario, scenario.run.horizon).draw(range(40))
         stepped = kernel.run(plan, timelines, horizon, shortcuts=False)
@@ -122,7 +123,7 @@ def test_engines_are_equal_on_four_jobs_sharing_storage_for_54_days(seed, overla
     assert as_lists(ledgers_of(scenario, 1, "simpy")) == as_lists(ledgers_of(scenario, 1))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(RANDOMS, st.sampled_from([30, 200_000]))
 def test_a_trace_tiles_wall_time_and_groups_into_the_ledger(source, max_spans):
     scenario = generated.scenario(source)

@@ -88,3 +88,12 @@ def test_several_jobs_pay_from_the_first_start_to_the_last_end(starts, days, tmp
 def test_jobs_that_pay_for_what_they_hold_pay_only_while_they_run():
     rows = run(scenario(JOBS, cluster__billing="held")).data["results"]
     assert [row["cost"] for row in rows] == [1024 * 24 * 30 * 2, 1024 * 24 * 3 * 2]
+
+
+def test_a_job_that_starts_later_makes_the_run_dearer_and_later():
+    policies = {"together": {}, "in_turn": {"jobs.short.start": "30 d"}}
+    found = simcluster.compare(scenario(JOBS, policies=policies), by="cost").data["compare"]
+    own = {each["policy"]: each for each in found["rankings"][0]["choice"]["policies"]}
+    for policy, days in (("together", 30), ("in_turn", 33)):
+        assert own[policy]["cost"]["mean"] == pytest.approx(2048 * 24 * days * 2)
+        assert own[policy]["finish_s"]["mean"] == pytest.approx(days * DAY)

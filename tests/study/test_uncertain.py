@@ -57,6 +57,7 @@ def test_the_mean_matches_a_quadrature(wide):
     assert row.closed_form.daly == pytest.approx(formula(2 * HOUR, 1230, 100))
 
 
+@pytest.mark.slow
 def test_the_range_matches_a_quadrature():
     rows = run(WIDE, {"run.replications": 256, "sweep.run.seed": list(range(12))}).record.results
     ends = [(row.goodput_spread.p5, row.goodput_spread.p95) for row in rows]
@@ -80,6 +81,7 @@ def test_drivers_match_a_quadrature(wide):
     assert wide.record.results[0].drivers == pytest.approx(shares | {"luck": 0}, abs=0.02)
 
 
+@pytest.mark.slow
 def test_luck_has_its_share():
     # A fault costs 1 s, and nothing else does, so lost time is a Poisson count of mean 1 or 3:
     # a variance of 1 between the two, and of 2 within them.
@@ -228,6 +230,7 @@ policies:
 """
 
 
+@pytest.mark.slow
 def test_compare_gives_the_chance_of_being_best_and_the_regret():
     scenario = simcluster.loads(WIDE + POLICIES)
     (ranking,) = simcluster.compare(scenario, engine="kernel").data["compare"]["rankings"]
@@ -253,6 +256,7 @@ def test_optimize_finds_what_is_best_on_average():
     assert low < grid[goodputs.argmax()] < high < INTERVAL
 
 
+@pytest.mark.slow
 def test_optimize_sizes_spares_for_the_whole_range():
     text = """
 cluster: {nodes: 100, gpus_per_node: 1, spare_nodes: 5}
@@ -272,6 +276,7 @@ uncertain: {failures.node.repair: {values: [1 d, 8 d]}}
     assert low > 10  # For the file's own 2 d, 6 would be best.
 
 
+@pytest.mark.slow
 def test_sensitivity_improves_a_range_with_its_key():
     text = WIDE.replace("stall: 100 s", "stall: 0 s").replace("young", "1 ms").rsplit("\n", 2)[0]
     found = simcluster.sensitivity(simcluster.loads(text, {"run.horizon": "20 d"}), engine="kernel")
@@ -287,6 +292,7 @@ def test_sensitivity_names_the_median_of_a_range_and_not_the_files_own_value():
     assert restart.change == "median 20 min → 10 min"
 
 
+@pytest.mark.slow
 def test_validate_shows_what_the_central_values_cost():
     text = WIDE.split("uncertain")[0] + "uncertain: {failures.all.mtbf: {values: [30 min, 8 h]}}"
     (job,) = simcluster.validate(simcluster.loads(text))["results"]
