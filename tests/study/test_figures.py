@@ -146,7 +146,9 @@ def test_fewer_faults_are_no_surprise_when_lemons_are_caught():
 
 
 def test_a_replayed_log_brings_its_own_warnings_and_none_about_a_rate(tmp_path):
-    (tmp_path / "faults.csv").write_text("time_d\n" + "".join(f"{n // 2}\n" for n in range(200)))
+    (tmp_path / "faults.csv").write_text(
+        "time_d\n" + "".join(f"{n // 2 * 1.001 + 0.37}\n" for n in range(200))
+    )
     log = {"log": str(tmp_path / "faults.csv"), "log_nodes": 512}
     replay = scenario(failures__gpu=None, failures__seen=log, run__horizon="50 d")
     result = simcluster.run(replay, engine="kernel")
