@@ -26,7 +26,6 @@ from simcluster.scenario.model import (
     Schedule,
     Script,
     Window,
-    as_delay,
 )
 
 _Context = TypeVar("_Context")
@@ -220,11 +219,11 @@ FEATURES: tuple[JobFeature | SourceFeature, ...] = (
         random=lambda s: _uncertain(job.checkpoint.fails for job in s.jobs)),
     JobFeature(
         "varied_stall", "checkpoint pauses that vary",
-        used=lambda c: isinstance(c.checkpoint.stall, Delay),
+        used=lambda c: _drawn([c.checkpoint.stall]),
         inexact=lambda c: c.durable and "the pause of a checkpoint is drawn",
         breaks=Shortcut.FAST_PATH | Shortcut.CYCLE_SKIP,
-        remove=lambda c: c.with_checkpoint(stall=as_delay(c.checkpoint.stall).mean),
-        random=lambda s: any(isinstance(job.checkpoint.stall, Delay) for job in s.jobs)),
+        remove=lambda c: c.with_checkpoint(stall=Delay(c.checkpoint.stall.mean)),
+        random=lambda s: _drawn(job.checkpoint.stall for job in s.jobs)),
     SourceFeature(
         "log", "the timing of logged faults",
         used=lambda c: isinstance(c.arrivals, Replay),
@@ -271,7 +270,7 @@ FEATURES: tuple[JobFeature | SourceFeature, ...] = (
         used=lambda c: c.job.on_notice == "save" and any(map(_warns, c.failures)),
         inexact="the job saves on a warning",
         remove=lambda c: c.with_job(on_notice="ignore"),
-        random=lambda s: _drawn(as_delay(f.notice.lead) for f in s.failures if f.notice)),
+        random=lambda s: _drawn(f.notice.lead for f in s.failures if f.notice)),
     SourceFeature(
         "notices", "stops for announced faults",
         used=lambda c: _warns(c.failure) and c.job.swaps_on_notice,
@@ -348,7 +347,9 @@ FEATURES: tuple[JobFeature | SourceFeature, ...] = (
             and "a checkpoint's write outlasts the interval"
         ),
         breaks=lambda c: _fast_path_if(c.terms.lag + 1e-6 > c.intervals.durable),
-        remove=lambda c: c.with_checkpoint(mode="sync", stall=c.terms.pause, size=0, write_time=0)),
+        remove=lambda c: c.with_checkpoint(
+            mode="sync", stall=Delay(c.terms.pause), size=0, write_time=0
+        )),
     JobFeature(
         "varied_recovery", "recovery times that vary",
         used=JobContext.recovery_varies,

@@ -23,7 +23,6 @@ from simcluster.scenario.model import (
     Script,
     Straggler,
     Window,
-    as_delay,
 )
 
 
@@ -142,15 +141,15 @@ class JobContext:
         """Without its local tier or, if that is all it has, with a durable one just as cheap."""
         (local,) = self.checkpoint.tiers
         if self.checkpoint.interval != "never":
-            return self.with_checkpoint(local=None)
+            return self.with_checkpoint(local=())
         restoring = self.with_recovery(lambda own: replace(own, restore=Delay(local.restore)))
-        durable = Checkpoint(interval=local.interval, stall=local.stall)
+        durable = Checkpoint(interval=local.interval, stall=Delay(local.stall))
         return JobContext(restoring, self.job).with_job(checkpoint=durable)
 
     def with_drag_as_pause(self) -> Scenario:
         """With the work that a background write's drag costs added to the pause instead."""
         delta, pause = self.terms.delta, self.terms.pause
-        stall = as_delay(self.checkpoint.stall).mean + delta - pause
+        stall = Delay(self.checkpoint.stall.mean + delta - pause)
         return self.scenario if delta == pause else self.with_checkpoint(drag=0.0, stall=stall)
 
     def mean_recovery(self, *, absorbing: bool = True) -> Recovery:

@@ -20,7 +20,7 @@ from simcluster.engines.schedules import (
 )
 from simcluster.scenario.derived.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
 from simcluster.scenario.derived.rates import copy_stride
-from simcluster.scenario.model import Allocation, Delay, Job, Scenario, as_delay
+from simcluster.scenario.model import Allocation, Delay, Job, Scenario
 from simcluster.timeline.draws import NEVER, Distribution, distribution_of, key_of, nanoseconds
 from simcluster.timeline.records import Slowdown
 
@@ -360,11 +360,11 @@ def _elastic(job: Job) -> ElasticPlan:
 def _durable(scenario: Scenario, job: Job, draw: Draw) -> DurablePlan:
     checkpoint, storage = job.checkpoint, scenario.storage
     if checkpoint.schedule.kind == "foresight":  # A ceiling has the luckiest saves that can be.
-        stall = as_delay(checkpoint.stall).shortest
+        stall = Delay(checkpoint.stall.shortest)
         checkpoint = replace(checkpoint, corrupt=0.0, fails=0.0, stall=stall)
     drawn = Delay()
-    if isinstance(checkpoint.stall, Delay):
-        drawn, checkpoint = checkpoint.stall, replace(checkpoint, stall=0.0)
+    if checkpoint.stall.distribution != "fixed":
+        drawn, checkpoint = checkpoint.stall, replace(checkpoint, stall=Delay())
     asynchronous = checkpoint.mode == "async"
     can_fall_back = checkpoint.corrupt or any(source.latent for source in scenario.failures)
     return DurablePlan(

@@ -18,7 +18,6 @@ from simcluster.scenario.model import (
     Replay,
     Script,
     Window,
-    as_delay,
 )
 from simcluster.structs import Records, dtype_of, pack
 from simcluster.timeline.draws import NEVER, distribution_of, key_of, look_back, nanoseconds
@@ -109,7 +108,7 @@ class Layout:
         else:
             replay = self._add_rows(*log_rows(arrivals, cluster, key, source.span is None))
         shift = 31 + (parts_per_node - 1).bit_length()
-        notice = source.notice or Notice(0.0, 0.0)
+        notice = source.notice or Notice(Delay(), 0.0)
         return SourceLayout(
             key=key,
             first_fleet=first_fleet,
@@ -132,8 +131,8 @@ class Layout:
             test=nanoseconds(test),
             is_latent=source.latent is not None,
             latent=distribution_of(source.latent or Delay(), self._samples),
-            lead=distribution_of(as_delay(notice.lead), self._samples),
-            longest_lead=nanoseconds(look_back(as_delay(notice.lead))),
+            lead=distribution_of(notice.lead, self._samples),
+            longest_lead=nanoseconds(look_back(notice.lead)),
             notice_share=notice.share,
             false_of=NONE if source.false_of is None else source.false_of,
         )

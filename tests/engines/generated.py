@@ -146,10 +146,6 @@ class _Maker:
         limit = self.pick(self.time(20, 1), self.time(150, 1), self.time(150, 1), math.inf)
         return m.Allocation(limit, self.delay(20), self.maybe(0.7))
 
-    def time_or_delay(self, longest, shortest=0):
-        delay = self.delay(longest, shortest)
-        return delay.mean if delay.distribution == "fixed" else delay
-
     def tier(self, number, nodes):
         replicas = ["none", "node", "rack"][: 1 + (nodes > 1) + (nodes > 3)]
         return m.LocalTier(
@@ -166,11 +162,10 @@ class _Maker:
     def checkpoint(self, nodes):
         count = self.pick(1, 1, 1, 2, 3, 4, 4) if not self.elastic and self.maybe(0.4) else 0
         tiers = tuple(self.tier(number, nodes) for number in range(count))
-        local = tiers[0] if count == 1 else tiers or None
         interval = "never" if self.maybe(0.1) else self.time(25 * max(count, 1), 1)
-        schedule, stall = m.Schedule(), self.time_or_delay(5) if self.maybe() else self.time(5)
-        if interval != "never" and self.maybe(self.richness / (1 + bool(local))):
-            stall = self.time(5, 1)
+        schedule, stall = m.Schedule(), self.delay(5) if self.maybe() else m.Delay(self.time(5))
+        if interval != "never" and self.maybe(self.richness / (1 + bool(tiers))):
+            stall = m.Delay(self.time(5, 1))
             parameters = (("unit", self.unit), ("share", self.pick(0.1, 0.7)))
             custom = m.Schedule("custom", name=uses_everything.__name__, parameters=parameters)
             schedules = [m.Schedule("lazy", shape=0.6), custom]
@@ -178,8 +173,8 @@ class _Maker:
                 schedules.append(m.Schedule("adaptive", memory=3))
             schedule = self.pick(*schedules)
         if self.maybe(0.1):
-            interval, stall = self.pick("young", "daly", "optimal"), self.time(5, 1)
-        if not local and not self.elastic and self.maybe(0.05):
+            interval, stall = self.pick("young", "daly", "optimal"), m.Delay(self.time(5, 1))
+        if not tiers and not self.elastic and self.maybe(0.05):
             schedule = m.Schedule("foresight")
         size = self.pick(0, 0, 3, 10, 40)
         return m.Checkpoint(
@@ -193,7 +188,7 @@ class _Maker:
             drag=self.pick(0.0, 0.0, 0.1, 0.5),
             overlap=self.pick("block", "skip"),
             schedule=schedule,
-            local=local,
+            local=tiers,
             keep=self.pick(1, 2, 3, 5),
             corrupt=self.pick(0.3, 0.9, 1.0) if self.maybe() else 0.0,
             fails=self.pick(0.3, 0.7, 1.0) if self.maybe(self.richness / 2) else 0.0,
@@ -253,7 +248,7 @@ class _Maker:
         if kind not in ("planned", "false_alarm") and self.maybe(self.richness / 2):
             extra["latent"] = self.delay(40)
         if kind != "planned" and not extra and self.maybe():
-            lead = self.pick(0.0, self.time_or_delay(50, 1), self.time_or_delay(9, 1))
+            lead = self.pick(m.Delay(), self.delay(50, 1), self.delay(9, 1))
             extra["notice"] = m.Notice(lead, self.pick(0.6, 1.0), self.pick(0.4, 1.0))
         elif self.maybe():
             extra["outage"] = self.delay(25)

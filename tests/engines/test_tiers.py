@@ -26,7 +26,7 @@ def with_local(local, **more):
 def test_a_list_of_one_tier_gives_the_ledger_and_the_columns_of_the_section():
     section, listed = with_local(ONE), with_local([ONE | {"name": "memory"}])
     assert as_lists(ledgers_of(listed, 20)) == as_lists(ledgers_of(section, 20))
-    assert listed.jobs[0].checkpoint.local.stall == 1
+    assert listed.jobs[0].checkpoint.local[0].stall == 1
     ours, theirs = (simcluster.run(each, engine="kernel") for each in (listed, section))
     assert ours.replications.equals(theirs.replications)
     assert list(ours.summary) == list(theirs.summary)
@@ -36,7 +36,7 @@ def test_a_list_of_one_tier_gives_the_ledger_and_the_columns_of_the_section():
 @pytest.mark.parametrize("key", ["checkpoint.local.stall", "checkpoint.local.memory.stall"])
 def test_a_lone_tier_is_reached_with_or_without_its_name(written, key):
     changed = override(with_local(written), {key: "3 s"})
-    assert (changed.jobs[0].checkpoint.local.stall, describe_key(changed, key).value) == (3, 3)
+    assert (changed.jobs[0].checkpoint.local[0].stall, describe_key(changed, key).value) == (3, 3)
     assert loads(dump(changed)) == changed
 
 

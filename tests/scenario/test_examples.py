@@ -76,7 +76,7 @@ def test_keys_of_operations():
     assert (source["cooling"].kind, source["feed"].kind) == ("network", "hardware")
     assert source["node"].arrivals == Renewal(YEAR, burn_in=3 * DAY, lemons=Lemons(0.02, 10))
     assert source["node"].repair == Delay(DAY, "weibull", shape=0.8)
-    assert source["node"].notice == Notice(7 * DAY, 0.6)
+    assert source["node"].notice == Notice(Delay(7 * DAY), 0.6)
     assert source["driver"].active == Window(10 * DAY, 11.5 * DAY)
     assert source["silent"].latent == Delay(6 * HOUR)
     assert job.checkpoint.local == LocalTier(100, 1, 5, "rack")
@@ -93,7 +93,7 @@ def test_jobs_take_nodes_in_order_and_override_key_by_key():
     llama, b, a = example("jobs").jobs
     assert [job.node_range for job in (llama, b, a)] == [range(8), range(8, 10), range(10, 12)]
     assert (llama.checkpoint.size, llama.checkpoint.write_time) == (0, 30)
-    assert (llama.checkpoint.local, b.checkpoint.local) == (None, LocalTier(60))
+    assert (llama.checkpoint.local, b.checkpoint.local) == ((), (LocalTier(60),))
     assert b.checkpoint.size == 14e9
     assert (a.recovery.detection, a.recovery.restart) == (Delay(5), Delay(60))
     assert example("jobs").run.horizon == 10 * MINUTE + 200 * HOUR

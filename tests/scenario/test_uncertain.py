@@ -74,7 +74,7 @@ def test_uniform_ranges_and_values():
     )
     restarts = each_set(scenario, lambda s: s.jobs[0].recovery.restart.mean)
     assert sorted(restarts.astype(int)) == list(range(100, 356))
-    stalls = each_set(scenario, lambda s: s.jobs[0].checkpoint.stall).tolist()
+    stalls = each_set(scenario, lambda s: s.jobs[0].checkpoint.stall.mean).tolist()
     assert [stalls.count(seconds) for seconds in (10, 20, 30)] == [128, 64, 64]
 
 
@@ -128,14 +128,14 @@ def test_a_change_in_code_holds_in_every_set():
     job = replace(job, checkpoint=replace(job.checkpoint, interval=600.0))
     drawn = drawn_scenarios(replace(scenario, jobs=(job,)))[3].jobs[0].checkpoint
     assert drawn.interval == 600
-    assert drawn.stall == pytest.approx(scenario.uncertain.draws(0)["checkpoint.stall"][3])
+    assert drawn.stall.mean == pytest.approx(scenario.uncertain.draws(0)["checkpoint.stall"][3])
 
 
 def test_a_range_gives_way_and_a_factor_does_not():
     entries = "failures.gpu.mtbf: 1 h to 4 h", "checkpoint.stall: {times: {values: [2]}}"
     settings = {"failures.gpu.rate": "1 / h", "checkpoint.stall": "7 s"}
     drawn = drawn_scenarios(loaded(*entries, settings=settings))[0]
-    assert (mtbf(drawn), drawn.jobs[0].checkpoint.stall) == (pytest.approx(HOUR), 14)
+    assert (mtbf(drawn), drawn.jobs[0].checkpoint.stall.mean) == (pytest.approx(HOUR), 14)
     more = "policies: {a: {}, b: {failures.gpu.mtbf: 9 h}, c: {failures.gpu: null}}"
     a, b, c = (variant.scenario for variant in variants(loaded(*entries, more=more)))
     assert list(map(len, map(drawn_names, (a, b, c)))) == [2, 1, 1]

@@ -62,7 +62,7 @@ def scenarios(draw):
     tick = draw(pick([1e-9, 1.0, 3e7]))
     delays = pick([Delay(7 * tick), Delay(7 * tick, "exponential")])
     windows = pick([Window(), Window(), Window(20 * tick, 70 * tick)])
-    notices = pick([{}, {"latent": draw(delays)}, {"notice": Notice(15 * tick, 0.6)}])
+    notices = pick([{}, {"latent": draw(delays)}, {"notice": Notice(Delay(15 * tick), 0.6)}])
     failures, stragglers = [], []
     for name in draw(st.lists(pick("abcd"), min_size=1, max_size=3, unique=True)):
         scope = draw(pick(["node", *SCOPES]))

@@ -121,7 +121,7 @@ def test_a_source_is_silent_outside_its_window(keys):
 
 
 def test_a_share_of_faults_is_announced_those_after_the_horizon_too():
-    drawn = draw(scenario(10, random_source("node", 1.0, notice=Notice(4.0, 0.6))), 10, 1000)
+    drawn = draw(scenario(10, random_source("node", 1.0, notice=Notice(Delay(4.0), 0.6))), 10, 1000)
     assert_mean(counts(drawn, array="notices"), 0.6 * 140)
     assert_mean(counts(drawn, drawn.faults["time"] < 10 * NS), 100)
     faults, _, notices = drawn.timeline(0)

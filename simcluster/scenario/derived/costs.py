@@ -2,12 +2,12 @@
 
 import math
 
-from simcluster.scenario.model import Cluster, Job, Storage, as_delay
+from simcluster.scenario.model import Cluster, Job, Storage
 
 
 def pause_time(job: Job, cluster: Cluster) -> float:
     """The mean pause before the write starts. A sync job then stays paused for the write too."""
-    checkpoint, stall = job.checkpoint, as_delay(job.checkpoint.stall).mean
+    checkpoint, stall = job.checkpoint, job.checkpoint.stall.mean
     if checkpoint.mode == "sync":
         return stall
     gpus = job.nodes * cluster.gpus_per_node

@@ -25,7 +25,6 @@ from simcluster.scenario.model import (
     Replay,
     Scenario,
     Script,
-    as_delay,
 )
 
 
@@ -168,7 +167,7 @@ def _by_swaps(scenario: Scenario, job: Job, stride: int, total: float) -> float:
         source_rate(scenario, job, f)
         * f.notice.share
         / f.notice.precision
-        * min(as_delay(f.notice.lead).mean, 1 / total)
+        * min(f.notice.lead.mean, 1 / total)
         for f in scenario.failures
         if f.notice
     )

@@ -71,9 +71,7 @@ def _save_time(scenario: Scenario, job: Job) -> float:
 
 def _share_warned(notice: Notice, lead: float) -> float:
     """The share of faults that are announced at least this long ahead."""
-    if isinstance(notice.lead, Delay):
-        return notice.share * (chance_above(notice.lead, lead) if lead else 1.0)
-    return notice.share if notice.lead >= lead else 0.0
+    return notice.share * (1.0 if notice.lead.shortest >= lead else chance_above(notice.lead, lead))
 
 
 def chance_above(delay: Delay, time: float) -> float:

@@ -163,26 +163,8 @@ class Delay(Model):
         return self.values[0] if self.values else 0.0
 
 
-def as_delay(time: float | Delay) -> Delay:
-    """The value of a `TimeOrDelay` key, as a delay whether or not it is drawn."""
-    return time if isinstance(time, Delay) else Delay(time)
-
-
-class TimeOrDelay(Delay):
-    """The keys of a `Delay` that is read as plain seconds if it is fixed."""
-
-    @classmethod
-    def from_keys(cls, keys: Any, **derived: Any) -> Any:
-        delay = super().from_keys(keys)
-        return delay.mean if delay.distribution == "fixed" else delay
-
-    @classmethod
-    def from_value(cls, value: Any) -> Any:
-        return value
-
-
-class SomeTimeOrDelay(TimeOrDelay):
-    """Likewise, for one that cannot be 0."""
+class PositiveDelay(Delay):
+    """The keys of a `Delay` that cannot be 0. They are read as a plain `Delay`."""
 
     mean: float = key(SOME_TIME, "Its mean.", None, unset=0.0)
     at_median = key(SOME_TIME, "Its median, in place of the mean.", None, name="median")
@@ -583,7 +565,7 @@ class Notice(Model):
 
     abbreviated = "lead"
 
-    lead: float | Delay = key(SomeTimeOrDelay, "How long before the fault.", better="higher")
+    lead: Delay = key(PositiveDelay, "How long before the fault.", better="higher")
     share: float = key(SHARE, "The share of faults that are announced.", "100%", better="higher")
     precision: float = key(
         SHARE.but(low=limits.PRECISION),
@@ -720,8 +702,8 @@ class Checkpoint(Model):
     mode: Literal["sync", "async"] = key(
         CHOICE, "Whether the job waits for the write. async needs a size or a write time.", "sync"
     )
-    stall: float | Delay = key(
-        TimeOrDelay, "The pause for each checkpoint, the write aside.", "0 s", better="lower"
+    stall: Delay = key(
+        Delay, "The pause for each checkpoint, the write aside.", "0 s", better="lower"
     )
     write_time: float = key(DURATION, "A fixed time for the write.", "0 s", better="lower")
     size: float = key(
@@ -753,10 +735,12 @@ class Checkpoint(Model):
         "block",
     )
     schedule: Schedule = key(Schedule, "How the interval changes during the run.", {})
-    local: LocalTier | tuple[LocalTier, ...] | None = key(
-        LocalTier, "A tier in host memory or on local disk, or a list of them, fastest first.", None
+    local: tuple[LocalTier, ...] = key(
+        LocalTier,
+        "A tier in host memory or on local disk, or a list of them, fastest first.",
+        None,
+        unset=(),
     )
-    """A tuple only if there are several. `tiers` is always one."""
     keep: int = key(
         count(1, limits.KEEP), "How many durable ones are retained.", "3", better="higher"
     )
@@ -773,17 +757,16 @@ class Checkpoint(Model):
     @property
     def tiers(self) -> tuple[LocalTier, ...]:
         """The local tiers, fastest first."""
-        return (self.local,) if isinstance(self.local, LocalTier) else self.local or ()
+        return self.local
 
     @property
     def tier_names(self) -> tuple[str, ...]:
         """Those under which results list the tiers. A lone tier is not listed."""
-        return tuple(str(tier.name) for tier in self.local) if isinstance(self.local, tuple) else ()
+        return tuple(str(tier.name) for tier in self.local) if self.local[1:] else ()
 
     def with_tiers(self, tiers: Iterable[LocalTier]) -> "Checkpoint":
         """A copy with these local tiers."""
-        own = tuple(tiers)
-        return replace(self, local=own[0] if len(own) == 1 else own or None)
+        return replace(self, local=tuple(tiers))
 
     def tier_key(self, tier: LocalTier) -> str:
         """The dotted key of one of its tiers, from `local` on."""
@@ -791,6 +774,7 @@ class Checkpoint(Model):
 
     def to_keys(self) -> dict[str, Any]:
         keys = super().to_keys()
+        keys["local"] = self.local[0] if len(self.local) == 1 else self.local or None
         del keys["write_time" if self.size else "size"]
         return keys | ({"restore_size": "auto"} if self.restore_size == self.size else {})
 
