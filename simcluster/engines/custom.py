@@ -21,7 +21,7 @@ from simcluster.compiled import inline
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import NS
 from simcluster.scenario.derived.plugins import Seen, describe, place_of
-from simcluster.scenario.model.frozen_code import Code
+from simcluster.scenario.model import Code
 from simcluster.timeline.draws import NEVER
 from simcluster.units import format_duration
 

@@ -39,18 +39,17 @@ def _table(title: str, section: type[Model]) -> str:
 
 
 def _notes(section: type[Model]) -> Iterator[str]:
-    if section.alternatives:
-        number = "one" if section.needs_alternative else "at most one"
-        yield f"Give {number} of {_keys(section.alternatives)}."
+    for number, group in enumerate(section.alternatives):
+        required = section.needs_alternative and not number
+        yield f"Give {'one' if required else 'at most one'} of {_keys(group)}."
     for needed in dict.fromkeys(section.needs.values()):
         users = ", ".join(f"`{key}`" for key in section.needs if section.needs[key] == needed)
         yield f"Only with {_keys(needed)}: {users}."
-    for group in section.rivals:
-        yield f"Give at most one of {_keys(group)}."
     if bare := section.shorthand or section.abbreviated:
         yield f"A bare value stands for `{bare}`."
     for choice, keys in section.choices.items():
-        if names := [f"`{key}`" for key in keys if section.declared[key].default is None]:
+        wanted = (key for key in keys if section.declared[key].default is None)
+        if names := [f"`{key}`" for key in wanted if key != "median"]:
             yield f"`{choice}` needs {' and '.join(names)}."
 
 

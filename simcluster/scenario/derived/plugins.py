@@ -13,8 +13,8 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from simcluster.errors import InputError, Problem, on_command_line
-from simcluster.scenario.model import Job, Scenario
-from simcluster.scenario.model.frozen_code import Code, file_text, freeze
+from simcluster.scenario.derived.frozen_code import file_text, freeze
+from simcluster.scenario.model import Code, Job, Scenario
 from simcluster.units import nearest
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+import numpy as np
+
 from simcluster.ledger import NS
 from simcluster.logs.fault_log import FaultLog
 from simcluster.scenario.derived.costs import pause_time, write_time
@@ -132,8 +134,6 @@ def _distinct_times(
 
     Copies of the log fill a larger cluster, each from a point of its own.
     """
-    import numpy as np  # Already loaded, since there is a log.
-
     fleet = max(log_nodes, max(positions or (0,)) + 1)
     _, instants = np.unique(log.times, return_inverse=True)
     firsts = range(nodes.start // fleet * fleet, nodes.stop, fleet)

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from scipy.special import bdtrc
+
 from simcluster.scenario.model import Job, Renewal, Scenario
 
 
@@ -65,8 +67,6 @@ def _too_few(parts: int, needed: int, one: Shortage) -> Shortage:
     """Of so many parts, each of which is out as `one` says."""
     if not 0 < one.share < 1:
         return Shortage(one.share)
-    from scipy.special import bdtrc
-
     short, none_left = (
         float(bdtrc(max(parts - needed - fewer, -1), parts, one.share)) for fewer in (0, 1)
     )

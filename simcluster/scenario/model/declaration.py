@@ -6,7 +6,7 @@ schema and the manual's tables are all made from them.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_args
 
@@ -53,6 +53,8 @@ class Key:
     better: Better
     attribute: str = ""
     """Its name in Python."""
+    rivals: frozenset[str] = frozenset()
+    """The keys of its section that cannot be given beside it."""
 
     @property
     def value(self) -> Value | None:
@@ -103,11 +105,10 @@ class Model:
     """Other models, whose keys are written directly in this section."""
     listed_first: ClassVar[tuple[str, ...]] = ()
     """Keys that come before the others in the stored copy and the manual."""
-    alternatives: ClassVar[tuple[str, ...]] = ()
-    """At most one may be given, and an override of one drops the others."""
+    alternatives: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    """Groups of keys. At most one of each may be given, and setting one drops the others."""
     needs_alternative: ClassVar[bool] = False
-    rivals: ClassVar[tuple[tuple[str, ...], ...]] = ()
-    """Further groups of alternatives, none of which is needed."""
+    """Whether one key of the first group is required."""
     needs: ClassVar[dict[str, tuple[str, ...]]] = {}
     """Keys that mean nothing without one of some others, and are dropped along with those."""
     shorthand: ClassVar[str | None] = None
@@ -135,9 +136,25 @@ class Model:
             if attribute in cls.__annotations__ and REQUIRED not in (key.default, key.unset):
                 default = key.parsed_default
                 setattr(cls, attribute, key.unset if default is None else default)
+        for group in cls.alternatives:
+            keys |= {name: replace(keys[name], rivals=frozenset(group) - {name}) for name in group}
         cls.declared = {name: keys[name] for name in (*cls.listed_first, *keys)}
         fields = dataclass(frozen=True)(cls).__dataclass_fields__  # type: ignore[attr-defined]
         cls._field_keys = [key for key in cls.declared.values() if key.attribute in fields]
+
+    @classmethod
+    def choice_in(cls, given: Mapping[str, object]) -> str | None:
+        """Return the choice that these settings make with the key `chooser`, if it is valid."""
+        written = cls.chooser and given.get(cls.chooser, cls.declared[cls.chooser].default)
+        return choice if (choice := str(written).strip().lower()) in cls.choices else None
+
+    @classmethod
+    def inapplicable(cls, given: Mapping[str, object]) -> set[str]:
+        """Return the declared keys that would have no effect beside these settings."""
+        keys = {name for name, needed in cls.needs.items() if given.keys().isdisjoint(needed)}
+        if choice := cls.choice_in(given):
+            keys |= cls.declared.keys() - {cls.chooser, *cls.choices[choice]}
+        return keys
 
     @classmethod
     def from_keys(cls, keys: Any, **derived: Any) -> Self:

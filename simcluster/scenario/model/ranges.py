@@ -3,16 +3,18 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist, median
 from typing import Any, Literal
 
 from simcluster.scenario.model import limits
-from simcluster.scenario.model.tree import Items, Section, Tree
+from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, Tree
 from simcluster.scenario.model.values import Value, write
 from simcluster.units import quoted, refusal
 from simcluster.units.numbers import NUMERAL
 
+_INSIDE = 1e-9
+"""How far a draw stays from a limit that the key does not accept, such as a speed of 0."""
 FORM_KEYS = ("distribution", "min", "max", "values", "times")
 _NORMAL = NormalDist()
 _P95 = _NORMAL.inv_cdf(0.95)
@@ -50,6 +52,37 @@ class Range:
         if self.form == "uniform":
             return {"distribution": "uniform", "min": texts[0], "max": texts[1]}
         return {"values": texts} if self.form == "values" else " to ".join(texts)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One entry of `uncertain`."""
+
+    name: str
+    """Its dotted key, which may hold a `*`."""
+    range: Range
+    times: bool
+    """Whether a draw multiplies the values of its keys, and does not replace them."""
+    column: int
+    """Its column of `sets.strata`, which is the same in all the variants of a study."""
+    path: KeyPath = field(compare=False, repr=False)
+    accepts: Value = field(compare=False, repr=False)
+    """What its draws must be."""
+    place: Place = field(compare=False, repr=False)
+
+    def at(self, share: float) -> float:
+        """The quantile of its range, cut off at the limits of what it accepts."""
+        return within(self.accepts, self.range.quantile(share))
+
+    def shown(self, number: float, digits: int = 3) -> str:
+        """A draw in words: `4.5 min`, or `×0.8`."""
+        return "×" * self.times + write(self.accepts.kind, number, digits)
+
+
+def within(value: Value, number: float) -> float:
+    """The nearest number that a key accepts."""
+    low, high = value.low + _INSIDE * value.above_low, value.high - _INSIDE * value.below_high
+    return min(max(number, low), high)
 
 
 def read_range(tree: Tree, value: Value) -> Range:

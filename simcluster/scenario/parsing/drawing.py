@@ -7,17 +7,18 @@ from a drawn one, and all the rules, hold for it.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.derived.intervals import with_intervals_fixed
-from simcluster.scenario.model import STUDY_KEYS, UNCERTAIN, Run, Scenario
+from simcluster.scenario.model import STUDY_KEYS, UNCERTAIN, Run, Scenario, Uncertainty
 from simcluster.scenario.model.declaration import Listed, bare_value, shape_at
-from simcluster.scenario.model.sets import SETS, strata
+from simcluster.scenario.model.ranges import Entry, within
+from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.model.tree import (
     Items,
     KeyPath,
@@ -33,57 +34,38 @@ from simcluster.scenario.parsing.document import Document
 from simcluster.scenario.parsing.key_info import KeyInfo, describe_paths
 from simcluster.scenario.parsing.merging import apply, conflict, job_sections
 from simcluster.scenario.parsing.reading import Reader
-from simcluster.scenario.parsing.uncertain import Entry, within
 
 _FAR_OUT = 0.5 / SETS
 """The middle of the outermost stratum."""
 
 
-@dataclass(frozen=True)
-class Uncertainty:
-    """A scenario's `uncertain` section, with all that it takes to build the scenario of a set."""
+class _Recipe(NamedTuple):
+    """What it takes to build the scenario of one sample."""
 
-    entries: tuple[Entry, ...]
-    central: Scenario
-    """The scenario at its own values, without the keys that decide no replication."""
-    extremes: tuple[Scenario, ...] = ()
-    """Likewise with all draws low, and all high. They tell settings apart that draw differently."""
-    keys: tuple[dict[KeyPath, KeyInfo], ...] = field(default=(), compare=False, repr=False)
+    document: Document
+    keys: tuple[dict[KeyPath, KeyInfo], ...]
     """For each entry, the keys that it sets."""
-    document: Any = field(default=None, compare=False, repr=False)
 
-    def draws(self, seed: int) -> dict[str, list[float]]:
-        """For each entry, its value or its factor in each set."""
-        return {e.name: list(map(e.at, strata(seed, e.name, e.column))) for e in self.entries}
 
-    def draws_in(self, seed: int, number: int) -> list[float]:
-        """The draws of one set."""
-        return [e.at(strata(seed, e.name, e.column)[number % SETS]) for e in self.entries]
-
-    def built(self, draws: Sequence[float]) -> Scenario:
-        """The scenario with one draw for each entry. Raises `InputError` if it breaks a rule."""
-        numbers: dict[KeyPath, tuple[float, KeyInfo, Place]] = {}
-        together = zip(self.entries, self.keys, draws, strict=True)
-        for entry, keys, draw in sorted(together, key=lambda each: each[0].times):
-            for path, info in keys.items():
-                so_far = numbers[path][0] if path in numbers else info.value or 0.0
-                numbers[path] = so_far * draw if entry.times else draw, info, entry.place
-        tree = self.document.tree
-        for path, (number, info, place) in numbers.items():
-            accepts = bare_value(shape_at(Scenario, path))
-            assert accepts
-            setting = from_python(info.write(within(accepts, number)), place)
-            tree = apply(tree, nested(path, setting, place))
-        reader = Reader(tree, self.document.origin)
-        if scenario := build(reader, self.document):
-            return _bare(scenario)
-        raise self.blamed(reader.problems, draws)
-
-    def blamed(self, problems: Iterable[Problem], draws: Sequence[float]) -> InputError:
-        """An error with these problems, which names the draws that they came with."""
-        pairs = zip(self.entries, draws, strict=True)
-        drew = ", ".join(f"{entry.name} = {entry.shown(draw)}" for entry, draw in pairs)
-        return InputError(*(replace(p, cause=f"{p.cause} (having drawn {drew})") for p in problems))
+def _with_draws(uncertain: Uncertainty, draws: Sequence[float]) -> Scenario:
+    """Return the scenario with one draw for each entry. Raises `InputError` if it breaks a rule."""
+    recipe: _Recipe = uncertain.recipe
+    numbers: dict[KeyPath, tuple[float, KeyInfo, Place]] = {}
+    together = zip(uncertain.entries, recipe.keys, draws, strict=True)
+    for entry, keys, draw in sorted(together, key=lambda each: each[0].times):
+        for path, info in keys.items():
+            so_far = numbers[path][0] if path in numbers else info.value or 0.0
+            numbers[path] = so_far * draw if entry.times else draw, info, entry.place
+    tree = recipe.document.tree
+    for path, (number, info, place) in numbers.items():
+        accepts = bare_value(shape_at(Scenario, path))
+        assert accepts
+        setting = from_python(info.write(within(accepts, number)), place)
+        tree = apply(tree, nested(path, setting, place))
+    reader = Reader(tree, recipe.document.origin)
+    if scenario := build(reader, recipe.document):
+        return _bare(scenario)
+    raise uncertain.blamed(reader.problems, draws)
 
 
 def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty | None:
@@ -102,9 +84,9 @@ def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty |
             key = dotted((UNCERTAIN, second.name))
             raise InputError(Problem(cause, "name it the same way in both", key, *second.place))
     document = Document(tree, "", whole.origin, whole.folder, whole.logs, own=whole.own)
-    found = Uncertainty(tuple(live), _bare(central), (), tuple(live.values()), document)
+    found = Uncertainty(tuple(live), _bare(central), (), _Recipe(document, (*live.values(),)))
     ends = ([entry.at(share) for entry in live] for share in (_FAR_OUT, 1 - _FAR_OUT))
-    return replace(found, extremes=tuple(map(found.built, ends)))
+    return replace(found, extremes=tuple(_with_draws(found, draws) for draws in ends))
 
 
 def _covered_keys(central: Scenario, entries: Sequence[Entry]) -> list[dict[KeyPath, KeyInfo]]:
@@ -183,7 +165,7 @@ drawn_scenarios = lru_cache(maxsize=32)(DrawnScenarios)
 
 @lru_cache(maxsize=8 * SETS)
 def _built(uncertain: Uncertainty, seed: int, number: int) -> Scenario:
-    return uncertain.built(uncertain.draws_in(seed, number))
+    return _with_draws(uncertain, uncertain.draws_in(seed, number))
 
 
 def _merged(base: Any, first: Any, second: Any) -> Any:

@@ -158,12 +158,11 @@ def _filled(tree: Tree, shape: Shape | None, path: KeyPath, unfilled: set[str]) 
 
 def _defaults(given: dict[str, object], shape: type[Model], path: KeyPath) -> dict[str, object]:
     defaults: dict[str, object] = {}
-    for key, declaration in shape.declared.items():
-        rival = key in shape.alternatives and {*given, *defaults} & {*shape.alternatives}
-        idle = key in shape.needs and not given.keys() & shape.needs[key]
-        of_one_choice = shape.chooser not in (None, key)
-        if declaration.default not in (None, REQUIRED) and not (rival or idle or of_one_choice):
-            defaults[key] = declaration.default
+    skipped = shape.inapplicable(given)
+    for name, key in shape.declared.items():
+        has_rival = key.rivals & {*given, *defaults}
+        if key.default not in (None, REQUIRED) and name not in skipped and not has_rival:
+            defaults[name] = key.default
     if path == ("recovery",):
         defaults |= dict.fromkeys(PHASES, "0 s")
     if issubclass(shape, Source) and "log" in given:

@@ -80,19 +80,12 @@ def job_sections(tree: Section) -> dict[KeyPath, Tree]:
     return {("jobs", name): job for name, job in jobs.items() if job is not None}
 
 
-def _displaced(base: Section, change: Section, shape: type[Model]) -> list[str]:
+def _displaced(base: Section, change: Section, shape: type[Model]) -> set[str]:
     """The keys that an override makes meaningless."""
-    gone = {key for key, value in change.items() if value is None}
-    for group in (shape.alternatives, *shape.rivals):
-        if any(change.get(key) is not None for key in group):
-            gone |= {key for key in group if key not in change}
-    displaced = [key for key in gone if key not in change]
-    left = {key for key in (*base, *change) if key not in gone}
-    displaced += [k for k, needs in shape.needs.items() if gone & {*needs} and not left & {*needs}]
-    choice = change.get(shape.chooser or "")
-    if isinstance(choice, str) and choice.lower() in shape.choices:
-        displaced += [key for key in base if key not in shape.choices[choice.lower()]]
-    return displaced
+    given = (key for key, value in change.items() if value is not None and key in shape.declared)
+    rivals = {rival for key in given for rival in shape.declared[key].rivals} - change.keys()
+    left = {k: v for k, v in (base | change).items() if v is not None and k not in rivals}
+    return rivals | (shape.inapplicable(left) - shape.inapplicable(base))
 
 
 def _merge_one_or_list(base: Tree, change: Section, shape: type[Model], path: KeyPath) -> Tree:
@@ -166,13 +159,12 @@ def conflict(base: Section, first: Section, second: Section, nulls: bool = False
     def search(earlier: Tree, later: Tree, shape: Shape | None) -> KeyPath | None:
         if not isinstance(earlier, Section) or not isinstance(later, Section):
             return () if later is not None or nulls else None
-        groups = (shape.alternatives, *shape.rivals) if isinstance(shape, type) else ()
+        declared = shape.declared if isinstance(shape, type) else {}
         for key, value in later.items():
             inner = search(earlier[key], value, child(shape, key)) if key in earlier else None
             if inner is not None:
                 return (key, *inner)
-            rivals = {other for group in groups if key in group for other in group} - {key}
-            if earlier.keys() & rivals and value is not None:
+            if value is not None and key in declared and earlier.keys() & declared[key].rivals:
                 return (key,)
         return None
 

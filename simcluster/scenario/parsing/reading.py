@@ -101,8 +101,7 @@ class Reader:
         else:
             return tree
         if isinstance(shape, type):
-            self._check_alternatives(given, shape, path)
-            self._check_choice(given, shape, path)
+            self._check_together(given, shape, path)
             self._refuse_names(given, shape, path)
         return {key: self._given(v, child(shape, key), (*path, key)) for key, v in given.items()}
 
@@ -114,41 +113,29 @@ class Reader:
             return True
         return False
 
-    def _check_alternatives(
-        self, given: Mapping[str, Tree], shape: type[Model], path: KeyPath
-    ) -> None:
-        for group in (shape.alternatives, *shape.rivals):
+    def _check_together(self, given: Mapping[str, Tree], shape: type[Model], path: KeyPath) -> None:
+        """Report keys that exclude one another, that are missing, or that would have no effect."""
+        for group in shape.alternatives:
             if len(chosen := [key for key in given if key in group]) > 1:
                 hint = f"keep one of {either(group)}"
                 self.refuse((*path, chosen[1]), f"it cannot be given with {chosen[0]}", hint)
-        if shape.needs_alternative and given.keys().isdisjoint(shape.alternatives):
-            self.refuse(path, f"it needs {either(shape.alternatives)}", "give one of them")
+        if shape.needs_alternative and given.keys().isdisjoint(group := shape.alternatives[0]):
+            self.refuse(path, f"it needs {either(group)}", "give one of them")
             return
-        for key in given:
-            if key in shape.needs and not any(other in given for other in shape.needs[key]):
-                cause = f"it would be ignored without {either(shape.needs[key])}"
-                self.refuse((*path, key), cause, "remove it")
-
-    def _check_choice(self, given: Mapping[str, Tree], shape: type[Model], path: KeyPath) -> None:
-        if shape.chooser is None:
-            return
-        choice = str(given.get(shape.chooser, shape.declared[shape.chooser].default))
-        if (choice := choice.strip().lower()) not in shape.choices:
-            return
-        for key in shape.choices[choice]:
-            forms = shape.alternatives if key in shape.alternatives else (key,)
-            if (
-                key == forms[0]
-                and given.keys().isdisjoint(forms)
-                and shape.declared[key].default is None
-            ):
-                hint = f"add {key}: {_wanted(child(shape, key))}"
-                self.refuse(path, f"{choice} needs {key}", hint)
-        for key in given:
-            if key != shape.chooser and key not in shape.choices[choice]:
-                users = either(name for name, keys in shape.choices.items() if key in keys)
+        choice, covered = shape.choice_in(given), set(given)
+        for name in shape.choices.get(choice or "", ()):
+            key = shape.declared[name]
+            if key.default is None and covered.isdisjoint({name, *key.rivals}):
+                self.refuse(path, f"{choice} needs {name}", f"add {name}: {_wanted(key.shape)}")
+                covered.add(name)
+        for name in filter(shape.inapplicable(given).__contains__, given):
+            if choice:
+                users = either(each for each, keys in shape.choices.items() if name in keys)
                 cause = f"it would be ignored with {shape.chooser} {choice}"
-                self.refuse((*path, key), cause, f"remove it, or write {shape.chooser}: {users}")
+                self.refuse((*path, name), cause, f"remove it, or write {shape.chooser}: {users}")
+            else:
+                cause = f"it would be ignored without {either(shape.needs[name])}"
+                self.refuse((*path, name), cause, "remove it")
 
     def _refuse_names(self, given: dict[str, Any], shape: type[Model], path: KeyPath) -> None:
         """Only an override may pick the items of a list by name."""

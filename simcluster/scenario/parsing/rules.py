@@ -8,8 +8,9 @@ from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.derived.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
 from simcluster.scenario.derived.rates import nominal_mtbf, unplanned_rate
 from simcluster.scenario.model import (
+    RATE_KEYS,
     SCOPES,
-    Checkpoint,
+    WRITE_KEYS,
     Cluster,
     Job,
     Kind,
@@ -67,7 +68,7 @@ def check_checkpoint_keys(keys: Any, path: KeyPath, reader: Reader) -> None:
         reader.refuse((*path, key), cause, hint)
 
     storage, kind = reader.tree.get("storage"), keys.schedule.kind
-    if keys.mode == "async" and not keys.given & {*Checkpoint.alternatives}:
+    if keys.mode == "async" and not keys.given & {*WRITE_KEYS}:
         cause = "async writes in the background, and nothing says how long that takes"
         refuse("mode", cause, "add size, parameters or write_time")
     if find(storage, ("bandwidth",)) is None:
@@ -251,7 +252,7 @@ def _tier_path(job: Job, tier: LocalTier) -> KeyPath:
 def _refuse_busiest_source(scenario: Scenario, job: Job, reader: Reader) -> None:
     busiest = max(scenario.failures, key=lambda failure: unplanned_rate(scenario, job, failure))
     path, gap = ("failures", busiest.name), 1 / unplanned_rate(scenario, job, busiest)
-    given = [key for key in Renewal.alternatives if find(reader.tree, (*path, key)) is not None]
+    given = [key for key in RATE_KEYS if find(reader.tree, (*path, key)) is not None]
     cause = f"its faults would reach the job every {gap:.3g} s, too often for any checkpoint"
     hint = f"check the figure and its unit, which are for one {busiest.scope}"
     reader.refuse((*path, *given[:1]), cause, hint if given else "check its times and their unit")

@@ -3,52 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from simcluster.errors import InputError
 from simcluster.scenario.model import UNCERTAIN, Scenario
 from simcluster.scenario.model.declaration import bare_value, shape_at
-from simcluster.scenario.model.ranges import Range, read_range
+from simcluster.scenario.model.ranges import Entry, read_range
 from simcluster.scenario.model.tree import KeyPath, Place, Section, find, nested
 from simcluster.scenario.model.values import POSITIVE, Value, write
 from simcluster.scenario.parsing.merging import apply, conflict
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.units import refusal
-
-_INSIDE = 1e-9
-"""How far a draw stays from a limit that the key does not accept, such as a speed of 0."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One entry of `uncertain`."""
-
-    name: str
-    """Its dotted key, which may hold a `*`."""
-    range: Range
-    times: bool
-    """Whether a draw multiplies the values of its keys, and does not replace them."""
-    column: int
-    """Its column of `sets.strata`, which is the same in all the variants of a study."""
-    path: KeyPath = field(compare=False, repr=False)
-    accepts: Value = field(compare=False, repr=False)
-    """What its draws must be."""
-    place: Place = field(compare=False, repr=False)
-
-    def at(self, share: float) -> float:
-        """The quantile of its range, cut off at the limits of what it accepts."""
-        return within(self.accepts, self.range.quantile(share))
-
-    def shown(self, number: float, digits: int = 3) -> str:
-        """A draw in words: `4.5 min`, or `×0.8`."""
-        return "×" * self.times + write(self.accepts.kind, number, digits)
-
-
-def within(value: Value, number: float) -> float:
-    """The nearest number that a key accepts."""
-    low, high = value.low + _INSIDE * value.above_low, value.high - _INSIDE * value.below_high
-    return min(max(number, low), high)
 
 
 def names_in(tree: Section) -> list[str]:

@@ -11,29 +11,17 @@ import sysconfig
 import textwrap
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from simcluster.errors import InputError, Problem
-
-
-@dataclass(frozen=True)
-class Code:
-    """Two with the same text do the same."""
-
-    name: str
-    text: str
-    """Python that defines it: its whole file, or else its own code with all that it reads."""
-    words: frozenset[str] = field(compare=False, repr=False)
-    """The names and the strings in it and in the functions that it calls."""
-    pickled: bytes = field(compare=False, repr=False)
-    """With the values that it reads. Only this process and its workers ever load it."""
+from simcluster.scenario.model import Code
 
 
 def file_text(function: FunctionType) -> str | None:
@@ -68,8 +56,6 @@ def freeze(function: FunctionType, whole_file: str | None) -> Code:
 
 @lru_cache(maxsize=64)
 def _frozen(functions: tuple[FunctionType, ...], text: str) -> Code:
-    import cloudpickle
-
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
             if isinstance(value, CodeType):  # cloudpickle would drop the name of its file.
@@ -157,8 +143,6 @@ def _definition(name: str, value: object) -> str:
 
 
 def _hash_of(value: object) -> str:
-    import cloudpickle
-
     try:
         return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()[:16]
     except (TypeError, pickle.PicklingError):

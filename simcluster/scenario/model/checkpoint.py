@@ -1,0 +1,209 @@
+"""The keys of `checkpoint`: its interval, schedule and tiers."""
+
+# The dicts in these classes are class variables of `Model`.
+# ruff: noqa: RUF012
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, get_args
+
+from simcluster.ledger import TIERS
+from simcluster.scenario.model import limits
+from simcluster.scenario.model.declaration import Listed, Model, Named, key
+from simcluster.scenario.model.delay import Delay
+from simcluster.scenario.model.values import (
+    AMOUNT,
+    BANDWIDTH,
+    CHOICE,
+    DURATION,
+    PART_SHARE,
+    POSITIVE,
+    SHARE,
+    SIZE,
+    TEXT,
+    WORK,
+    YES_OR_NO,
+    count,
+    one_of,
+)
+
+IntervalRule = Literal["young", "daly", "optimal", "never"]
+Interval = float | IntervalRule
+"""Seconds of work, not yet rounded to steps, or the name of a rule."""
+
+INTERVAL = WORK.but(low=limits.SHORTEST_INTERVAL, words=one_of(get_args(IntervalRule)).words)
+
+
+@dataclass(frozen=True)
+class Code:
+    """Two with the same text do the same."""
+
+    name: str
+    text: str
+    """Python that defines it: its whole file, or else its own code with all that it reads."""
+    words: frozenset[str] = field(compare=False, repr=False)
+    """The names and the strings in it and in the functions that it calls."""
+    pickled: bytes = field(compare=False, repr=False)
+    """With the values that it reads. Only this process and its workers ever load it."""
+
+
+class Schedule(Model):
+    """How the checkpoint interval changes during the run."""
+
+    shorthand = chooser = "kind"
+    choices = {
+        "fixed": (),
+        "lazy": ("shape",),
+        "adaptive": ("memory",),
+        "custom": ("name", "parameters"),
+    }
+
+    kind: Literal["fixed", "lazy", "adaptive", "custom", "foresight"] = key(
+        one_of(choices),
+        "lazy lengthens the interval as time passes without a fault; adaptive follows the "
+        "recent gaps between faults; custom is a function of your own.",
+        "fixed",
+    )
+    """No file can ask for `foresight`: it is the ceiling, a job that knows every fault."""
+    shape: float = key(
+        POSITIVE.but(high=1), "The lower it is, the faster the interval grows.", None, unset=1.0
+    )
+    memory: int = key(count(1, limits.MEMORY), "How many gaps count.", None, unset=0)
+    name: str = key(TEXT, "The name of a function under @simcluster.schedule.", None, unset="")
+    parameters: tuple[tuple[str, float], ...] = key(
+        Named(AMOUNT, "parameter", 100),
+        "What the function reads from seen.parameters. A duration arrives in seconds.",
+        {},
+    )
+    code: Code | None = None
+    """That of the function, from when a run starts: see `plugins.with_code`."""
+
+
+class LocalTier(Model):
+    """Quick checkpoints in host memory or on local disk, between the durable ones."""
+
+    listed_first = ("name",)
+
+    interval: Interval = key(INTERVAL, "The work between its checkpoints.", "daly")
+    stall: float = key(DURATION, "The pause for one.", "0 s", better="lower")
+    restore: float = key(
+        DURATION, "Loading one, in place of recovery.restore and the read.", "0 s", better="lower"
+    )
+    replica: Literal["none", "node", "rack"] = key(
+        CHOICE,
+        "Who holds a copy of each node's shard: nobody, the next node, or the next rack.",
+        "none",
+    )
+    name: str | None = key(
+        TEXT,
+        "Names it in results and overrides. Each of several needs one.",
+        None,
+        descriptive=True,
+    )
+    lag: float = key(
+        DURATION, "From the pause until it commits, while the job trains on.", "0 s", better="lower"
+    )
+    corrupt: float = key(
+        SHARE, "The chance that a restore finds it unusable.", "0%", better="lower"
+    )
+    survives_reschedule: bool = key(
+        YES_OR_NO,
+        "If not, it is lost to any stop that takes time to reschedule. The end of an allocation "
+        "always loses it.",
+        "true",
+    )
+
+
+LocalTier.listed = Listed(LocalTier, "tiers", TIERS, "name")
+
+
+WRITE_KEYS = ("size", "parameters", "write_time")
+
+
+class Checkpoint(Model):
+    """When and how a job saves its work."""
+
+    alternatives = (WRITE_KEYS,)
+    needs = {"bytes_per_parameter": ("parameters",)}
+
+    interval: Interval = key(
+        INTERVAL, "The work between checkpoints, or the rule that sets it.", "daly"
+    )
+    mode: Literal["sync", "async"] = key(
+        CHOICE, "Whether the job waits for the write. async needs a size or a write time.", "sync"
+    )
+    stall: Delay = key(
+        Delay, "The pause for each checkpoint, the write aside.", "0 s", better="lower"
+    )
+    write_time: float = key(DURATION, "A fixed time for the write.", "0 s", better="lower")
+    size: float = key(
+        SIZE, "What is written. Needs storage.bandwidth.", None, unset=0.0, better="lower"
+    )
+    parameters = key(POSITIVE, "The model's size, from which the checkpoint's follows.", None)
+    bytes_per_parameter = key(
+        POSITIVE, "Weights and optimizer state together.", "16", better="lower"
+    )
+    restore_size: float = key(
+        SIZE.with_words(auto=None),
+        "What a restore reads, which is more if every replica reads a copy. auto is the size.",
+        "auto",
+        unset=0.0,
+        better="lower",
+    )
+    copy_bandwidth: float = key(
+        BANDWIDTH, "From one GPU to its host. Used by async.", "25 GB/s", better="higher"
+    )
+    drag: float = key(
+        PART_SHARE,
+        "How much a background write slows training. Used by async.",
+        "0%",
+        better="lower",
+    )
+    overlap: Literal["block", "skip"] = key(
+        CHOICE,
+        "What to do when one falls due while the last is being written. Used by async.",
+        "block",
+    )
+    schedule: Schedule = key(Schedule, "How the interval changes during the run.", {})
+    local: tuple[LocalTier, ...] = key(
+        LocalTier,
+        "A tier in host memory or on local disk, or a list of them, fastest first.",
+        None,
+        unset=(),
+    )
+    keep: int = key(
+        count(1, limits.KEEP), "How many durable ones are retained.", "3", better="higher"
+    )
+    corrupt: float = key(
+        SHARE, "The chance that a restore finds a durable one unusable.", "0%", better="lower"
+    )
+    fails: float = key(
+        SHARE,
+        "The chance that a durable one is paid for and commits nothing. It is not tried again.",
+        "0%",
+        better="lower",
+    )
+
+    @property
+    def tiers(self) -> tuple[LocalTier, ...]:
+        """The local tiers, fastest first."""
+        return self.local
+
+    @property
+    def tier_names(self) -> tuple[str, ...]:
+        """Those under which results list the tiers. A lone tier is not listed."""
+        return tuple(str(tier.name) for tier in self.local) if self.local[1:] else ()
+
+    def with_tiers(self, tiers: Iterable[LocalTier]) -> "Checkpoint":
+        """A copy with these local tiers."""
+        return replace(self, local=tuple(tiers))
+
+    def tier_key(self, tier: LocalTier) -> str:
+        """The dotted key of one of its tiers, from `local` on."""
+        return f"local.{tier.name}" if len(self.tiers) > 1 else "local"
+
+    def to_keys(self) -> dict[str, Any]:
+        keys = super().to_keys()
+        keys["local"] = self.local[0] if len(self.local) == 1 else self.local or None
+        del keys["write_time" if self.size else "size"]
+        return keys | ({"restore_size": "auto"} if self.restore_size == self.size else {})

@@ -1,0 +1,189 @@
+"""The whole `Scenario`, with the keys of `serving`, `run` and `uncertain`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from simcluster.errors import InputError, Problem
+from simcluster.scenario.model import limits
+from simcluster.scenario.model.checkpoint import Checkpoint
+from simcluster.scenario.model.cluster import Cluster, Storage
+from simcluster.scenario.model.declaration import REQUIRED, Model, Named, key
+from simcluster.scenario.model.delay import Delay
+from simcluster.scenario.model.job import Job
+from simcluster.scenario.model.ranges import Entry
+from simcluster.scenario.model.recovery import Recovery
+from simcluster.scenario.model.sets import SETS, strata
+from simcluster.scenario.model.sources import Failure, Straggler
+from simcluster.scenario.model.values import (
+    BANDWIDTH,
+    CHOICE,
+    DATE,
+    DURATION,
+    PARTS,
+    POSITIVE,
+    PROSE,
+    RANGE,
+    SIZE,
+    SOME_LONG_TIME,
+    SOME_SHARE,
+    SOME_TIME,
+    TEXT,
+    count,
+)
+
+STUDY_KEYS = {
+    "policies": "Named sets of overrides, compared on the same faults. The first is the baseline.",
+    "sweep": "Keys, each with a list or range of values. Every policy runs at every combination.",
+}
+"""These two hold other keys, so they have a reader of their own."""
+UNCERTAIN = "uncertain"
+SHARED_SECTIONS = ("checkpoint", "recovery")
+"""A job's own section overrides the top-level one of the same name."""
+TRAINING_SECTIONS = ("job", "jobs", "stragglers", "storage", *SHARED_SECTIONS)
+HEADING_KEYS = ("name", "description")
+"""All the variants of a study share these."""
+
+
+class Serving(Model):
+    """Inference replicas, and how their requests fail over."""
+
+    gpus_per_replica: int = key(PARTS, "The GPUs that serve one copy of the model.")
+    need: int = key(
+        PARTS.with_words(auto=None),
+        "The replicas that must be up. auto is all but one.",
+        "auto",
+        unset=REQUIRED,
+    )
+    requests_per_replica: int = key(count(0, 10**9), "Requests in flight.", "32")
+    repair: Delay = key(Delay, "How long a fault keeps a replica down.", "30 min", better="lower")
+    standby: Literal["hot", "warm", "cold"] = key(
+        CHOICE,
+        "A request that fails over has its cache ready, moves it, or computes it again.",
+        "warm",
+    )
+    context: int = key(count(1, 10**9), "The tokens in a request's context.", "131072")
+    placement: Literal["packed", "spread"] = key(
+        CHOICE,
+        "Whether one replica's nodes lie in as few racks as they can, or in as many.",
+        "packed",
+    )
+    cache_per_token: float = key(SIZE, "The key-value cache of one token.", "330 kB")
+    fabric_bandwidth: float = key(BANDWIDTH, "How fast a cache moves.", "900 GB/s")
+    prefill_rate: float = key(
+        POSITIVE, "The tokens a second at which a cache is computed.", "10000"
+    )
+    failover_lag: float = key(DURATION, "The time to redirect a request.", "50 ms")
+
+
+class Run(Model):
+    """How long, and how many times, to simulate."""
+
+    horizon: float = key(
+        SOME_LONG_TIME.with_words(auto=None),
+        "When the run ends. auto needs every job to have work: it is the last start plus 100 "
+        "times the longest work, or the end of a replayed log if that is sooner.",
+        "auto",
+        unset=REQUIRED,
+    )
+    replications: int = key(count(1, limits.REPLICATIONS), "How many runs to simulate.", "1000")
+    seed: int = key(count(0, limits.SEED), "The same seed draws the same faults.", "0")
+    traces: int = key(count(0, limits.TRACES), "How many are traced in full.", "1")
+    precision: float | None = key(
+        SOME_SHARE, "Adds replications until every 95% half-width is under this.", None
+    )
+    budget: float | None = key(SOME_TIME, "Stops the study after this much real time.", None)
+    begins: str | None = key(
+        DATE, "When the run begins, so that finish times are dates.", None, descriptive=True
+    )
+
+
+class Scenario(Model):
+    """One cluster, its sources in order of name, and its jobs or else its `serving`.
+
+    With policies or a sweep this is the base case, and `variants` lists the rest.
+    """
+
+    listed_first = (
+        *("name", "description", "cluster", "job", "jobs", "serving", "failures", "stragglers"),
+        *("checkpoint", "storage", "recovery"),
+    )
+
+    name: str = key(
+        TEXT,
+        "Names the results. Without it, the file's name.",
+        None,
+        unset=REQUIRED,
+        descriptive=True,
+    )
+    cluster: Cluster = key(Cluster, "The GPUs, and how they are packed.")
+    run: Run = key(Run, "How long, and how many times, to simulate.", {}, unset=REQUIRED)
+    job = key(Job, "The one job, which is named job.", None)
+    jobs: tuple[Job, ...] = key(
+        Named(Job, "job", limits.JOBS),
+        "Several jobs, which take consecutive nodes in the order listed.",
+        None,
+        unset=(),
+    )
+    failures: tuple[Failure, ...] = key(
+        Named(Failure, "failure source", limits.SOURCES),
+        "Sources of faults, which interrupt the jobs that they touch.",
+        {},
+    )
+    stragglers: tuple[Straggler, ...] = key(
+        Named(Straggler, "straggler", limits.SOURCES),
+        "Sources of slowdowns. A job keeps the pace of its slowest part.",
+        {},
+    )
+    checkpoint = key(Checkpoint, "When and how jobs save their work.", {})
+    storage: Storage = key(Storage, "The store that checkpoints are written to.", {})
+    recovery = key(Recovery, "What follows a fault. A time left out beside others is 0.", {})
+    serving: Serving | None = key(Serving, "Inference replicas, in place of a job.", None)
+    description: str | None = key(PROSE, "What the scenario is for.", None, descriptive=True)
+    uncertain: "Uncertainty | None" = key(
+        Named(RANGE, "key", limits.UNCERTAIN),
+        "Keys whose values are not known exactly, each with a range. A replication draws one "
+        "value of each.",
+        None,
+    )
+    document: Any = field(default=None, compare=False, repr=False)
+    """The settings that this was built from, which overrides start from."""
+
+    @property
+    def sources(self) -> tuple[Failure | Straggler, ...]:
+        """The failures, then the stragglers."""
+        return (*self.failures, *self.stragglers)
+
+    def to_keys(self) -> dict[str, Any]:
+        keys = super().to_keys()
+        del keys[UNCERTAIN]  # Like the policies, it is taken from the settings as written.
+        for section in ("jobs", "failures", "stragglers"):
+            keys[section] = {entry.name: entry for entry in keys[section]} or None
+        return keys | ({"storage": None} if self.serving else {})
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """A scenario's `uncertain` section: the inputs that each replication draws from a range."""
+
+    entries: tuple[Entry, ...]
+    central: Scenario
+    """The scenario at its own values, without the keys that affect no replication."""
+    extremes: tuple[Scenario, ...] = ()
+    """The scenarios with all draws low and all high. They tell different ranges apart."""
+    recipe: Any = field(default=None, compare=False, repr=False)
+    """The settings from which `parsing.drawing` builds the scenario of each sample."""
+
+    def draws(self, seed: int) -> dict[str, list[float]]:
+        """Return each entry's value or factor in every Latin hypercube sample, by its name."""
+        return {e.name: list(map(e.at, strata(seed, e.name, e.column))) for e in self.entries}
+
+    def draws_in(self, seed: int, number: int) -> list[float]:
+        """Return each entry's value or factor in the sample that replication `number` takes."""
+        return [e.at(strata(seed, e.name, e.column)[number % SETS]) for e in self.entries]
+
+    def blamed(self, problems: Iterable[Problem], draws: Sequence[float]) -> InputError:
+        """Return an error with these problems, each naming the drawn values that caused it."""
+        pairs = zip(self.entries, draws, strict=True)
+        drew = ", ".join(f"{entry.name} = {entry.shown(draw)}" for entry, draw in pairs)
+        return InputError(*(replace(p, cause=f"{p.cause} (having drawn {drew})") for p in problems))
