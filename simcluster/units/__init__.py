@@ -1,4 +1,4 @@
-"""Values as people type them, to seconds, bytes and shares of 1, and back."""
+"""Parse values as people type them into seconds, bytes and shares of 1, and format them back."""
 
 from simcluster.units.data import parse_bandwidth, parse_size
 from simcluster.units.formats import format_bandwidth, format_duration, format_size

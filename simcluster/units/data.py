@@ -1,4 +1,4 @@
-"""Sizes and bandwidths."""
+"""Parse sizes and bandwidths."""
 
 import re
 from fractions import Fraction
@@ -16,7 +16,7 @@ _BANDWIDTH = re.compile(
 
 
 def parse_size(value: object) -> float:
-    """Bytes, from `6.48 TB` or `512 GiB` in any letter case."""
+    """Return the bytes in a size such as `6.48 TB` or `512 GiB`, in any letter case."""
     match = _match(_SIZE, value, "a size", "write one such as 6.48 TB or 512 GiB")
     if match is None:
         return 0.0
@@ -30,7 +30,7 @@ def parse_size(value: object) -> float:
 
 
 def parse_bandwidth(value: object) -> float:
-    """Bytes a second, from `500 GB/s`, or from bits as in `400 Gb/s` and `400 Gbps`."""
+    """Return the bytes a second in a bandwidth such as `500 GB/s`, `400 Gb/s` or `400 Gbps`."""
     match = _match(_BANDWIDTH, value, "a bandwidth", "write one such as 500 GB/s or 400 Gb/s")
     if match is None:
         return 0.0
@@ -48,7 +48,7 @@ def parse_bandwidth(value: object) -> float:
 
 
 def _match(pattern: re.Pattern[str], value: object, kind: str, hint: str) -> re.Match[str] | None:
-    """None for a bare 0, which needs no unit."""
+    """Return the match of a size or bandwidth, or None for a bare 0, which needs no unit."""
     text = tidy(value, kind, hint)
     refuse_negative(text)
     if re.fullmatch(NUMERAL, text):

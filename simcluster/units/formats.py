@@ -1,4 +1,4 @@
-"""Quantities for people to read. The parsers read every finite one back."""
+"""Format quantities for people to read, as text that the parsers accept again."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ _SIZE_UNITS = (("EB", 1e18), ("PB", 1e15), ("TB", 1e12), ("GB", 1e9), ("MB", 1e6
 
 
 def format_duration(seconds: float, digits: int = 3) -> str:
-    """`19 min`, to `digits` significant digits. Infinity is `never`."""
+    """Return a duration as text, such as `19 min`, to `digits` significant digits or `never`."""
     if not math.isfinite(seconds):
         return "never" if math.isinf(seconds) else "n/a"
     for name, unit in _TIME_UNITS:
@@ -23,19 +23,19 @@ def format_duration(seconds: float, digits: int = 3) -> str:
 
 
 def format_size(size: float, digits: int = 3) -> str:
-    """`6.48 TB`, in powers of ten."""
+    """Return a size as text in decimal units, such as `6.48 TB`."""
     if not math.isfinite(size):
         return "unlimited" if math.isinf(size) else "n/a"
     return _scaled(size, _SIZE_UNITS, digits) or f"{_plain(size, digits)} bytes"
 
 
 def format_bandwidth(bandwidth: float, digits: int = 3) -> str:
-    """`500 GB/s`, in bytes a second."""
+    """Return a bandwidth as text in bytes a second, such as `500 GB/s`."""
     return format_size(bandwidth, digits) + ("/s" if math.isfinite(bandwidth) else "")
 
 
 def format_in(value: float, units: Mapping[str, float], digits: int = 3) -> str:
-    """A value in the largest of some units that it fills, or else the smallest: `13,300 h`."""
+    """Return a value as text in the largest of `units` that it fills, such as `13,300 h`."""
     ordered = tuple(sorted(units.items(), key=lambda unit: -unit[1]))
     name, size = ordered[-1]
     return (_scaled(value, ordered, digits) or f"{_plain(value / size, digits)} {name}").rstrip()

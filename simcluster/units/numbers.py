@@ -1,4 +1,4 @@
-"""Numbers, counts and shares. Arithmetic is exact until the last step, so 70% is 0.7."""
+"""Parse numbers, counts and shares. Arithmetic is exact until the last step, so 70% is 0.7."""
 
 import re
 from fractions import Fraction
@@ -6,7 +6,7 @@ from fractions import Fraction
 from simcluster.units.text import quoted, refusal, tidy
 
 NUMERAL = r"(?:[0-9]+(?:[.,_' ][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
-"""Digits with any separators; `read_numeral` decides whether they make sense."""
+"""Pattern for digits with any separators. `read_numeral` decides whether they make sense."""
 
 _WHOLE = r"[0-9]*|[0-9]+(?:_[0-9]+)+|[1-9][0-9]{0,2}(?:[ '][0-9]{3})+"
 _COMMA_GROUPS = r"[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
@@ -40,7 +40,7 @@ def read_numeral(numeral: str) -> Fraction:
 
 
 def to_float(exact: Fraction, value: object) -> float:
-    """Refuses what is too large or small to compute with, so that no product overflows."""
+    """Return a float. Raises `InputError` if it is too large or small to compute with."""
     if abs(exact) > _LARGEST:
         raise refusal(f"{quoted(value)} is too large", "check its exponent")
     if 0 < abs(exact) * _LARGEST < 1:
@@ -62,12 +62,12 @@ def exact_number(value: object, kind: str, hint: str) -> Fraction:
 
 
 def parse_number(value: object) -> float:
-    """`100000`, `1e5`, `100,000`, `100 000`, `405B`, `16k`, or `1,5` for 1.5."""
+    """Return the number in text such as `1e5`, `100,000`, `100 000`, `405B`, `16k` or `1,5`."""
     return to_float(exact_number(value, "a number", "write one such as 1.5, 1e5 or 405B"), value)
 
 
 def parse_count(value: object) -> int:
-    """A whole number of 0 or more, spelt as for `parse_number`."""
+    """Return a whole number of 0 or more, written in any form that `parse_number` accepts."""
     hint = "write one such as 16384, 16,384 or 16k"
     text = tidy(value, "a whole number", hint)
     refuse_negative(text)
@@ -84,7 +84,7 @@ def parse_count(value: object) -> int:
 
 
 def exact_share(text: str, kind: str, hint: str) -> Fraction:
-    """A plain number or a percentage, of any size."""
+    """Return a plain number or a percentage as an exact fraction, which may exceed 1."""
     refuse_negative(text)
     match = re.fullmatch(rf"\+?({NUMERAL}) ?(%|percent)?", text, re.IGNORECASE)
     if not match:
@@ -93,7 +93,7 @@ def exact_share(text: str, kind: str, hint: str) -> Fraction:
 
 
 def parse_share(value: object) -> float:
-    """`0.7` or `70%`, from 0 to 1."""
+    """Return a share from 0 to 1, written as `0.7` or `70%`."""
     hint = "write one such as 70% or 0.7"
     text = tidy(value, "a share", hint)
     share = exact_share(text, "a share", hint)

@@ -1,4 +1,4 @@
-"""A user's text on its way into a parser, and on its way back out in a message."""
+"""Clean a user's text for parsing, and quote it safely in messages."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -16,12 +16,12 @@ def refusal(cause: str, hint: str = "", code: str = "") -> InputError:
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelt out, so that a terminal cannot obey them."""
+    """Return the text with control characters escaped, so that a terminal cannot act on them."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def quoted(value: object) -> str:
-    """A value as a message shows it: short, on one line and harmless."""
+    """Return a value as a message shows it: quoted, shortened, control characters escaped."""
     if value is None:
         return "an empty value"
     if isinstance(value, Mapping):
@@ -30,14 +30,18 @@ def quoted(value: object) -> str:
         return "a list"
     if isinstance(value, int) and abs(value) >= 10**_LONGEST_QUOTE:
         return "a huge number"
-    text = str(value)
-    if len(text) > _LONGEST_QUOTE:
-        text = text[: _LONGEST_QUOTE - 1] + "…"
-    return f"'{printable(text)}'"
+    return f"'{printable(shortened(str(value), _LONGEST_QUOTE))}'"
+
+
+def shortened(text: str, most: int) -> str:
+    """Return the text in at most `most` characters, cut between words unless it is one word."""
+    if len(text) <= most:
+        return text
+    return (text[:most].rpartition(" ")[0] or text[: most - 1]) + "…"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    """`1 fault` or `1,024 faults`."""
+    """Return a count with its noun, such as `1 fault` or `1,024 faults`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
@@ -47,14 +51,14 @@ def either(choices: Iterable[str]) -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The known word that this was most likely meant to be, if any is close."""
+    """Return the known word closest in spelling to `word`, or None if none is close."""
     spellings = {name.lower(): name for name in known}
     close = get_close_matches(word.lower()[:LONGEST_VALUE], spellings, 1, cutoff)
     return spellings[close[0]] if close else None
 
 
 def tidy(value: object, kind: str, hint: str) -> str:
-    """A scalar as text, with one plain space wherever it had any kind of spacing."""
+    """Return a scalar as text, with runs of whitespace and typographic signs normalised."""
     if isinstance(value, bool) or not isinstance(value, str | Number):
         raise refusal(f"{quoted(value)} is not {kind}", hint)
     huge = isinstance(value, int) and abs(value) >= 10**LONGEST_VALUE

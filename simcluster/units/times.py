@@ -1,4 +1,4 @@
-"""Durations and rates."""
+"""Parse durations and rates."""
 
 import re
 from fractions import Fraction
@@ -24,7 +24,7 @@ _SPELLINGS: dict[str, Fraction | int] = {
     "y yr yrs year years": YEAR,
 }
 _UNITS = {name: seconds for names, seconds in _SPELLINGS.items() for name in names.split()}
-_CURE = "write one such as 90 s, 30 min, 1.5 h or 54 d"
+_HINT = "write one such as 90 s, 30 min, 1.5 h or 54 d"
 _TERM = re.compile(rf"({NUMERAL}) ?([kK] ?(?=[A-Za-z]))?([A-Za-z]+)\.?(?:,? (?:and )?(?=[0-9]))?")
 _CLOCK = re.compile(r"(?:([0-9]+)-)?([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 _RATE = re.compile(r"(.+?) ?(?:faults? ?|failures? ?)?(?:/| per ) ?(.+)", re.IGNORECASE)
@@ -32,12 +32,15 @@ _PART_PREFIX = re.compile(r"(?:gpu|node|rack|switch|part)[- ]", re.IGNORECASE)
 
 
 def parse_duration(value: object, *, long: bool = False) -> float:
-    """Seconds. Where the duration is `long`, as an MTBF is, `6 m` could be months: refused."""
-    return to_float(_exact_duration(tidy(value, "a duration", _CURE), long), value)
+    """Return the seconds in a duration such as `90 s` or `1 h 30 min`.
+
+    With `long`, as for an MTBF, `6 m` is refused because it could mean months.
+    """
+    return to_float(_exact_duration(tidy(value, "a duration", _HINT), long), value)
 
 
 def parse_rate(value: object) -> float:
-    """Events a second, from `9% / y` or `6.5 / 1000 d`."""
+    """Return the events a second in a rate such as `9% / y` or `6.5 / 1000 d`."""
     hint = "write one such as 9% / y or 6.5 / 1000 d"
     match = _RATE.fullmatch(tidy(value, "a rate", hint))
     if not match:
@@ -78,7 +81,7 @@ def _sum_of_terms(text: str, long: bool) -> Fraction:
     while previous is None or position < len(text):
         term = _TERM.match(text, position)
         if not term:
-            raise refusal(f"{quoted(text)} is not a duration", _CURE)
+            raise refusal(f"{quoted(text)} is not a duration", _HINT)
         numeral, thousands, name = term[1], term[2], term[3].lower()
         if name not in _UNITS:
             raise refusal(

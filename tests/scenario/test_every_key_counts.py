@@ -133,6 +133,7 @@ def changes_a_result(key, paths):
 KEYS = paths_by_key()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "paths"), KEYS, ids=[dotted(paths[0]) for _, paths in KEYS])
 def test_a_key_changes_a_result_unless_it_is_descriptive(key, paths):
     assert next(moves(key, paths), None), "every_key.yaml has no scenario in which it can move"

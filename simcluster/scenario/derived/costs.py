@@ -1,4 +1,4 @@
-"""The seconds that a job's checkpoints and restores take when nothing else gets in the way."""
+"""Durations of a job's checkpoints and restores, in seconds, when it has the storage to itself."""
 
 import math
 
@@ -6,7 +6,10 @@ from simcluster.scenario.model import Cluster, Job, Storage
 
 
 def pause_time(job: Job, cluster: Cluster) -> float:
-    """The mean pause before the write starts. A sync job then stays paused for the write too."""
+    """Return the mean pause before a checkpoint's write starts, in seconds.
+
+    A synchronous job then stays paused for the write too.
+    """
     checkpoint, stall = job.checkpoint, job.checkpoint.stall.mean
     if checkpoint.mode == "sync":
         return stall
@@ -15,20 +18,23 @@ def pause_time(job: Job, cluster: Cluster) -> float:
 
 
 def write_time(job: Job, storage: Storage) -> float:
-    """A checkpoint's write, with the storage to itself."""
+    """Return the seconds that a checkpoint takes to write when no other job uses the storage."""
     if not job.checkpoint.size:
         return job.checkpoint.write_time
     return _transfer_time(job.checkpoint.size, job, storage.bandwidth, storage)
 
 
 def read_time(job: Job, storage: Storage) -> float:
-    """A restore's read, with the storage to itself."""
+    """Return the seconds that a checkpoint takes to read when no other job uses the storage."""
     pool = storage.read_bandwidth or storage.bandwidth
     return _transfer_time(job.checkpoint.restore_size, job, pool, storage)
 
 
 def checkpoint_cost(job: Job, cluster: Cluster, storage: Storage) -> float:
-    """δ, the training time lost to a checkpoint: its pause, and its write or that write's drag."""
+    """Return the training time lost to one durable checkpoint, Daly's δ, in seconds.
+
+    That is its pause, plus the write if it is synchronous or the write's drag if it is not.
+    """
     slowed_by = 1.0 if job.checkpoint.mode == "sync" else job.checkpoint.drag
     return pause_time(job, cluster) + slowed_by * write_time(job, storage)
 

@@ -19,7 +19,7 @@ from simcluster.scenario.model import Delay, Failure, Job, Observed, Renewal, Sc
 
 Rates = NDArray[np.float64]
 _ITERATIONS = 1000
-"""Enough for a job that is down 98% of the time. Any more cannot be told from always."""
+"""Limit on fixed-point iterations. It suffices for a job that is down 98% of the time."""
 
 
 def interruption_count(failure: Failure) -> Observed | None:
@@ -64,7 +64,7 @@ def dead_times(scenario: Scenario) -> dict[str, float]:
 
 
 class _Downtime:
-    """How long one job absorbs faults after an interruption by each of a scenario's sources."""
+    """Model of how long one job absorbs further faults after each source interrupts it."""
 
     def __init__(self, scenario: Scenario, job: Job) -> None:
         self._job, self._read = job, read_time(job, scenario.storage)

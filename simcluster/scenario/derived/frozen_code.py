@@ -1,4 +1,4 @@
-"""A user's function as it is at one moment: its text, for keys and results, and a copy to run."""
+"""Snapshot a user's schedule function: its source text, and a pickled copy for workers."""
 
 import hashlib
 import inspect
@@ -25,13 +25,13 @@ from simcluster.scenario.model import Code
 
 
 def file_text(function: FunctionType) -> str | None:
-    """The text of the file that a function is in. None in a notebook or at a prompt."""
+    """Return the source of the file that defines a function, or None in a notebook."""
     path = Path(function.__code__.co_filename)
     return decode_source(path.read_bytes()) if path.suffix == ".py" and path.is_file() else None
 
 
 def freeze(function: FunctionType, whole_file: str | None) -> Code:
-    """The function with the values that it reads now."""
+    """Return a snapshot of a function, with the current values of everything that it reads."""
     functions, lines = [function], dict[str, None]()
     for each in functions:
         for name, value in _values_read(each):
@@ -82,12 +82,12 @@ def _frozen(functions: tuple[FunctionType, ...], text: str) -> Code:
 
 
 def _plain(value: Any) -> Any:
-    """The function itself, if Numba has wrapped it."""
+    """Return the Python function inside a Numba dispatcher, or any other value unchanged."""
     return value.py_func if type(value).__module__.startswith("numba.core.registry") else value
 
 
 def _held_in(value: object) -> Iterator[object]:
-    """The value or, of a collection, all that it holds."""
+    """Yield the items of a nested collection, or the value itself if it is no collection."""
     if isinstance(value, dict | list | tuple):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _held_in(each)
@@ -96,7 +96,7 @@ def _held_in(value: object) -> Iterator[object]:
 
 
 def _is_users(value: object, schedule: FunctionType) -> bool:
-    """Whether it is a function of the user's own, and not one of a library's."""
+    """Return whether a value is a function that the user wrote, as opposed to a library's."""
     if not isinstance(value, FunctionType):
         return False
     home = value.__code__.co_filename
@@ -105,7 +105,7 @@ def _is_users(value: object, schedule: FunctionType) -> bool:
 
 
 def _values_read(function: FunctionType) -> Iterator[tuple[str, object]]:
-    """Its globals, its closure, its defaults, and what it takes from modules."""
+    """Yield the name and value of each global, closure cell and default that a function reads."""
     code = function.__code__
     words = sorted(_words(code))
     values = {word: function.__globals__[word] for word in words if word in function.__globals__}
@@ -127,7 +127,7 @@ def _words(code: CodeType) -> frozenset[str]:
 
 
 def _definition(name: str, value: object) -> str:
-    """A line of Python that gives the name this value, or else a comment that stands for it."""
+    """Return a line of Python that binds the name to this value, or a comment if none can."""
     if isinstance(value, ModuleType):
         return f"import {value.__name__} as {name}".removesuffix(f" as {value.__name__}")
     if inspect.isroutine(value) and getattr(value, "__module__", None) and "." not in name:

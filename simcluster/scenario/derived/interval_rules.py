@@ -1,4 +1,4 @@
-"""What `interval: young`, `daly` and `optimal` mean, on plain numbers in seconds.
+"""The formulas behind `interval: young`, `daly` and `optimal`, on plain numbers in seconds.
 
 `delta` is the training time that one checkpoint costs, and `mtbf` is the job's.
 """
@@ -7,12 +7,15 @@ import math
 
 
 def young_interval(delta: float, mtbf: float) -> float:
-    """Young's first-order estimate of the best interval."""
+    """Return Young's first-order estimate of the best checkpoint interval, √(2δM)."""
     return math.sqrt(2 * delta * mtbf)
 
 
 def daly_interval(delta: float, mtbf: float) -> float:
-    """Daly's higher-order estimate. The kernel compiles this, so it calls `math` alone."""
+    """Return Daly's higher-order estimate of the best checkpoint interval.
+
+    The kernel compiles this function, so it may call only `math`.
+    """
     if delta >= 2 * mtbf:
         return mtbf
     ratio = delta / (2 * mtbf)
@@ -20,7 +23,10 @@ def daly_interval(delta: float, mtbf: float) -> float:
 
 
 def mtbf_for_daly_interval(delta: float, interval: float) -> float:
-    """The inverse of `daly_interval`, whose first branch is a quadratic in √(δ/2M)."""
+    """Return the job MTBF for which Daly's formula gives this interval.
+
+    The formula's first branch is a quadratic in √(δ/2M).
+    """
     if delta == 0 or interval == math.inf:
         return math.inf
     excess = 9 * interval / delta
@@ -29,7 +35,10 @@ def mtbf_for_daly_interval(delta: float, interval: float) -> float:
 
 
 def optimal_interval(delta: float, mtbf: float) -> float:
-    """The interval at which `exact_goodput` peaks: M(1 − e^−y), where y − 1 + e^−y = δ/M."""
+    """Return the checkpoint interval that maximizes goodput under exponential faults.
+
+    It is M(1 − e^−y), where y − 1 + e^−y = δ/M.
+    """
     ratio = delta / mtbf
     if ratio < 1e-7:  # Daly's series is then good to the last digit, and the equation is not.
         return daly_interval(delta, mtbf)

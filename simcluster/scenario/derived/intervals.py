@@ -1,4 +1,4 @@
-"""A job's checkpoint intervals in seconds, with names looked up and steps respected."""
+"""Resolve a job's checkpoint intervals to seconds: apply named rules, and round to whole steps."""
 
 import math
 from collections.abc import Iterable
@@ -23,38 +23,38 @@ NAMED_INTERVALS = {
 
 @dataclass(frozen=True)
 class Intervals:
-    """In seconds of work. Infinite is `never`."""
+    """A job's checkpoint intervals, in seconds of work. Infinity means never."""
 
     durable: float
     tiers: tuple[float, ...]
-    """Of the local tiers. Each finite one is a multiple of those before it, as is `durable`."""
+    """Interval of each local tier. Each finite interval is a multiple of the faster ones."""
     first_cost: float
-    """δ of the checkpoints that come every `first`."""
+    """Training time lost to one checkpoint of the tier that saves most often."""
     shortest: float
-    """The floor of a durable interval that a rule chooses: a step, and an async job's write."""
+    """Shortest durable interval that a rule may choose: one step, or one background write."""
 
     @property
     def local(self) -> float | None:
-        """That of the fastest local tier. None without one."""
+        """Interval of the fastest local tier, or None if the job has no local tier."""
         return self.tiers[0] if self.tiers else None
 
     @property
     def first(self) -> float:
-        """The work from one checkpoint of any tier to the next. A schedule changes this."""
+        """Work between consecutive checkpoints of any tier. A schedule varies this interval."""
         return min((*self.tiers, self.durable))
 
     @property
     def implied_mtbf(self) -> float:
-        """The M for which Daly's interval is `first`."""
+        """Job MTBF for which Daly's formula would give the shortest of these intervals."""
         return interval_rules.mtbf_for_daly_interval(self.first_cost, self.first)
 
     def unit(self, job: Job, tier: int | None = None) -> float | None:
-        """What the interval of a local tier, or else the durable one, is a multiple of."""
+        """Return the time that a tier's interval must be a multiple of. No `tier` means durable."""
         return _unit(job, self.tiers[:tier])
 
 
 def intervals(scenario: Scenario, job: Job) -> Intervals:
-    """The intervals that a job keeps. Raises `InputError` if one cannot be worked out."""
+    """Return a job's checkpoint intervals. Raises `InputError` if one cannot be worked out."""
     checkpoint, delta = job.checkpoint, checkpoint_cost(job, scenario.cluster, scenario.storage)
     lag = write_time(job, scenario.storage) if checkpoint.mode == "async" else 0.0
     tiers: list[float] = []
@@ -96,12 +96,12 @@ def _durable_rate(scenario: Scenario, job: Job, delta: float) -> float:
 
 
 def shortest_for(lag: float, unit: float | None) -> float:
-    """The shortest interval, in whole `unit`s, within which a checkpoint with this lag commits."""
+    """Return the shortest interval, in whole `unit`s, that lets a checkpoint commit after `lag`."""
     return _at_least(max(lag, SHORTEST_INTERVAL), unit)
 
 
 def with_intervals_fixed(scenario: Scenario) -> Scenario:
-    """The scenario with named intervals in seconds, so that other changes do not move them."""
+    """Return the scenario with rules such as `daly` resolved to seconds, so that they stay put."""
 
     def fixed(job: Job) -> Job:
         chosen, checkpoint = intervals(scenario, job), job.checkpoint
@@ -113,7 +113,7 @@ def with_intervals_fixed(scenario: Scenario) -> Scenario:
 
 
 def _restore_rate(scenario: Scenario, job: Job, number: int) -> float:
-    """Faults a second after which the job restores from the local tier with this number."""
+    """Return the faults a second after which the job restores from local tier `number`."""
     if number:
         return fallback_rate(scenario, job, number) - fallback_rate(scenario, job, number + 1)
     fastest = job.checkpoint.tiers[:1]

@@ -1,4 +1,4 @@
-"""Which rungs a job tries after a source's fault, with every delay settled."""
+"""Resolve a recovery ladder: the rungs that a job tries after a fault, with all their delays."""
 
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,8 @@ _PLAIN = (Rung("recovery"),)
 
 @dataclass(frozen=True)
 class Attempt:
+    """One rung of a recovery ladder, with its delays resolved for one job and one source."""
+
     name: str
     detection: Delay
     reschedule: Delay
@@ -18,31 +20,51 @@ class Attempt:
     success: float
     requeue: bool
     repeats: bool = False
-    """Whether it stands for every further try of a last rung that can fail."""
+    """Whether this entry stands for all the retries of a last rung that can fail."""
 
     @property
     def reschedules(self) -> bool:
-        """Whether the job is given its nodes anew, and so loses memory that goes with them."""
+        """Whether the job gets its nodes anew on this rung, and so may lose their host memory."""
         return self.requeue or self.reschedule.mean > 0
 
     @property
     def tries(self) -> float:
-        """How often it is tried on average, once it is reached."""
+        """Mean number of times that this rung is tried, once a recovery reaches it."""
         return 1 / max(self.success, LAST_SUCCESS) if self.repeats else 1.0
 
 
 def attempts(job: Job, failure: Failure) -> tuple[Attempt, ...]:
-    """The rungs that handle this source's kind, in order. Plain recovery is one rung."""
+    """Return the rungs that a job tries after this source's fault, in order.
+
+    A recovery without a ladder is one rung.
+    """
     return _attempts(job, failure.recovery, failure.kind)
 
 
+def recovery_time(job: Job, failure: Failure, restore: float | None = None) -> float:
+    """Return the mean time from a fault to training again, if nodes are at hand.
+
+    `restore` replaces each rung's own restore time, as a local tier's does.
+    """
+    time, reached = 0.0, 1.0
+    for rung in attempts(job, failure):
+        down = max(rung.detection.mean + rung.reschedule.mean, 0 if time else failure.outage.mean)
+        loading = rung.restore.mean if restore is None else restore
+        time += reached * rung.tries * (down + rung.restart.mean + loading)
+        reached *= 1 - rung.success
+    return time
+
+
 def eviction_attempts(job: Job) -> tuple[Attempt, ...]:
-    """Swapping out a slow part takes what swapping out a broken one does."""
+    """Return the rungs for evicting a slow part, which are those for a hardware fault."""
     return _attempts(job, Recovery(), "hardware")
 
 
 def requeue_attempt(job: Job) -> Attempt:
-    """How a job comes back after its time limit: as by the rung that most resembles a launch."""
+    """Return the rung by which a job restarts after its allocation's time limit.
+
+    It is the one most like a fresh launch, with no detection or reschedule, and it always succeeds.
+    """
     rungs = job.recovery.ladder or _PLAIN
     rung = max(rungs, key=lambda rung: (rung.requeue, "hardware" in rung.handles))
     attempt = _attempt(job, Recovery(), rung, Delay())

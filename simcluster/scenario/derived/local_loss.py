@@ -1,4 +1,4 @@
-"""How often a job loses its local checkpoints, and so needs a slower tier.
+"""Estimate how often a job loses its local checkpoints and falls back to a slower tier.
 
 One fault can do it, by destroying a shard with its copy, by a reschedule, or by finding the
 checkpoint corrupt. So can two that it would survive alone, if they hit a shard's two holders before
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import product, takewhile
 
-from simcluster.scenario.derived.ladder import Attempt, attempts
+from simcluster.scenario.derived.ladder import Attempt, attempts, recovery_time
 from simcluster.scenario.derived.rates import copy_stride, source_rate, tier_survives, unsaved_rate
 from simcluster.scenario.derived.rollbacks import rollback_rates
 from simcluster.scenario.derived.shortage import rack_changes, shortage
@@ -29,7 +29,9 @@ from simcluster.scenario.model import (
 
 
 def fallback_rate(scenario: Scenario, job: Job, count: int | None = None) -> float:
-    """Faults a second that roll the job back past its local tiers, or the first `count` of them.
+    """Return the faults a second that roll a job back past its first `count` local tiers.
+
+    Without `count` it is all of them, so this is the rate of rollbacks to a durable checkpoint.
 
     Pairs of faults count for the most dependable of those tiers alone.
     """
@@ -48,7 +50,7 @@ def fallback_rate(scenario: Scenario, job: Job, count: int | None = None) -> flo
 def chance_lost(
     scenario: Scenario, job: Job, tiers: Sequence[LocalTier], failure: Failure
 ) -> float:
-    """The chance that none of these tiers can be restored from after one fault of this source."""
+    """Return the chance that one fault of this source leaves none of these tiers usable."""
     if not (left := [tier for tier in tiers if tier_survives(scenario, tier, failure)]):
         return 1.0
     rungs = attempts(job, failure)
@@ -65,12 +67,12 @@ def _chance_to_reach(earlier: Iterable[Attempt]) -> float:
 
 
 def _by_pairs(scenario: Scenario, job: Job, tier: LocalTier, rates: dict[Failure, float]) -> float:
-    """The rate at which a tier is lost to faults that it would survive one at a time."""
+    """Return the rate at which a tier is lost to pairs of faults that it survives singly."""
     survived = {f: rate for f, rate in rates.items() if tier_survives(scenario, tier, f)}
     if not (total := sum(survived.values())):
         return 0.0
     stride = copy_stride(scenario.cluster.nodes_per_rack, tier)
-    exposed = sum(rate * _time_exposed(job, tier, f) for f, rate in survived.items()) / total
+    exposed = sum(r * recovery_time(job, f, tier.restore) for f, r in survived.items()) / total
     wiping = {failure: rate for failure, rate in survived.items() if failure.kind == "hardware"}
     together = (_together(scenario, job, stride, f, r, exposed) for f, r in wiping.items() if r)
     rest = _by_chance(scenario, job, wiping, total, exposed)
@@ -81,20 +83,10 @@ def _by_pairs(scenario: Scenario, job: Job, tier: LocalTier, rates: dict[Failure
     return min(rest + sum(together), total)
 
 
-def _time_exposed(job: Job, tier: LocalTier, failure: Failure) -> float:
-    """The mean time from a fault to the end of a restore from this tier."""
-    time, reached = 0.0, 1.0
-    for rung in attempts(job, failure):
-        down = max(rung.detection.mean + rung.reschedule.mean, 0 if time else failure.outage.mean)
-        time += reached * rung.tries * (down + rung.restart.mean + tier.restore)
-        reached *= 1 - rung.success
-    return time
-
-
 def _by_chance(
     scenario: Scenario, job: Job, wiping: dict[Failure, float], total: float, exposed: float
 ) -> float:
-    """Independent faults. Each one that comes during a recovery makes that last longer."""
+    """Return the rate at which independent faults hit both holders of a shard in one recovery."""
     by_size: dict[int, float] = defaultdict(float)
     for failure, rate in wiping.items():
         by_size[scenario.cluster.nodes_per_part(failure.scope)] += rate
@@ -106,7 +98,7 @@ def _by_chance(
 
 
 def _while_waiting(scenario: Scenario, job: Job, rate: float) -> float:
-    """Faults that come while the job waits for nodes, and so makes no copies.
+    """Return the rate at which a tier is lost while the job waits for nodes and makes no copies.
 
     Waits are taken as exponential, so one comes after `faults` others on average. A wait loses the
     tier at most once.
@@ -120,7 +112,7 @@ def _while_waiting(scenario: Scenario, job: Job, rate: float) -> float:
 def _together(
     scenario: Scenario, job: Job, stride: int, failure: Failure, rate: float, exposed: float
 ) -> float:
-    """Faults of one source that come close together: in bursts, or as recorded."""
+    """Return the rate at which a source's bursts or recorded clumps hit both holders of a shard."""
     cluster = scenario.cluster
     size = cluster.nodes_per_part(failure.scope)
     match failure.arrivals:
@@ -141,7 +133,7 @@ def _together(
 def _recorded_share(
     recorded: Script | Replay, nodes_a_part: float, stride: int, nodes: int, exposed: float
 ) -> float:
-    """The share of its fault times that hit the other holder of a shard that was just hit."""
+    """Return the share of recorded fault times that hit the second holder of a damaged shard."""
     if isinstance(recorded, Script):
         times, places = zip(*((t, int(n * nodes_a_part)) for t, n in recorded.events), strict=True)
     else:
@@ -160,7 +152,7 @@ def _recorded_share(
 
 
 def _by_swaps(scenario: Scenario, job: Job, stride: int, total: float) -> float:
-    """A fault's stop also swaps out the parts that were announced since the last, unsaved."""
+    """Return the rate at which a tier is lost because a fault's stop also swaps announced parts."""
     if job.on_notice != "batch":
         return 0.0
     waiting = sum(

@@ -1,4 +1,4 @@
-"""Checkpoint schedules that users write in Python, and how a scenario comes by their code.
+"""Register the checkpoint schedules that users write in Python, and attach them to scenarios.
 
 A scenario file holds only a name. Python's own import or `load_plugin` puts a function under it.
 """
@@ -19,34 +19,34 @@ from simcluster.units import nearest
 
 
 class Seen(NamedTuple):
-    """What an operator could know as an interval begins. Times are in seconds."""
+    """The state passed to a custom schedule as each interval begins. Times are in seconds."""
 
     interval: float
-    """The scenario's own, that of the fastest tier. A rule such as `daly` is worked out."""
+    """The scenario's own interval for its fastest tier, with a rule such as `daly` resolved."""
     pause: float
-    """What one checkpoint costs on average: Daly's δ."""
+    """Mean training time lost to one checkpoint: Daly's δ."""
     now: float
-    """The time since the run began."""
+    """Time since the run began."""
     since_interruption: float
-    """The time since the job's last interruption, or since its start."""
+    """Time since the job's last interruption, or since its start if it has had none."""
     since_notice: float
-    """The time since the last warning about one of its parts, or `math.inf`."""
+    """Time since the last fault warning for one of the job's parts, or `math.inf`."""
     interruptions: int
-    """How many it has had."""
+    """Number of times that the job has been interrupted so far."""
     work_left: float
-    """`math.inf` for a job that runs to the horizon."""
+    """Seconds of work that remain, or `math.inf` for a job that runs to the horizon."""
     parameters: Any
-    """Those under `checkpoint.schedule.parameters`, as `.power` or as `["power"]`."""
+    """Values under `checkpoint.schedule.parameters`, read as `.power` or as `["power"]`."""
 
 
 F = TypeVar("F", bound=Callable[[Seen], float])
 
 _functions: dict[str, tuple[FunctionType, str | None]] = {}
-"""By name, each with the text that its file had when it ran."""
+"""Registered schedules by name, each with the source that its file had when it was run."""
 
 
 def schedule(function: F) -> F:
-    """A decorator that lets scenarios name a function as their checkpoint schedule.
+    """Register a function as a checkpoint schedule that scenarios can name. Use as a decorator.
 
     The function takes a `Seen` and returns the work before the next checkpoint, in seconds. A
     scenario names it as `checkpoint.schedule: {kind: custom, name: back_off}`. A later function of
@@ -61,7 +61,7 @@ def schedule(function: F) -> F:
 
 
 def load_plugin(path: Path) -> None:
-    """Run a Python file for the schedules that it defines. It can import the files beside it."""
+    """Run a Python file to register its schedules. It may import the files beside it."""
     before = dict(_functions)
     sys.path.append(str(path.absolute().parent))
     try:
@@ -74,12 +74,12 @@ def load_plugin(path: Path) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """An exception in the user's code, in one line."""
+    """Return an exception from the user's code as one line: its type and message."""
     return f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}"
 
 
 def place_of(error: BaseException, file: str) -> tuple[str, int | None]:
-    """The file, with the last of its lines that an exception passed through."""
+    """Return `file`, and the last of its lines that the exception passed through."""
     if isinstance(error, SyntaxError) and error.filename == file:
         return file, error.lineno
     frames = traceback.extract_tb(error.__traceback__)
@@ -87,7 +87,7 @@ def place_of(error: BaseException, file: str) -> tuple[str, int | None]:
 
 
 def with_code(scenario: Scenario) -> Scenario:
-    """The scenario with the code of its custom schedules as it is now, unless it has it already.
+    """Return the scenario with a snapshot of each custom schedule's code, unless it has one.
 
     A run does this as it starts, so it uses a function that was redefined after the file was read.
     """

@@ -1,4 +1,4 @@
-"""The nominal rate at which each source's faults reach a job."""
+"""Compute the mean rate at which each source's faults reach a job."""
 
 import math
 from collections import Counter
@@ -27,7 +27,7 @@ from simcluster.scenario.model import (
 
 
 def source_rate(scenario: Scenario, job: Job, source: Failure | Straggler) -> float:
-    """Faults or slowdowns a second on the job's parts, averaged over the job's run."""
+    """Return a source's faults or slowdowns a second on a job's parts, averaged over its run."""
     cluster, span = scenario.cluster, job.span(scenario.cluster)
     parts = cluster.parts_on(source.scope, span)
     match source.arrivals:
@@ -43,7 +43,7 @@ def source_rate(scenario: Scenario, job: Job, source: Failure | Straggler) -> fl
 
 
 def unplanned_rate(scenario: Scenario, job: Job, failure: Failure) -> float:
-    """The rate of those faults that come without a chance to save first."""
+    """Return the faults a second that strike a job before it can save and swap the part out."""
     if failure.kind == "planned":
         return 0.0
     rate = source_rate(scenario, job, failure)
@@ -56,7 +56,7 @@ def unplanned_rate(scenario: Scenario, job: Job, failure: Failure) -> float:
 
 
 def unsaved_rate(scenario: Scenario, job: Job, failure: Failure) -> float:
-    """The rate of the unplanned faults that a save on a warning does not come just before."""
+    """Return the unplanned faults a second that no save on a warning comes just ahead of."""
     rate = unplanned_rate(scenario, job, failure)
     if not rate or failure.notice is None or job.on_notice != "save":
         return rate
@@ -72,12 +72,12 @@ def _save_time(scenario: Scenario, job: Job) -> float:
 
 
 def _share_warned(notice: Notice, lead: float) -> float:
-    """The share of faults that are announced at least this long ahead."""
+    """Return the share of faults that are announced at least `lead` seconds ahead."""
     return notice.share * (1.0 if notice.lead.shortest >= lead else chance_above(notice.lead, lead))
 
 
 def chance_above(delay: Delay, time: float) -> float:
-    """The chance that the delay is longer than this."""
+    """Return the probability that a draw of the delay exceeds `time` seconds."""
     match delay.distribution:
         case "fixed":
             return float(delay.mean > time)
@@ -94,19 +94,22 @@ def chance_above(delay: Delay, time: float) -> float:
 
 
 def nominal_mtbf(scenario: Scenario, job: Job, failures: Iterable[Failure] | None = None) -> float:
-    """M: infinite with no faults. By default it counts all the scenario's sources."""
+    """Return a job's mean time between unplanned faults, or infinity if it has none.
+
+    It counts `failures`, or by default all of the scenario's sources.
+    """
     sources = scenario.failures if failures is None else failures
     rate = math.fsum(unplanned_rate(scenario, job, failure) for failure in sources)
     return 1 / rate if rate else math.inf
 
 
 def copy_stride(rack: int, tier: LocalTier) -> int:
-    """How many nodes on from a shard of a local checkpoint its copy is, in racks of this size."""
+    """Return the distance in nodes from a local shard to its replica, given `rack` nodes a rack."""
     return {"none": 0, "node": 1, "rack": rack}[tier.replica]
 
 
 def tier_survives(scenario: Scenario, tier: LocalTier, failure: Failure) -> bool:
-    """Whether a tier's checkpoint is left after one of this source's faults."""
+    """Return whether a local tier's checkpoint survives one fault of this source."""
     # Silent corruption has tainted it by the time that anyone knows.
     if failure.latent is not None:
         return False
@@ -130,7 +133,7 @@ def _log_rate(replay: Replay, parts: range) -> float:
 def _distinct_times(
     log: FaultLog, log_nodes: int, positions: tuple[int, ...] | None, nodes: range
 ) -> float:
-    """How many of a log's fault times touch these nodes; if it is shuffled, on average.
+    """Return how many of a log's fault times touch these nodes, on average if it is shuffled.
 
     Copies of the log fill a larger cluster, each from a point of its own.
     """

@@ -1,10 +1,10 @@
-"""The rate at which each source's faults roll a job's work back, which named intervals follow."""
+"""Estimate how often faults roll a job's work back. Intervals such as `daly` follow this rate."""
 
 import math
 from bisect import bisect_left
 from functools import lru_cache
 
-from simcluster.scenario.derived.ladder import attempts
+from simcluster.scenario.derived.ladder import recovery_time
 from simcluster.scenario.derived.rates import unplanned_rate, unsaved_rate
 from simcluster.scenario.derived.shortage import groups_unfilled
 from simcluster.scenario.model import Burst, Failure, Job, Renewal, Replay, Scenario, Script
@@ -21,7 +21,7 @@ def rollback_rates(scenario: Scenario, job: Job) -> dict[Failure, float]:
     rates = {}
     for failure in scenario.failures:
         burst = failure.arrivals.burst if isinstance(failure.arrivals, Renewal) else None
-        share = burst_share(burst, _time_out(job, failure)) if burst else 1.0
+        share = burst_share(burst, recovery_time(job, failure)) if burst else 1.0
         rates[failure] = unsaved_rate(scenario, job, failure) * share
     if not job.elastic:
         return rates
@@ -52,21 +52,11 @@ def groups_hit(scenario: Scenario, job: Job, scope: str) -> int:
     return math.ceil(job.groups / job.parts(scenario.cluster, scope))
 
 
-def _time_out(job: Job, failure: Failure) -> float:
-    """Return the mean time from a fault until what it hit trains again, given the nodes."""
-    time, reached = 0.0, 1.0
-    for rung in attempts(job, failure):
-        down = max(rung.detection.mean + rung.reschedule.mean, 0 if time else failure.outage.mean)
-        time += reached * rung.tries * (down + rung.restart.mean + rung.restore.mean)
-        reached *= 1 - rung.success
-    return time
-
-
 def _groups_out(scenario: Scenario, job: Job) -> float:
     """Return the mean number of an elastic job's groups that are out, of those that it survives."""
     hits = ((f, groups_hit(scenario, job, f.scope)) for f in scenario.failures if not f.latent)
     return groups_unfilled(scenario, job) + sum(
-        unplanned_rate(scenario, job, failure) * hit * _time_out(job, failure)
+        unplanned_rate(scenario, job, failure) * hit * recovery_time(job, failure)
         for failure, hit in hits
         if hit <= _spare_groups(job)
     )
@@ -82,7 +72,7 @@ def _share_past_groups(scenario: Scenario, job: Job, failure: Failure, out: floa
 
     `out` groups are already out on average, each independently of the others.
     """
-    hit, time = groups_hit(scenario, job, failure.scope), _time_out(job, failure)
+    hit, time = groups_hit(scenario, job, failure.scope), recovery_time(job, failure)
     room = _spare_groups(job) - hit
     if failure.latent or room < 0:
         return 1.0

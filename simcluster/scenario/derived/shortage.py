@@ -1,4 +1,4 @@
-"""How often, and for how long, finite spares run out. Nodes are taken to be down independently."""
+"""Estimate how often and for how long limited spares run out, if nodes fail independently."""
 
 import math
 from typing import NamedTuple
@@ -9,16 +9,16 @@ from simcluster.scenario.model import Job, Renewal, Scenario
 
 
 class Shortage(NamedTuple):
-    """In the steady state."""
+    """Steady-state frequency and extent of periods with too few healthy parts."""
 
     share: float = 0.0
-    """Of the time in which there are too few healthy nodes for all the jobs."""
+    """Share of the time with too few healthy parts."""
     rate: float = 0.0
-    """At which such stretches begin."""
+    """Number of shortages that begin each second."""
 
 
 def shortage(scenario: Scenario) -> Shortage:
-    """From the random hardware faults of single nodes. Larger parts are counted on their own."""
+    """Return how often the jobs lack nodes, counting only random faults of single nodes."""
     cluster, used = scenario.cluster, sum(job.nodes for job in scenario.jobs)
     if cluster.spare_nodes is None:
         return Shortage()
@@ -30,7 +30,7 @@ def shortage(scenario: Scenario) -> Shortage:
 
 
 def rack_changes(scenario: Scenario, job: Job) -> float:
-    """The rate at which the racks of a job that is bound to them fall short."""
+    """Return how many times a second one of a rack-bound job's racks falls short of nodes."""
     need = job.nodes_per_rack or 1
     rack = _too_few(scenario.cluster.nodes_per_rack, need, _of_a_node(scenario))
     return job.nodes // need * rack.rate / max(1 - rack.share, 1e-9)
@@ -64,7 +64,7 @@ def _of_a_node(scenario: Scenario) -> Shortage:
 
 
 def _too_few(parts: int, needed: int, one: Shortage) -> Shortage:
-    """Of so many parts, each of which is out as `one` says."""
+    """Return how often fewer than `needed` of `parts` are up, if each is out as `one` says."""
     if not 0 < one.share < 1:
         return Shortage(one.share)
     short, none_left = (

@@ -29,26 +29,26 @@ from simcluster.scenario.model.values import (
 
 IntervalRule = Literal["young", "daly", "optimal", "never"]
 Interval = float | IntervalRule
-"""Seconds of work, not yet rounded to steps, or the name of a rule."""
+"""A checkpoint interval: seconds of work, not yet rounded to steps, or the name of a rule."""
 
 INTERVAL = WORK.but(low=limits.SHORTEST_INTERVAL, words=one_of(get_args(IntervalRule)).words)
 
 
 @dataclass(frozen=True)
 class Code:
-    """Two with the same text do the same."""
+    """Snapshot of a custom schedule's function. Snapshots with equal text behave alike."""
 
     name: str
     text: str
-    """Python that defines it: its whole file, or else its own code with all that it reads."""
+    """Source of the function: its whole file, or else its own code with all that it reads."""
     words: frozenset[str] = field(compare=False, repr=False)
-    """The names and the strings in it and in the functions that it calls."""
+    """Identifiers and strings in the function and in those that it calls."""
     pickled: bytes = field(compare=False, repr=False)
-    """With the values that it reads. Only this process and its workers ever load it."""
+    """Pickled function with the values that it reads. Only this process and its workers load it."""
 
 
 class Schedule(Model):
-    """How the checkpoint interval changes during the run."""
+    """Rule by which the checkpoint interval changes during the run."""
 
     shorthand = chooser = "kind"
     choices = {
@@ -64,7 +64,7 @@ class Schedule(Model):
         "recent gaps between faults; custom is a function of your own.",
         "fixed",
     )
-    """No file can ask for `foresight`: it is the ceiling, a job that knows every fault."""
+    """Name of the rule. `foresight`, which knows every fault ahead, is for internal use only."""
     shape: float = key(
         POSITIVE.but(high=1), "The lower it is, the faster the interval grows.", None, unset=1.0
     )
@@ -76,7 +76,7 @@ class Schedule(Model):
         {},
     )
     code: Code | None = None
-    """That of the function, from when a run starts: see `plugins.with_code`."""
+    """Snapshot of a custom schedule's function, which `plugins.with_code` sets as a run starts."""
 
 
 class LocalTier(Model):
@@ -121,13 +121,13 @@ WRITE_KEYS = ("size", "parameters", "write_time")
 
 
 class Checkpoint(Model):
-    """When and how a job saves its work."""
+    """A job's checkpoint settings: when it saves, how, and at what cost."""
 
     alternatives = (WRITE_KEYS,)
     needs = {"bytes_per_parameter": ("parameters",)}
 
     interval: Interval = key(
-        INTERVAL, "The work between checkpoints, or the rule that sets it.", "daly"
+        INTERVAL, "The save interval, in work, or the rule that sets it.", "daly"
     )
     mode: Literal["sync", "async"] = key(
         CHOICE, "Whether the job waits for the write. async needs a size or a write time.", "sync"
@@ -186,20 +186,20 @@ class Checkpoint(Model):
 
     @property
     def tiers(self) -> tuple[LocalTier, ...]:
-        """The local tiers, fastest first."""
+        """Local checkpoint tiers, fastest first."""
         return self.local
 
     @property
     def tier_names(self) -> tuple[str, ...]:
-        """Those under which results list the tiers. A lone tier is not listed."""
+        """Names under which results list the local tiers. Empty unless there are several."""
         return tuple(str(tier.name) for tier in self.local) if self.local[1:] else ()
 
     def with_tiers(self, tiers: Iterable[LocalTier]) -> "Checkpoint":
-        """A copy with these local tiers."""
+        """Return a copy of these settings with other local tiers."""
         return replace(self, local=tuple(tiers))
 
     def tier_key(self, tier: LocalTier) -> str:
-        """The dotted key of one of its tiers, from `local` on."""
+        """Return a tier's dotted key inside `checkpoint`: `local` or `local.NAME`."""
         return f"local.{tier.name}" if len(self.tiers) > 1 else "local"
 
     def to_keys(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ SCOPES = ("gpu", "node", "rack", "switch", "cluster")
 
 
 class Domain(Model):
-    """The size of a scope of the user's own. A `Cluster` holds it in nodes."""
+    """Size of a user-defined fault scope, such as a cooling row. `Cluster` stores it in nodes."""
 
     alternatives = (("nodes", "racks", "switches"),)
     needs_alternative = True
@@ -32,7 +32,7 @@ class Domain(Model):
 
 
 class Reentry(Model):
-    """The test that a repaired node passes before it returns."""
+    """Health test that a repaired node must pass before it returns to service."""
 
     test: float = key(DURATION, "Added to every repair.", "0 s", better="lower")
     catches: float = key(SHARE, "The share of lemons that the test cures.", "0%", better="higher")
@@ -59,13 +59,13 @@ class Cluster(Model):
         None,
         better="higher",
     )
-    """Those of `spare_racks` too. None is unlimited: a failed part is replaced in place."""
+    """Number of spare nodes, those in spare racks included. None means unlimited."""
     domains: tuple[tuple[str, int], ...] = key(
         Named(Domain, "domain", limits.DOMAINS),
         "Scopes of your own, such as a cooling row or a power feed.",
         {},
     )
-    """Each name, with the nodes in one of its parts."""
+    """User-defined scopes, as pairs of a name and the number of nodes in one part."""
     reentry: Reentry = key(Reentry, "The test that a repaired node passes before it returns.", {})
     gpu_hour_cost: float | None = key(
         NUMBER,
@@ -99,16 +99,16 @@ class Cluster(Model):
 
     @property
     def gpus(self) -> int:
-        """How many GPUs it has, spares aside."""
+        """Number of GPUs in the cluster, not counting spares."""
         return self.nodes * self.gpus_per_node
 
     @property
     def nodes_with_spares(self) -> int:
-        """How many nodes it has, with the spares if they are limited."""
+        """Number of nodes in the cluster, counting the spares if they are limited."""
         return self.nodes + (self.spare_nodes or 0)
 
     def nodes_per_part(self, scope: str) -> int:
-        """How many nodes a fault of one part of this scope touches."""
+        """Return the number of nodes that a fault in one part of this scope touches."""
         return {
             "gpu": 1,
             "node": 1,
@@ -119,14 +119,14 @@ class Cluster(Model):
         }[scope]
 
     def parts_on(self, scope: str, nodes: range) -> range:
-        """The parts of a scope that share a node with `nodes`."""
+        """Return the indices of the parts of a scope that overlap the given nodes."""
         if scope == "gpu":
             return range(nodes.start * self.gpus_per_node, nodes.stop * self.gpus_per_node)
         size = self.nodes_per_part(scope)
         return range(nodes.start // size, -(-nodes.stop // size))
 
     def parts(self, scope: str) -> int:
-        """How many parts a scope has, those that hold only spares aside."""
+        """Return the number of parts in a scope, such as racks, not counting spare ones."""
         return len(self.parts_on(scope, range(self.nodes)))
 
     def to_keys(self) -> dict[str, Any]:
@@ -135,7 +135,7 @@ class Cluster(Model):
 
 
 class Storage(Model):
-    """The store that checkpoints are written to and read from."""
+    """Bandwidths of the store that checkpoints are written to and read from."""
 
     bandwidth: float | None = key(
         BANDWIDTH, "What all transfers share, equally by node.", None, better="higher"

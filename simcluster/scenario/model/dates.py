@@ -1,4 +1,4 @@
-"""Dates in a scenario: when the run begins, and deadlines. They have no time zone."""
+"""Parse and compute with a scenario's dates, `run.begins` and deadlines. They have no time zone."""
 
 import re
 from contextlib import suppress
@@ -43,16 +43,16 @@ def parse_date(text: str) -> str:
 
 
 def seconds_until(begins: str, deadline: str) -> float:
-    """From one date to another. A deadline with no time of day is the end of its day."""
+    """Return the seconds from `begins` to `deadline`. A date alone means its day's end."""
     end = datetime.fromisoformat(deadline) + timedelta(days=":" not in deadline)
     return (end - datetime.fromisoformat(begins)).total_seconds()
 
 
 def instant(begins: str, seconds: float) -> datetime:
-    """So long after a date."""
+    """Return the date and time that is `seconds` after `begins`."""
     return datetime.fromisoformat(begins) + timedelta(seconds=round(seconds))
 
 
 def day_by(end: datetime) -> date:
-    """The day by whose end an instant has come. Midnight ends the day before it."""
+    """Return the calendar day on which an instant falls, counting midnight as the day before."""
     return end.date() - timedelta(days=end.time() == time())

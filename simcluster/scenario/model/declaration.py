@@ -1,4 +1,4 @@
-"""How a scenario key is declared, and how to walk the declared keys.
+"""Declare scenario keys, and traverse the declarations.
 
 The declarations themselves are in `model.py`. Reading, overrides, the stored copy, the editor's
 schema and the manual's tables are all made from them.
@@ -16,12 +16,12 @@ from simcluster.scenario.model.values import CHOICE, Value, one_of
 Better = Literal["lower", "higher"] | None
 REQUIRED: Any = ...
 NAME = "NAME"
-"""In the paths of `walk`, stands for any name that the user chooses."""
+"""Placeholder in the paths that `walk` yields, for any name that the user chooses."""
 
 
 @dataclass(frozen=True)
 class Many:
-    """The shape of a key that holds up to `most` entries, each of the shape `item`."""
+    """Shape of a key that holds up to `most` entries, each of the shape `item`."""
 
     item: Shape
     noun: str
@@ -29,20 +29,20 @@ class Many:
 
 
 class Named(Many):
-    """Entries under names that the user chooses. They are read as (name, entry) pairs."""
+    """Shape of a key whose entries have user-chosen names. They are read as (name, entry) pairs."""
 
 
 @dataclass(frozen=True)
 class Listed(Many):
-    """A list, which is read as a tuple. A single value stands for a list of one."""
+    """Shape of a key that holds a list, read as a tuple. A single value means a list of one."""
 
     named_by: str | None = None
-    """The key by which an override can pick one item."""
+    """Key inside each item by whose value an override can select that item."""
 
 
 @dataclass(frozen=True)
 class Key:
-    """The declaration of one key. `key` says what the fields mean."""
+    """Declaration of one scenario key. The function `key` documents the fields."""
 
     shape: Shape
     meaning: str
@@ -52,18 +52,18 @@ class Key:
     descriptive: bool
     better: Better
     attribute: str = ""
-    """Its name in Python."""
+    """Name of the key's attribute in Python."""
     rivals: frozenset[str] = frozenset()
-    """The keys of its section that cannot be given beside it."""
+    """Keys of the same section that cannot be given together with this one."""
 
     @property
     def value(self) -> Value | None:
-        """The kind, range and words of the single value that it takes, if it takes one."""
+        """Kind and range of the single value that this key accepts, or None for a section."""
         return bare_value(self.shape)
 
     @property
     def parsed_default(self) -> Any:
-        """The default in base units, or as a model if it is a section."""
+        """The key's default in base units, or as a model if the key is a section."""
         return None if self.default is None else _parsed(self.shape, self.default)
 
 
@@ -100,30 +100,30 @@ class Model:
     """A section of a scenario. Each subclass is a frozen dataclass in seconds, bytes and shares."""
 
     declared: ClassVar[dict[str, Key]] = {}
-    """The section's keys, by the names that they have in a file."""
+    """Declarations of the section's keys, by the names that they have in a file."""
     includes: ClassVar[tuple[type[Model], ...]] = ()
-    """Other models, whose keys are written directly in this section."""
+    """Other models whose keys are written directly in this section."""
     listed_first: ClassVar[tuple[str, ...]] = ()
     """Keys that come before the others in the stored copy and the manual."""
     alternatives: ClassVar[tuple[tuple[str, ...], ...]] = ()
-    """Groups of keys. At most one of each may be given, and setting one drops the others."""
+    """Groups of mutually exclusive keys. Overriding one drops the others of its group."""
     needs_alternative: ClassVar[bool] = False
-    """Whether one key of the first group is required."""
+    """Whether one key from the first group of `alternatives` is required."""
     needs: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """Keys that mean nothing without one of some others, and are dropped along with those."""
+    """For each dependent key, the keys of which one must be given for it to have an effect."""
     shorthand: ClassVar[str | None] = None
-    """The key that a bare value in place of the section stands for."""
+    """Key that a single value stands for when it is written in place of the whole section."""
     abbreviated: ClassVar[str | None] = None
-    """Likewise, for a section that is no single value: the key is filled in as the text is read."""
+    """Key that a single value is expanded to on reading, so that overrides merge into it."""
     chooser: ClassVar[str | None] = None
     choices: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """For each value of the key `chooser`, all the other keys that the section then has."""
+    """For each value of the key named `chooser`, the other keys that the section then takes."""
     listed: ClassVar[Listed | None] = None
-    """The shape of a list of these, where one may stand in place of the section."""
+    """Shape of a list of such sections, if a list may be written in place of one."""
     _field_keys: ClassVar[list[Key]]
 
     def __init_subclass__(cls) -> None:
-        """Gather the keys, and leave in their place the defaults of the dataclass."""
+        """Collect the subclass's key declarations, and make it a frozen dataclass."""
         keys = {name: key for part in (*cls.includes, cls) for name, key in part.declared.items()}
         for attribute, key in list(vars(cls).items()):
             if not isinstance(key, Key):
@@ -158,20 +158,15 @@ class Model:
 
     @classmethod
     def from_keys(cls, keys: Any, **derived: Any) -> Self:
-        """The model whose fields are the like-named attributes of `keys`, or else `derived`."""
+        """Return a model with fields from the attributes of `keys`, overridden by `derived`."""
         fields = {}
         for key in cls._field_keys:
             value = getattr(keys, key.attribute)
             fields[key.attribute] = key.unset if value is None else value
         return cls(**fields | derived)
 
-    @classmethod
-    def from_value(cls, value: Any) -> Any:
-        """What a bare value in place of the section stands for."""
-        return cls(**{str(cls.shorthand): value})
-
     def to_keys(self) -> dict[str, Any]:
-        """Keys, with their values in base units, that would give this model."""
+        """Return the keys, with values in base units, from which this model would be built."""
         keys = {key.name: getattr(self, key.attribute) for key in self._field_keys}
         if self.chooser is None:
             return keys
@@ -187,11 +182,11 @@ def _parsed(shape: Any, written: Any) -> Any:
         return tuple(_parsed(shape.item, item) for item in written)
     if isinstance(shape, Value):
         return shape.read(written)
-    return shape.from_value(_parsed(bare_value(shape), written)) if written else shape()
+    return shape(**{shape.shorthand: _parsed(bare_value(shape), written)}) if written else shape()
 
 
 def child(shape: Shape | None, name: str | int) -> Shape | None:
-    """The shape of one key or entry inside another shape, or None if there is no such thing."""
+    """Return the shape of one key or entry inside another shape, or None if there is none."""
     if isinstance(shape, Many):
         return shape.item
     if isinstance(shape, type) and name in shape.declared:
@@ -200,31 +195,31 @@ def child(shape: Shape | None, name: str | int) -> Shape | None:
 
 
 def list_of(shape: Shape | None) -> Listed | None:
-    """The shape of a list that may stand in place of this section, if one may."""
+    """Return the shape of a list that may replace this section, or None if none may."""
     return shape.listed if isinstance(shape, type) else None
 
 
 def shape_for(tree: object, shape: Shape | None) -> Shape | None:
-    """The shape by which to read what is written at a key: as a list, if it is one and may be."""
+    """Return the shape by which to read a written value: as a list, if it is one and may be."""
     return list_of(shape) or shape if isinstance(tree, list | tuple) else shape
 
 
 def shape_at(shape: Shape | None, path: KeyPath) -> Shape | None:
-    """The shape at the end of a path of keys, or None if there is no such path."""
+    """Return the shape at the end of a path of keys, or None if there is no such path."""
     for name in path:
         shape = child(shape, name)
     return shape
 
 
 def bare_value(shape: Shape | None) -> Value | None:
-    """How a single value is read at a key of this shape, if one can stand there."""
+    """Return how to read a single value at a key of this shape, or None if it needs a section."""
     if isinstance(shape, type) and shape.shorthand:
         shape = child(shape, shape.shorthand)
     return shape if isinstance(shape, Value) else None
 
 
 def walk(shape: Shape, above: KeyPath = ()) -> Iterator[tuple[KeyPath, Key]]:
-    """Every key at any depth, with its path, each section before its keys.
+    """Yield the path and declaration of every key at any depth, each section before its keys.
 
     A path has `NAME` for a name of the user's, and 0 for an item of a list.
     """

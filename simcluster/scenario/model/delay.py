@@ -23,7 +23,7 @@ from simcluster.units import format_duration
 
 
 class Delay(Model):
-    """A duration, fixed or drawn."""
+    """A duration in seconds that is either fixed or drawn from a distribution for each event."""
 
     shorthand = "mean"
     chooser = "distribution"
@@ -42,11 +42,11 @@ class Delay(Model):
     at_median = key(DURATION, "Its median, in place of the mean.", None, name="median")
     distribution: Literal[
         "fixed", "exponential", "lognormal", "weibull", "uniform", "empirical"
-    ] = key(CHOICE, "How it is drawn.", "fixed")
+    ] = key(CHOICE, "The distribution that it is drawn from.", "fixed")
     sigma: float = key(
         NUMBER.but(high=limits.SIGMA), "The standard deviation of its logarithm.", None, unset=0.0
     )
-    shape: float = key(SHAPE, "Below 1 the tail is long.", None, unset=1.0)
+    shape: float = key(SHAPE, "The Weibull shape. Below 1 the tail is long.", None, unset=1.0)
     min = key(DURATION, "The shortest.", None)
     max = key(DURATION, "The longest.", None)
     half_width: float = 0.0
@@ -56,11 +56,11 @@ class Delay(Model):
         None,
         unset=(),
     )
-    """Shortest first."""
+    """Measured times of an empirical delay, shortest first."""
 
     @staticmethod
     def empirical(values: Iterable[float]) -> "Delay":
-        """A delay that is drawn from these times."""
+        """Return a delay that draws one of these measured times, each equally likely."""
         ordered = tuple(sorted(values))
         if not ordered:
             raise InputError(Problem("it is empty", "list some durations", "values"))
@@ -94,27 +94,27 @@ class Delay(Model):
 
     @property
     def median(self) -> float:
-        """The time that half of the draws exceed."""
+        """Median of the delay, in seconds."""
         if self.distribution in ("exponential", "weibull"):
             return self.mean * math.log(2) ** (1 / self.shape) / math.gamma(1 + 1 / self.shape)
         return median(self.values) if self.values else self.mean * math.exp(-(self.sigma**2) / 2)
 
     @property
     def shortest(self) -> float:
-        """No draw is shorter."""
+        """Lower bound of the delay's draws, in seconds."""
         if self.distribution in ("fixed", "uniform"):
             return self.mean - self.half_width
         return self.values[0] if self.values else 0.0
 
 
 class PositiveDelay(Delay):
-    """The keys of a `Delay` that cannot be 0. They are read as a plain `Delay`."""
+    """Key declarations for a delay that must be above 0. Reading them gives a plain `Delay`."""
 
     mean: float = key(SOME_TIME, "Its mean.", None, unset=0.0)
     at_median = key(SOME_TIME, "Its median, in place of the mean.", None, name="median")
 
 
 class DelayOrForever(Delay):
-    """The keys of a `Delay` that need not end. They are read as a plain `Delay`."""
+    """Key declarations for a delay that may be `forever`. Reading them gives a plain `Delay`."""
 
     mean: float = key(TIME_OR_FOREVER, "Its mean.", None, unset=0.0)

@@ -28,7 +28,7 @@ from simcluster.scenario.model.values import (
 
 
 class Elastic(Model):
-    """How a job trains on without the replica groups that were hit."""
+    """Settings of an elastic job, which trains on without the replica groups that faults hit."""
 
     group_nodes: int = key(PARTS, "The nodes in one replica group.")
     min_groups: int = key(PARTS, "The fewest groups that it trains with.", "1", better="lower")
@@ -46,14 +46,14 @@ class Elastic(Model):
 
 
 class Eviction(Model):
-    """When a job swaps a slow part out."""
+    """Rule by which a job evicts a straggling part: how slow, and after how long."""
 
     below: float = key(SOME_SHARE, "A part at this speed or under is evicted.")
     after: float = key(DURATION, "How long it takes to notice.", "0 s", better="lower")
 
 
 class Allocation(Model):
-    """How long a scheduler lets a job hold its nodes."""
+    """A scheduler's time limit on a job, with the wait in the queue that follows it."""
 
     limit: float = key(
         SOME_TIME.with_words(forever=math.inf), "The length of one.", "forever", better="higher"
@@ -141,32 +141,32 @@ class Job(Model):
 
     @property
     def swaps_on_notice(self) -> bool:
-        """Whether it swaps announced parts out."""
+        """Whether the job stops to swap out a part when its fault is announced."""
         return self.on_notice in ("now", "batch")
 
     @property
     def groups(self) -> int:
-        """The number of replica groups. A job that is not elastic is one."""
+        """Number of replica groups. A job that is not elastic has one."""
         return self.nodes // self.elastic.group_nodes if self.elastic else 1
 
     @property
     def node_range(self) -> range:
-        """The numbers of its slots. Unless it is bound to racks, it starts on those nodes."""
+        """Indices of the job's node slots. A job not bound to racks starts on those nodes."""
         return range(self.first_node, self.first_node + self.nodes)
 
     def span(self, cluster: Cluster) -> range:
-        """The nodes that it starts on, with the spares in its racks if it is bound to them."""
+        """Return the nodes that the job starts on, with the spares in any racks it is bound to."""
         own = self.nodes_per_rack or cluster.nodes_per_rack
         first, end = self.first_node, self.first_node + self.nodes
         return range(first * cluster.nodes_per_rack // own, end * cluster.nodes_per_rack // own)
 
     def parts(self, cluster: Cluster, scope: str) -> int:
-        """How many parts of a scope it runs on."""
+        """Return the number of parts of a scope, such as racks, that the job runs on."""
         nodes = self.node_range if cluster.nodes_per_part(scope) == 1 else self.span(cluster)
         return len(cluster.parts_on(scope, nodes))
 
     def tokens_a_second(self, cluster: Cluster) -> float | None:
-        """At full speed, if the scenario says."""
+        """Return the job's throughput at full speed, or None if the scenario does not give it."""
         if self.tokens_per_step and self.step_time:
             return self.tokens_per_step / self.step_time
         pace = self.tokens_per_gpu_second

@@ -1,11 +1,11 @@
-"""The most that a scenario may hold. Each is well above real use, and refused quickly."""
+"""Limits on the size of a scenario. Each is well above real use, and is checked before any run."""
 
 from simcluster.units import YEAR
 
 FILE_BYTES = 1_000_000
 NESTING = 20
 VALUES = 100_000
-"""Keys and values in a file, with each YAML alias counted as all that it stands for."""
+"""Most keys and values in a file, counting each YAML alias as all that it expands to."""
 PROBLEMS_SHOWN = 50
 
 NAME_LENGTH = 200
@@ -21,7 +21,7 @@ UNCERTAIN = 32
 RANGE_VALUES = 1000
 VARIANTS = 5000
 STUDY_VALUES = 2_000_000
-"""Variants times the values in each, since every variant is checked in full."""
+"""Most variants times values in each, which bounds the time to validate every variant."""
 
 SHORTEST_TIME = 1e-9
 SHORTEST_INTERVAL = 1e-3

@@ -1,4 +1,4 @@
-"""The range of a value that is not known exactly: how it is written, and its quantiles."""
+"""Parse the range of an uncertain input, and compute its quantiles."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from simcluster.units import quoted, refusal
 from simcluster.units.numbers import NUMERAL
 
 _INSIDE = 1e-9
-"""How far a draw stays from a limit that the key does not accept, such as a speed of 0."""
+"""Margin by which a draw stays inside an open bound of its key, such as a speed of 0."""
 FORM_KEYS = ("distribution", "min", "max", "values", "times")
 _NORMAL = NormalDist()
 _P95 = _NORMAL.inv_cdf(0.95)
@@ -23,14 +23,14 @@ _FORMS = "LOW to HIGH, {distribution: uniform, min: …, max: …}, {values: [�
 
 @dataclass(frozen=True)
 class Range:
-    """A distribution of one number, in base units."""
+    """Probability distribution of one uncertain input, in base units."""
 
     form: Literal["lognormal", "logit-normal", "uniform", "values"]
     numbers: tuple[float, ...]
-    """In order: the ends of the middle 90%, the ends of a uniform range, or the values."""
+    """The 5th and 95th percentiles, the ends of a uniform range, or the sorted values."""
 
     def quantile(self, share: float) -> float:
-        """The number that this share of the draws fall below."""
+        """Return the value below which this share of the draws falls."""
         low, high = self.numbers[0], self.numbers[-1]
         if self.form == "values" or low == high:
             return self.numbers[min(int(share * len(self.numbers)), len(self.numbers) - 1)]
@@ -47,7 +47,7 @@ class Range:
         return median(self.numbers) if self.form == "values" else self.quantile(0.5)
 
     def written(self, value: Value, change: Callable[[float], float]) -> Any:
-        """As a setting, with each of its numbers changed."""
+        """Return the range as a file would give it, with `change` applied to each number."""
         texts = [write(value.kind, change(number)) for number in self.numbers]
         if self.form == "uniform":
             return {"distribution": "uniform", "min": texts[0], "max": texts[1]}
@@ -56,37 +56,37 @@ class Range:
 
 @dataclass(frozen=True)
 class Entry:
-    """One entry of `uncertain`."""
+    """One uncertain input: a key under `uncertain`, with the range that it is drawn from."""
 
     name: str
-    """Its dotted key, which may hold a `*`."""
+    """Dotted key of the input, which may contain a `*`."""
     range: Range
     times: bool
-    """Whether a draw multiplies the values of its keys, and does not replace them."""
+    """Whether a draw multiplies the key's own value instead of replacing it."""
     column: int
-    """Its column of `sets.strata`, which is the same in all the variants of a study."""
+    """Column of the Latin hypercube that this input uses, the same in all variants of a study."""
     path: KeyPath = field(compare=False, repr=False)
     accepts: Value = field(compare=False, repr=False)
-    """What its draws must be."""
+    """Kind and bounds of the values that a draw may take."""
     place: Place = field(compare=False, repr=False)
 
     def at(self, share: float) -> float:
-        """The quantile of its range, cut off at the limits of what it accepts."""
+        """Return a quantile of the input's range, clipped to the bounds that its key accepts."""
         return within(self.accepts, self.range.quantile(share))
 
     def shown(self, number: float, digits: int = 3) -> str:
-        """A draw in words: `4.5 min`, or `×0.8`."""
+        """Return a drawn value as text, such as `4.5 min` or `×0.8`."""
         return "×" * self.times + write(self.accepts.kind, number, digits)
 
 
 def within(value: Value, number: float) -> float:
-    """The nearest number that a key accepts."""
+    """Return `number` clipped to the bounds that a key accepts."""
     low, high = value.low + _INSIDE * value.above_low, value.high - _INSIDE * value.below_high
     return min(max(number, low), high)
 
 
 def read_range(tree: Tree, value: Value) -> Range:
-    """A range of the values that a key accepts. Raises `InputError` if it is not one."""
+    """Return the range that an entry of `uncertain` gives. Raises `InputError` if it is invalid."""
     if isinstance(tree, str):
         return _middle(tree, value)
     if isinstance(tree, Items):
@@ -123,7 +123,7 @@ def _middle(text: str, value: Value) -> Range:
     share = value.kind == "share"
     if low < high and (low <= 0 or (share and high >= 1)):
         end = quoted(last if low else first)
-        cause = f"one draw in 20 falls beyond each end, so {end} cannot be one"
+        cause = f"the ends are the 5th and 95th percentiles, so {end} cannot be one"
         hint = f"move it in, or write {{distribution: uniform, min: {first}, max: {last}}}"
         raise refusal(cause, hint)
     return Range("logit-normal" if share else "lognormal", (low, high))

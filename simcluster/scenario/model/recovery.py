@@ -9,7 +9,9 @@ from simcluster.scenario.model.values import SHARE, TEXT, YES_OR_NO, one_of
 
 Kind = Literal["hardware", "network", "software", "application", "false_alarm", "planned"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_DETECTION = key(Delay, "From the fault until something notices the hang.", None, better="lower")
+_DETECTION = key(
+    Delay, "From the fault until it is noticed, as by an NCCL timeout.", None, better="lower"
+)
 _RESCHEDULE = key(Delay, "Diagnosing, excluding the node and getting nodes.", None, better="lower")
 _RESTART = key(Delay, "Starting containers, processes and communicators.", None, better="lower")
 _RESTORE = key(Delay, "The fixed part of loading a checkpoint.", None, better="lower")
@@ -17,9 +19,9 @@ PHASES = ("detection", "reschedule", "restart", "restore")
 
 
 class Rung(Model):
-    """One way to recover. A delay that is None is left to the `Recovery` around it."""
+    """One step of a recovery ladder. A delay that is None comes from the enclosing `Recovery`."""
 
-    name: str = key(TEXT, "Names the rung. Its chances are drawn by this name.")
+    name: str = key(TEXT, "Names the rung. Rungs of one name share random draws.")
     detection: Delay | None = _DETECTION
     reschedule: Delay | None = _RESCHEDULE
     restart: Delay | None = _RESTART
@@ -41,7 +43,10 @@ class Rung(Model):
 
 
 class Recovery(Model):
-    """What follows a fault. None is a key left out: 0 for a job, and the job's for a source."""
+    """Delays between a fault and the next training step.
+
+    In a source's own recovery, a delay that is None comes from the job's.
+    """
 
     detection: Delay | None = _DETECTION
     reschedule: Delay | None = _RESCHEDULE

@@ -36,17 +36,17 @@ STUDY_KEYS = {
     "policies": "Named sets of overrides, compared on the same faults. The first is the baseline.",
     "sweep": "Keys, each with a list or range of values. Every policy runs at every combination.",
 }
-"""These two hold other keys, so they have a reader of their own."""
+"""Top-level keys that hold overrides of other keys, each with its help text."""
 UNCERTAIN = "uncertain"
 SHARED_SECTIONS = ("checkpoint", "recovery")
-"""A job's own section overrides the top-level one of the same name."""
+"""Top-level sections that a job may override with a section of its own."""
 TRAINING_SECTIONS = ("job", "jobs", "stragglers", "storage", *SHARED_SECTIONS)
 HEADING_KEYS = ("name", "description")
-"""All the variants of a study share these."""
+"""Descriptive keys that all variants of a study share."""
 
 
 class Serving(Model):
-    """Inference replicas, and how their requests fail over."""
+    """Settings of an inference service: its replicas, and how requests fail over between them."""
 
     gpus_per_replica: int = key(PARTS, "The GPUs that serve one copy of the model.")
     need: int = key(
@@ -77,7 +77,7 @@ class Serving(Model):
 
 
 class Run(Model):
-    """How long, and how many times, to simulate."""
+    """Settings of the simulation itself: its horizon, replications and seed."""
 
     horizon: float = key(
         SOME_LONG_TIME.with_words(auto=None),
@@ -90,7 +90,7 @@ class Run(Model):
     seed: int = key(count(0, limits.SEED), "The same seed draws the same faults.", "0")
     traces: int = key(count(0, limits.TRACES), "How many are traced in full.", "1")
     precision: float | None = key(
-        SOME_SHARE, "Adds replications until every 95% half-width is under this.", None
+        SOME_SHARE, "Adds replications until every 95% confidence interval is within ± this.", None
     )
     budget: float | None = key(SOME_TIME, "Stops the study after this much real time.", None)
     begins: str | None = key(
@@ -99,7 +99,7 @@ class Run(Model):
 
 
 class Scenario(Model):
-    """One cluster, its sources in order of name, and its jobs or else its `serving`.
+    """A validated scenario: one cluster, its fault sources, and its jobs or its `serving`.
 
     With policies or a sweep this is the base case, and `variants` lists the rest.
     """
@@ -118,7 +118,7 @@ class Scenario(Model):
     )
     cluster: Cluster = key(Cluster, "The GPUs, and how they are packed.")
     run: Run = key(Run, "How long, and how many times, to simulate.", {}, unset=REQUIRED)
-    job = key(Job, "The one job, which is named job.", None)
+    job = key(Job, "A single job. Results call it job.", None)
     jobs: tuple[Job, ...] = key(
         Named(Job, "job", limits.JOBS),
         "Several jobs, which take consecutive nodes in the order listed.",
@@ -147,11 +147,11 @@ class Scenario(Model):
         None,
     )
     document: Any = field(default=None, compare=False, repr=False)
-    """The settings that this was built from, which overrides start from."""
+    """Settings that this scenario was built from. Overrides are applied to them."""
 
     @property
     def sources(self) -> tuple[Failure | Straggler, ...]:
-        """The failures, then the stragglers."""
+        """All failure sources, followed by all straggler sources."""
         return (*self.failures, *self.stragglers)
 
     def to_keys(self) -> dict[str, Any]:
@@ -168,9 +168,9 @@ class Uncertainty:
 
     entries: tuple[Entry, ...]
     central: Scenario
-    """The scenario at its own values, without the keys that affect no replication."""
+    """The scenario with no input drawn, stripped of keys that do not affect a replication."""
     extremes: tuple[Scenario, ...] = ()
-    """The scenarios with all draws low and all high. They tell different ranges apart."""
+    """The scenarios with all draws low and all draws high, which make different ranges unequal."""
     recipe: Any = field(default=None, compare=False, repr=False)
     """The settings from which `parsing.drawing` builds the scenario of each sample."""
 

@@ -1,4 +1,4 @@
-"""The stratified sets in which uncertain values are drawn.
+"""Draw the 256 Latin hypercube samples, or sets, of a scenario's uncertain inputs.
 
 Each entry of `uncertain` has one draw in every 256th of its range. Any two of the first 16 entries
 have one in every cell of a 16 by 16 grid: an orthogonal array (Bose), refined to a Latin hypercube.
@@ -11,12 +11,15 @@ from functools import lru_cache
 
 SLICE = 16
 SETS = SLICE * SLICE
-"""Replication k takes set k modulo this."""
+"""Number of Latin hypercube samples. Replication k uses sample k modulo this."""
 
 
 @lru_cache(maxsize=256)
 def strata(seed: int, name: str, column: int) -> tuple[float, ...]:
-    """For each set, a share between 0 and 1. Entries that are drawn together differ in `column`."""
+    """Return one input's quantile, from 0 to 1, in each Latin hypercube sample.
+
+    Inputs that are drawn together must differ in `column`.
+    """
     draw = random.Random(f"{seed} {name}").random
 
     def shuffled() -> list[int]:
@@ -33,7 +36,7 @@ def strata(seed: int, name: str, column: int) -> tuple[float, ...]:
 
 
 def _shift(number: int, column: int) -> int:
-    """A slice's number times the column's own element of the field of 16."""
+    """Return the product, in the field GF(16), of a slice's number and a column's element."""
     for _ in range(column):
         number = (number << 1 & 0b1111) ^ (0b0011 if number & 0b1000 else 0)
     return number if column else 0

@@ -61,12 +61,12 @@ class Observed(Model):
 
     @property
     def mtbf(self) -> float:
-        """The mean time between the faults of one part, while they could be counted."""
+        """Mean time between the faults of one part, with the dead time taken out."""
         return (self.over - self.faults * (self.dead_time or 0.0)) * self.parts / self.faults
 
 
 class Burst(Model):
-    """The further faults that each fault brings."""
+    """Settings of correlated faults: each fault brings further ones nearby, soon afterwards."""
 
     followers: float = key(
         NUMBER.but(high=limits.FOLLOWERS),
@@ -77,7 +77,7 @@ class Burst(Model):
 
 
 class Lemons(Model):
-    """The nodes that fail more often than the rest."""
+    """Settings of lemon nodes, which fail more often than the rest of the fleet."""
 
     share: float = key(PART_SHARE, "The share of nodes that are lemons.")
     factor: float = key(
@@ -120,12 +120,12 @@ class Renewal(Model):
     )
     lemons: Lemons | None = key(Lemons, "Makes some nodes fail more often than the rest.", None)
     dead_time: float | None = field(default=None, compare=False, repr=False)
-    """The dead time of `observed`, as given or as worked out. The MTBF already allows for it."""
+    """Dead time of `observed`, as given or as worked out. `mtbf` already allows for it."""
     observed: Observed | None = field(default=None, compare=False, repr=False)
 
 
 class Event(Model):
-    """One scripted arrival. A `Script` holds it as a pair."""
+    """One scripted fault or slowdown, as a file gives it. `Script` stores it as a pair."""
 
     shorthand = "at"
 
@@ -134,19 +134,19 @@ class Event(Model):
 
 
 class Script(Model):
-    """Arrivals at given times."""
+    """Faults or slowdowns that arrive at listed times."""
 
     events: tuple[tuple[float, int], ...] = key(
         Listed(Event, "events", limits.EVENTS), "Scripted times and parts.", None, unset=REQUIRED
     )
-    """The time and the part of each, in order of time."""
+    """Pairs of a time in seconds and the index of a part, in order of time."""
 
     def to_keys(self) -> dict[str, Any]:
         return {"events": [Event(*event) for event in self.events]}
 
 
 class Replay(Model):
-    """Arrivals as a log recorded them. The keys from `time` on are those of `LogOptions`."""
+    """Faults replayed from a log. The keys from `time` on are those of `LogOptions`."""
 
     log: FaultLog = key(
         FILE, "A recorded log to replay, relative to the scenario file.", None, unset=REQUIRED
@@ -164,7 +164,7 @@ class Replay(Model):
     )
     node_map = key(FILE, "A table of each node's rack and switch.", None)
     positions: tuple[int, ...] | None = None
-    """From the node map: where each of the log's `node_names` sits. None shuffles them."""
+    """Position in the cluster of each of the log's nodes, from the node map. None shuffles them."""
     time = key(TEXT, "The column of fault times.", None)
     node = key(TEXT, "The column of node names.", None)
     end = key(TEXT, "The column of times at which repairs ended.", None)
@@ -185,7 +185,7 @@ class Replay(Model):
     merge = key(DURATION, "Faults this close, on any nodes, count as one.", None)
 
     def to_keys(self) -> dict[str, Any]:
-        """All but those that find and read the files, which a replay does not keep."""
+        """Return the replay's keys, except those for finding and parsing its files."""
         return {name: value for name, value in super().to_keys().items() if name != "log"}
 
 
@@ -193,7 +193,7 @@ Arrivals = Renewal | Script | Replay
 
 
 class Window(Model):
-    """A stretch of the run. A file gives its length, and `end` is the time at which it closes."""
+    """A period of the run, from `start` to `end` seconds. A file gives its length instead."""
 
     start: float = key(DURATION, "When the window opens.", "0 s", name="from")
     end: float = key(TIME_OR_FOREVER, "How long it stays open.", "forever", name="for")
@@ -207,7 +207,7 @@ class Window(Model):
 
 
 class Source(Model):
-    """What failures and stragglers share: the parts that they strike, and when."""
+    """Base of failure and straggler sources: which parts they strike, and when."""
 
     includes = get_args(Arrivals)
     listed_first = ("scope",)
@@ -232,7 +232,7 @@ class Source(Model):
 
 
 class Notice(Model):
-    """A warning that comes ahead of a fault."""
+    """Advance warning of a source's faults: how early, how often and how reliably it comes."""
 
     abbreviated = "lead"
 

@@ -19,14 +19,14 @@ KeyPath = tuple[str | int, ...]
 
 
 class Place(NamedTuple):
-    """Where a value was written."""
+    """File and line at which a value was written."""
 
     file: str = ""
     line: int | None = None
 
 
 class Section(dict[str, Any]):
-    """A mapping that keeps the place of each key."""
+    """A mapping of settings that remembers the file and line of each key."""
 
     def __init__(self, entries: Iterable[tuple[str, Tree, Place]] = ()) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class Section(dict[str, Any]):
 
 
 class Items(list[Any]):
-    """A list that keeps the place of each item."""
+    """A list of settings that remembers the file and line of each item."""
 
     def __init__(self, entries: Iterable[tuple[Tree, Place]] = ()) -> None:
         pairs = list(entries)
@@ -58,20 +58,20 @@ class Items(list[Any]):
 
 
 class InBaseUnits(str):
-    """The text of a float given as a setting in Python. Its key supplies the unit."""
+    """Text of a Python float given as a setting, which is in seconds, bytes or shares of 1."""
 
 
 Tree = Section | Items | str | None
-"""None is a written `null`; a key with nothing after it holds empty text."""
+"""Any written value. None is an explicit `null`, and a key with no value holds empty text."""
 
 
 def dotted(path: KeyPath) -> str:
-    """A path as messages show it, such as `recovery.ladder[0].name`."""
+    """Return a key path as messages show it, such as `recovery.ladder[0].name`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)[1:]
 
 
 def find(tree: Tree, path: KeyPath) -> Tree:
-    """What is written at a path, or None. An item of a list goes by its number or its name."""
+    """Return the value at a key path, or None. A list's items go by their index or their name."""
     for key in path:
         if isinstance(tree, Section) and isinstance(key, str):
             tree = tree.get(key)
@@ -86,7 +86,7 @@ def find(tree: Tree, path: KeyPath) -> Tree:
 
 
 def place_of(tree: Tree, path: KeyPath, default: Place) -> Place:
-    """Where a key is written or, if it is not, the nearest section that would hold it."""
+    """Return the file and line of a key or, if it is absent, of the nearest section above it."""
     for length in range(len(path), 0, -1):
         holder, key = find(tree, path[: length - 1]), path[length - 1]
         if isinstance(holder, Section) and key in holder:
@@ -99,7 +99,7 @@ def place_of(tree: Tree, path: KeyPath, default: Place) -> Place:
 
 
 def nested(path: KeyPath, value: Tree, place: Place) -> Section:
-    """The sections that lead to one value."""
+    """Return nested sections that hold just `value`, at `path`."""
     for key in reversed(path):
         value = Section([(str(key), value, place)])
     assert isinstance(value, Section)
@@ -107,7 +107,10 @@ def nested(path: KeyPath, value: Tree, place: Place) -> Section:
 
 
 def from_python(value: object, place: Place, floats: type[str] = str) -> Tree:
-    """The tree of Python mappings, sequences and scalars. `floats` is the class of floats' text."""
+    """Return the settings tree of Python mappings, sequences and scalars.
+
+    Each float becomes text of the class `floats`.
+    """
     count = 0
 
     def convert(value: object, depth: int) -> Tree:
@@ -137,7 +140,7 @@ def _as_text(value: object) -> str:
 
 
 def number_or_text(text: str) -> int | float | str:
-    """The number that prints as exactly this text, if there is one."""
+    """Return the number whose `repr` is exactly this text, or else the text unchanged."""
     for kind in (int, float):
         with suppress(ValueError, OverflowError):
             if repr(number := kind(text)) == text and math.isfinite(number):
@@ -146,7 +149,7 @@ def number_or_text(text: str) -> int | float | str:
 
 
 def one_line(tree: Tree) -> str:
-    """A tree as a label."""
+    """Return a settings tree as one line of YAML-like text, for a label."""
     if isinstance(tree, Section):
         return "{" + ", ".join(f"{key}: {one_line(value)}" for key, value in tree.items()) + "}"
     if isinstance(tree, Items):
@@ -155,7 +158,7 @@ def one_line(tree: Tree) -> str:
 
 
 def size(tree: Tree) -> int:
-    """How many values a tree holds, itself included."""
+    """Return the number of values in a settings tree, counting sections and lists too."""
     if isinstance(tree, Section | Items):
         return 1 + sum(map(size, tree.values() if isinstance(tree, Section) else tree))
     return 1

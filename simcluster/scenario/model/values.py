@@ -24,54 +24,54 @@ _BASE_UNITS = {"duration": " s", "size": " bytes", "bandwidth": " bytes/s", "rat
 
 
 class Steps(int):
-    """Work written as `N steps`."""
+    """An amount of work that was written as `N steps`, and is not yet converted to seconds."""
 
 
 class Portion(float):
-    """A count written as a share of the whole."""
+    """A number of spares that was written as a share of the cluster, such as `4%`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """What a key accepts: a kind of quantity within a range, or one of some words."""
+    """Specification of a key's value: a kind of quantity within bounds, or one of some keywords."""
 
     kind: Quantity
     parse: Callable[[str], Any] | None
-    """None where only `words` will do."""
+    """Parser from text to base units, or None if only the keywords in `words` are accepted."""
     low: float = 0.0
     high: float = math.inf
     above_low: bool = False
     below_high: bool = False
     words: Mapping[str, Any] = field(default_factory=dict)
-    """Each word that it takes, with what the word is read as."""
+    """Keywords that the key accepts, each with the value that it is read as."""
     noun: str = ""
-    """What the manual calls it, where `kind` does not say."""
+    """Name for this kind of value in the manual and in hints, if `kind` is not specific enough."""
     also: str = ""
-    """Another form that `parse` takes, to which the range does not apply."""
+    """Description of another form that `parse` accepts, to which the bounds do not apply."""
 
     def but(self, **changes: Any) -> Value:
-        """A copy with some fields changed."""
+        """Return a copy of this specification with some fields changed."""
         return replace(self, **changes)
 
     def with_words(self, **words: Any) -> Value:
-        """A copy that also takes these words."""
+        """Return a copy of this specification that also accepts these keywords."""
         return replace(self, words={**self.words, **words})
 
     def read(self, tree: object) -> Any:
-        """The text's value in base units. Raises `InputError` if it is not acceptable."""
+        """Return the value of some text in base units. Raises `InputError` if it is invalid."""
         if not isinstance(tree, str):
             raise refusal(f"{quoted(tree)} does not fit here", f"write {self.describe()}")
         return _read(self, tree)
 
     def admits(self, number: float) -> bool:
-        """Whether a number in base units is in range."""
+        """Return whether a number in base units is within the bounds."""
         at_open_end = (self.above_low and number == self.low) or (
             self.below_high and number == self.high
         )
         return self.low <= number <= self.high and not at_open_end
 
     def describe(self) -> str:
-        """Such as `a duration up to 100 y, or forever`."""
+        """Return the accepted values in words, such as `a duration up to 100 y or forever`."""
         choices = [f"{self.noun or f'a {self.kind}'}{self._range()}"] if self.parse else []
         return either([*([self.also] if self.also else []), *choices, *self.words])
 
@@ -89,7 +89,7 @@ class Value:
         return "".join(f" {bound}" for bound in bounds)
 
     def exact_text(self, value: float | str) -> str:
-        """Text that reads back as exactly this value, which is in base units."""
+        """Return text that parses back to exactly this value, which is given in base units."""
         if isinstance(value, str):
             return value
         # Tables of results have no number for an interval that is `never`.
@@ -118,7 +118,7 @@ def _read(value: Value, text: str) -> Any:
 
 
 def write(kind: Quantity, number: float, digits: int = 12) -> str:
-    """A number in base units as text that reads back, in a unit that keeps it short."""
+    """Return a number in base units as short text with a unit, which `Value.read` accepts."""
     if kind == "count" and math.isfinite(number):
         return f"{round(number):,}"
     if kind == "duration":
@@ -131,7 +131,7 @@ def write(kind: Quantity, number: float, digits: int = 12) -> str:
 
 
 def _write_duration(seconds: float, digits: int) -> str:
-    """1,000 s stays that, where 16.6667 min would lose a little."""
+    """Return a duration in the unit that writes it most briefly: 1000 s, and not 16.6667 min."""
     usual = units.format_duration(seconds, digits)
     smaller = (("d", units.DAY), ("h", units.HOUR), ("min", units.MINUTE), ("s", 1))
     exact = [
@@ -178,17 +178,17 @@ def _parse_text(text: str, longest: int, allowed: str = "") -> str:
 
 
 def one_of(words: Iterable[str]) -> Value:
-    """One of some words, each read as itself."""
+    """Return the specification of a value that must be one of these keywords."""
     return Value("other", None, words={word: word for word in words})
 
 
 def count(low: int, high: int) -> Value:
-    """A whole number from `low` to `high`."""
+    """Return the specification of a whole number from `low` to `high`."""
     return Value("count", units.parse_count, low, high)
 
 
 CHOICE = Value("other", None)
-"""One of the words in the `Literal` that annotates the key."""
+"""Marker for a key whose keywords are those of the `Literal` that annotates it."""
 YES_OR_NO = Value("other", None, words={"true": True, "false": False, "yes": True, "no": False})
 NUMBER = Value("number", units.parse_number)
 AMOUNT = Value("number", _parse_amount, -math.inf, noun="a number, a duration or a share")
@@ -208,7 +208,7 @@ PROSE = TEXT.but(parse=partial(_parse_text, longest=10_000, allowed="\n\t"))
 FILE = TEXT.but(parse=partial(_parse_text, longest=4096), noun="a path")
 DATE = Value("other", parse_date, noun="a date, such as 2027-01-15")
 RANGE = TEXT.but(noun="a range")
-"""It may be a section too. `ranges.read_range` reads it, by the kind of the key that it is for."""
+"""Placeholder for an entry of `uncertain`, which `ranges.read_range` parses by its key's kind."""
 PARTS = count(1, limits.GPUS)
 PARTS_OR_ALL = PARTS.with_words(all=None)
 SOME_TIME = DURATION.but(low=limits.SHORTEST_TIME)

@@ -1,4 +1,4 @@
-"""Builds a `Scenario` from settings, working out the fields that follow from other keys.
+"""Build a `Scenario` from settings, working out the fields that follow from other keys.
 
 A key that is simply a field needs nothing here. Each section is built by itself, so that one
 problem does not hide another.
@@ -119,7 +119,7 @@ def _cluster(keys: Any, reader: Reader) -> Cluster | None:
 
 
 def _spares(keys: Any, nodes: int, reader: Reader) -> dict[str, int | None]:
-    """The fields `spare_nodes` and `spare_racks`."""
+    """Return the cluster's `spare_nodes` and `spare_racks` as counts, however they were given."""
     path, spares, racks = ("cluster", "spare_nodes"), keys.spare_nodes, keys.spare_racks
     if any(find(job, ("nodes_per_rack",)) for job in job_sections(reader.tree).values()):
         racks = racks or 0
@@ -140,7 +140,7 @@ def _spares(keys: Any, nodes: int, reader: Reader) -> dict[str, int | None]:
 
 
 def _stand_in_cluster(tree: Section) -> Cluster:
-    """One that anything fits on, so that other sections can be checked while this one is wrong."""
+    """Return a cluster that any job fits, to check other sections when `cluster` is invalid."""
     domains = find(tree, ("cluster", "domains"))
     names = domains if isinstance(domains, Section) else ()
     return Cluster(limits.GPUS, gpus_per_node=1, domains=tuple((name, 1) for name in names))
@@ -156,7 +156,7 @@ def _whole_nodes(gpus: int, gpus_per_node: int, section: KeyPath, reader: Reader
 
 
 def _jobs(reader: Reader, cluster: Cluster) -> tuple[Job, ...]:
-    """The jobs that have nothing wrong with them."""
+    """Return the jobs that are valid. The others' problems go to `reader`."""
     tree, sections = reader.tree, reader.entries("jobs")
     if tree.get("jobs") is None:
         sections = {"job": tree.get("job")}
@@ -264,7 +264,7 @@ def _with_deadline_in_seconds(job: Job, run: Run | None, reader: Reader) -> Job:
 
 
 def _read_shared(section: type[Model], path: KeyPath, job: Tree, reader: Reader) -> Any:
-    """The keys of a top-level section with the job's own laid over them, or None."""
+    """Return a top-level section's keys with a job's own merged over them, or None if invalid."""
     tree, own = find(reader.tree, path[-1:]), find(job, path[-1:])
     try:
         merged = tree if own is None else merge(tree, own, section, path)
@@ -292,7 +292,7 @@ def _checkpoint(keys: Any, step_time: float | None, path: KeyPath, reader: Reade
 
 
 def _steps_to_seconds(work: Any, step_time: float | None, path: KeyPath, reader: Reader) -> Any:
-    """Work in seconds if it was written in steps, and anything else as it is."""
+    """Return work written as `N steps` in seconds, and any other value unchanged."""
     if not isinstance(work, Steps):
         return work
     if step_time is None:

@@ -1,4 +1,4 @@
-"""Builds a scenario's `failures` and `stragglers`, and reads the logs that they replay."""
+"""Build a scenario's `failures` and `stragglers`, and read the logs that they replay."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ from simcluster.units import either, format_duration, nearest, quoted
 def build_sources(
     reader: Reader, cluster: Cluster, logs: Logs
 ) -> tuple[tuple[Failure, ...], tuple[Straggler, ...]]:
-    """The failures and the stragglers that can be read, each in order of name."""
+    """Return the valid failure sources and the valid straggler sources, each sorted by name."""
     failures, stragglers = [], []
     for path, keys in _read_sources("failures", Failure, reader, cluster):
         above_rack = keys.scope in ("switch", "cluster") or (
@@ -59,7 +59,7 @@ def build_sources(
 def _read_sources(
     section: str, model: type[Source], reader: Reader, cluster: Cluster
 ) -> Iterator[tuple[KeyPath, Any]]:
-    """The path and the keys of each source that can be read, with its scope as it is known."""
+    """Yield the path and keys of each valid source in a section, with its scope spelt as declared."""
     entries = reader.entries(section)
     for name in sorted(entries):
         path, tree = (section, name), entries[name]
@@ -160,7 +160,7 @@ def _replay(
 def _read_once(
     logs: Logs, how: tuple[Any, ...], read: Callable[[], Any], path: KeyPath, reader: Reader
 ) -> Any:
-    """The contents of the file `how[0]`, or None. It is read once however many variants use it."""
+    """Return the parsed file `how[0]`, or None if it is unreadable. All variants share one read."""
     if how not in logs:
         if not file_exists(how[0]):
             setting = argument("settings", f"{dotted(path)}=PATH", f'{{"{dotted(path)}": PATH}}')

@@ -13,18 +13,18 @@ FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "scenarios"
 
 
 def builtin_names() -> list[str]:
-    """Their names, in order."""
+    """Return the names of the built-in scenarios, sorted."""
     return sorted(path.stem for path in FOLDER.glob("*.yaml"))
 
 
 def builtin_name(name: str) -> str | None:
-    """The built-in scenario that this names, in any letter case and with or without .yaml."""
+    """Return the built-in scenario that `name` means, ignoring case and `.yaml`, or None."""
     wanted = name.lower().removesuffix(".yaml")
     return wanted if wanted in builtin_names() else None
 
 
 def builtin_text(name: str) -> str:
-    """The scenario's file, with its comments."""
+    """Return a built-in scenario's YAML, with comments. Raises `InputError` if unknown."""
     if found := builtin_name(name):
         return (FOLDER / f"{found}.yaml").read_text(encoding="utf-8")
     close = nearest(name, builtin_names())
@@ -33,6 +33,6 @@ def builtin_text(name: str) -> str:
 
 
 def builtin_description(name: str) -> str:
-    """The description on one line. Nothing is checked: the user may not have the log yet."""
+    """Return a built-in scenario's description on one line, without validating the scenario."""
     tree, _ = read_yaml(builtin_text(name), name)
     return " ".join(str(find(tree, ("description",)) or "").split())

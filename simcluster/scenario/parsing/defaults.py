@@ -1,4 +1,4 @@
-"""The physical figures that stand in for those a scenario leaves out, and their sources."""
+"""Fill in the recovery, repair and dead times that a scenario leaves out."""
 
 import math
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class Published(NamedTuple):
     """A default that was measured on a real cluster."""
 
     setting: str | dict[str, str]
-    """The value as a scenario file would give it."""
+    """The default's value as a scenario file would give it."""
     applies: str
     source: str
 

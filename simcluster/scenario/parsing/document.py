@@ -1,4 +1,4 @@
-"""A scenario's settings as they were written, and the variants that they gave."""
+"""A scenario's settings as they were written, and the variants built from them."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.tree import KeyPath, Place, Section
 
 Logs = dict[Hashable, Any]
-"""What each file gave when it was read in a certain way: its contents, or the error."""
+"""Cache of parsed fault logs and node maps, or their errors, by file and reading options."""
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One policy at one point of the sweep."""
+    """One policy at one point of the sweep, with the scenario that they make."""
 
     policy: str | None
     point: dict[str, object]
-    """The swept values as they were written."""
+    """Swept values by key, as they were written."""
     values: dict[str, float | str]
-    """The same in seconds, bytes and shares of 1, where they are numbers."""
+    """Swept values by key, in seconds, bytes and shares of 1 where they are numbers."""
     scenario: Scenario
 
 
@@ -31,29 +31,29 @@ class Default(NamedTuple):
 
     path: KeyPath
     setting: object
-    """The value as a file would give it. None if the stored copy has nothing to write."""
+    """The default as a file would give it, or None if the stored copy has nothing to write."""
     note: str
-    """What the answer says about it."""
+    """Sentence that tells the user of this default in a result's notes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """A scenario's settings as written, where they came from, and what they gave."""
+    """A scenario's settings as written, with their origin and the scenario built from them."""
 
     tree: Section
     name: str
-    """The scenario's name if the settings give none."""
+    """Name to give the scenario if the settings have none."""
     origin: Place
     folder: Path
     logs: Logs = field(default_factory=dict)
     resolved: Scenario | None = None
-    """What the settings gave, by which later changes made in code are noticed."""
+    """Scenario that the settings gave. Comparing with it reveals later changes made in code."""
     variants: tuple[Variant, ...] = ()
     given_way: tuple[str, ...] = ()
-    """The entries of `uncertain` whose keys an override, a policy or a sweep has set."""
+    """Entries of `uncertain` that were dropped because an override set their key."""
     own: Scenario | None = None
-    """The file as written, before any override. Dead times are worked out from it."""
+    """Scenario of the file before any override, from which dead times are worked out."""
     defaults: tuple[Default, ...] = ()
-    """Those that `resolved` uses."""
+    """Defaults that were used to build `resolved`."""
     scaled_from: int | None = None
-    """The GPUs from which an override has scaled a job's work to its new size."""
+    """Size in GPUs from which an override has scaled a job's work, or None."""

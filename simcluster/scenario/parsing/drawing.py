@@ -1,4 +1,4 @@
-"""The scenario that each set of uncertain values makes.
+"""Build the scenario for each Latin hypercube sample, or set, of the uncertain inputs.
 
 A set is written into the scenario's settings and built like any file, so that keys which follow
 from a drawn one, and all the rules, hold for it.
@@ -36,15 +36,15 @@ from simcluster.scenario.parsing.merging import apply, conflict, job_sections
 from simcluster.scenario.parsing.reading import Reader
 
 _FAR_OUT = 0.5 / SETS
-"""The middle of the outermost stratum."""
+"""Quantile at the middle of the lowest stratum of the Latin hypercube."""
 
 
 class _Recipe(NamedTuple):
-    """What it takes to build the scenario of one sample."""
+    """Settings from which the scenario of one Latin hypercube sample is built."""
 
     document: Document
     keys: tuple[dict[KeyPath, KeyInfo], ...]
-    """For each entry, the keys that it sets."""
+    """For each uncertain input, the keys that it sets."""
 
 
 def _with_draws(uncertain: Uncertainty, draws: Sequence[float]) -> Scenario:
@@ -69,7 +69,10 @@ def _with_draws(uncertain: Uncertainty, draws: Sequence[float]) -> Scenario:
 
 
 def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty | None:
-    """None if no entry covers a key. Raises `InputError` if the draws would break a rule."""
+    """Return a scenario's `Uncertainty`, or None if no entry applies to any key.
+
+    Raises `InputError` if the lowest or the highest draws would make the scenario invalid.
+    """
     live = {
         e: keys for e, keys in zip(entries, _covered_keys(central, entries), strict=True) if keys
     }
@@ -90,7 +93,7 @@ def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty |
 
 
 def _covered_keys(central: Scenario, entries: Sequence[Entry]) -> list[dict[KeyPath, KeyInfo]]:
-    """For each entry, the keys that it sets. `times` passes over those with no number above 0."""
+    """Return the keys that each entry sets. A `times` entry skips keys that are unset or 0."""
     paths = [list(_matches(central.document.tree, entry.path)) for entry in entries]
     infos = describe_paths(central, [path for own in paths for path in own])
     return [
@@ -100,7 +103,7 @@ def _covered_keys(central: Scenario, entries: Sequence[Entry]) -> list[dict[KeyP
 
 
 def _matches(tree: Section, path: KeyPath) -> Iterator[KeyPath]:
-    """The path with each name that has a `*` replaced by every name that it matches."""
+    """Yield every key path that matches a path with `*` in its names."""
     at = next((n for n, step in enumerate(path) if "*" in str(step)), None)
     if at is None:
         yield path
@@ -123,12 +126,12 @@ def _names_under(tree: Section, path: KeyPath) -> list[str]:
 
 
 def entries_of(scenario: Scenario) -> tuple[Entry, ...]:
-    """The entries of `uncertain` that a scenario draws."""
+    """Return the uncertain inputs that a scenario draws, which may be none."""
     return scenario.uncertain.entries if scenario.uncertain else ()
 
 
 def drawn_names(scenario: Scenario) -> set[str]:
-    """Their names."""
+    """Return the dotted keys of the uncertain inputs that a scenario draws."""
     return {entry.name for entry in entries_of(scenario)}
 
 
@@ -139,7 +142,7 @@ def _bare(scenario: Scenario) -> Scenario:
 
 
 class DrawnScenarios:
-    """A scenario's sets, each built when it is first asked for. Threads may share this."""
+    """Lazy sequence of a scenario's replications with their inputs drawn. Threads may share it."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._uncertain, self._seed = scenario.uncertain, scenario.run.seed
@@ -149,7 +152,7 @@ class DrawnScenarios:
         self._built: dict[int, Scenario] = {}
 
     def __getitem__(self, replication: int) -> Scenario:
-        """The scenario of a replication, in which nothing is uncertain."""
+        """Return the scenario that a replication simulates, with every uncertain input drawn."""
         if self._uncertain is None:
             return self._own
         if (number := replication % SETS) not in self._built:
@@ -169,7 +172,7 @@ def _built(uncertain: Uncertainty, seed: int, number: int) -> Scenario:
 
 
 def _merged(base: Any, first: Any, second: Any) -> Any:
-    """The base with the changes of two edited copies of it. Where both differ, the first holds."""
+    """Return the three-way merge of two edited copies of `base`. In a conflict `first` wins."""
     if first == base or second == base:
         return second if first == base else first
     if is_dataclass(first) and type(base) is type(first) is type(second):

@@ -1,4 +1,4 @@
-"""A scenario back to settings, and to the text of a file with its defaults filled in.
+"""Turn a scenario back into settings, and into YAML with its defaults filled in.
 
 A default that follows other keys is written as the word for it, such as `all` or `auto`, so
 that it goes on following them in policies, sweeps and later overrides.
@@ -52,7 +52,7 @@ _NOWHERE = Place()
 
 
 def dump(scenario: Scenario) -> str:
-    """YAML that loads, from any folder, to the same scenario and the same variants."""
+    """Return YAML that loads, from any folder, to the same scenario and the same variants."""
     tree = filled_settings(scenario)
     if policies := tree.get("policies"):
         flat = Section((name, _flat(change), place) for name, change, place in policies.entries())
@@ -106,7 +106,7 @@ def _with_defaults(document: Document) -> Section:
 
 
 def filled_settings(scenario: Scenario) -> Section:
-    """The settings as they were written, with every default that applies."""
+    """Return the scenario's settings as written, with every default that applies filled in."""
     document = document_of(scenario)
     written = _with_defaults(document)
     implied: dict[str, object] = {"name": scenario.name}
@@ -173,7 +173,7 @@ def _defaults(given: dict[str, object], shape: type[Model], path: KeyPath) -> di
 
 
 def _flat(change: Tree) -> Tree:
-    """Settings under dotted keys, as people write them, unless that would lose something."""
+    """Return an override with dotted keys in place of nested sections, unless that is ambiguous."""
     if not isinstance(change, Section) or not _flattens(change):
         return change
     return Section((dotted(path), value, _NOWHERE) for path, value in leaves(change, Scenario))
@@ -189,7 +189,7 @@ def _flattens(section: Section) -> bool:
 
 
 def _comments(scenario: Scenario, tree: Section) -> dict[KeyPath, str]:
-    """What the words for defaults come to in the base case."""
+    """Return the stored copy's comments: what `auto` and `all` come to, and unwritten defaults."""
     meanings: dict[KeyPath, str] = {("run", "horizon"): format_duration(scenario.run.horizon)}
     meanings |= {("failures", source.name, "kind"): source.kind for source in scenario.failures}
     if scenario.jobs and len(sections := job_sections(tree)) == 1:
@@ -214,7 +214,7 @@ def _unwritten_defaults(scenario: Scenario, tree: Section) -> Iterator[str]:
 
 
 def document_of(scenario: Scenario) -> Document:
-    """The settings that give this scenario: as written, unless code has since changed it."""
+    """Return the settings that give this scenario: as written, or rebuilt if code changed it."""
     document: Document | None = scenario.document
     if document is None:
         document = Document(Section(), scenario.name, Place(), Path.cwd())
@@ -236,7 +236,7 @@ def document_of(scenario: Scenario) -> Document:
 
 
 def settings_of(scenario: Scenario) -> dict[str, Any]:
-    """Every key but those that name files, with its value exact and in base units."""
+    """Return every key of a scenario, except file names, as exact text in base units."""
     return _exact(scenario, Scenario)
 
 
@@ -247,7 +247,7 @@ def _tree(settings: dict[str, Any]) -> Section:
 
 
 def _share_between_jobs(settings: dict[str, Any], scenario: Scenario) -> None:
-    """Moves what all jobs agree on to where policies and overrides expect it."""
+    """Move the settings that all jobs share to the top level, where overrides expect them."""
     jobs = list((settings["jobs"] or {}).values())
     for section in SHARED_SECTIONS if jobs else ():
         owns = [job[section] for job in jobs]
@@ -263,7 +263,7 @@ def _share_between_jobs(settings: dict[str, Any], scenario: Scenario) -> None:
 
 
 def _name_logs(settings: dict[str, Any], scenario: Scenario, document: Document) -> None:
-    """A log does not know its file, but the settings that it was loaded from do."""
+    """Copy each replay's file name and options into `settings`, from those it was loaded from."""
     for section in ("failures", "stragglers"):
         loaded = {s.name: s.arrivals for s in getattr(document.resolved, section, ())}
         for source in getattr(scenario, section):

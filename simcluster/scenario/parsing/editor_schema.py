@@ -20,7 +20,7 @@ _WITH_UNITS = ("duration", "size", "bandwidth", "rate")
 
 
 def json_schema() -> Schema:
-    """The schema, in draft 7, which is the one that most editors read."""
+    """Return the JSON Schema of scenario files, in draft 7, which most editors read."""
     definitions: Schema = {}
     settings = _section(Scenario, definitions)
     paths = dict(_paths(Scenario, ()))
@@ -120,7 +120,7 @@ def _axis(shape: Shape, definitions: Schema) -> Schema:
 
 
 def _paths(shape: Shape, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Shape]]:
-    """Every key that dots can reach."""
+    """Yield the path and shape of every key that can be written with dots."""
     if above:
         yield above, shape
     if isinstance(shape, type):

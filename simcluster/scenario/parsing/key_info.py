@@ -1,4 +1,4 @@
-"""A key's kind, range and current value in one scenario, for searches that change it."""
+"""Describe a key's kind, bounds and current value in a scenario, for searches that vary it."""
 
 from __future__ import annotations
 
@@ -24,31 +24,31 @@ _OTHER = Value("other", None)
 
 @dataclass(frozen=True)
 class KeyInfo:
-    """One key as it stands in one scenario."""
+    """The kind, bounds and current value of one key in one scenario."""
 
     key: str
-    """In its usual spelling."""
+    """Dotted key in its declared spelling."""
     kind: Quantity
     value: float | None
-    """In base units; a distribution's mean. None if it is unset or a word, such as `daly`."""
+    """Current value in base units, or a distribution's mean. None if unset or a keyword."""
     low: float
     high: float
-    """Nothing outside these is accepted. `admits` says whether the ends themselves are."""
+    """Upper bound of the key's values. `admits` tells whether the bound itself is accepted."""
     step: int
-    """A count must be a multiple of this."""
+    """Number that a count must be a multiple of, such as the GPUs in a node."""
     _accepts: Value = field(repr=False)
     _distribution: dict[str, Any] | None = field(repr=False)
 
     def admits(self, number: float) -> bool:
-        """Whether a number in base units is in the key's range."""
+        """Return whether a number in base units is within the key's bounds."""
         return self._accepts.admits(number)
 
     def round(self, number: float) -> float:
-        """The nearest valid count. Other kinds are left as they are."""
+        """Return the nearest valid value if the key is a count, and else the number unchanged."""
         return nearest_count(number, self.step, self._accepts) if self.kind == "count" else number
 
     def write(self, number: float, digits: int = 12) -> Any:
-        """The value that sets this key to a number in base units. A distribution keeps its form."""
+        """Return the setting that gives this key a value in base units, keeping a delay's shape."""
         if self.kind == "count":
             return self.round(number)
         text = values.write(self.kind, number, digits)
@@ -67,7 +67,7 @@ class KeyInfo:
 
 
 def describe_key(scenario: Scenario, key: str) -> KeyInfo:
-    """The kind, range and value of a dotted key. Raises `InputError` for an unknown one."""
+    """Return the kind, bounds and value of a dotted key. Raises `InputError` if it is unknown."""
     speller = Speller(())
     path = speller.path(key, Scenario, "", (), Place())
     if speller.problems or not path:
@@ -76,7 +76,7 @@ def describe_key(scenario: Scenario, key: str) -> KeyInfo:
 
 
 def describe_paths(scenario: Scenario, paths: Iterable[KeyPath]) -> dict[KeyPath, KeyInfo]:
-    """`describe_key` for several keys that are already spelt right."""
+    """Return the kind, bounds and value of each of several correctly spelt key paths."""
     tree = filled_settings(scenario)
     resolved = _resolved(scenario, tree)
     return {path: _info(path, _current(scenario, tree, resolved, path), tree) for path in paths}
@@ -98,7 +98,7 @@ def _info(path: KeyPath, current: Any, tree: Section) -> KeyInfo:
 
 
 def _resolved(scenario: Scenario, tree: Section) -> dict[str, Any]:
-    """Its settings, with the keys that are only other ways to give some of them."""
+    """Return the scenario's exact settings, with alternative keys such as `gpus` added."""
     resolved = settings_of(scenario)
     resolved["cluster"]["gpus"] = str(scenario.cluster.gpus)
     resolved["cluster"]["racks"] = str(scenario.cluster.parts("rack"))
@@ -118,7 +118,7 @@ def _resolved(scenario: Scenario, tree: Section) -> dict[str, Any]:
 
 
 def _current(scenario: Scenario, tree: Section, resolved: dict[str, Any], path: KeyPath) -> Any:
-    """As resolved where the scenario holds it, and as written otherwise."""
+    """Return a key's value as the scenario resolved it, or else as the file wrote it."""
     if path[0] in SHARED_SECTIONS:
         # The top-level value shows in any job that does not have its own.
         shared = resolved["jobs"]

@@ -1,4 +1,4 @@
-"""The ways into a scenario: a file, text or a mapping, and overrides of one already loaded."""
+"""Load a scenario from a file, text or a mapping, and override one that is already loaded."""
 
 import os
 from collections.abc import Mapping
@@ -43,12 +43,12 @@ _HERE = Path()
 
 
 def as_scenario(source: ScenarioLike) -> Scenario:
-    """A `Scenario` as it is, and anything else as `load` reads it."""
+    """Return a `Scenario` unchanged, and anything else as `load` reads it."""
     return source if isinstance(source, Scenario) else load(source)
 
 
 def load(source: ScenarioLike, settings: Settings | None = None) -> Scenario:
-    """Reads a scenario file, the built-in scenario of that name, or a dict with a file's keys.
+    """Return the scenario in a file, the built-in one of that name, or that of a dict of keys.
 
     Raises `InputError` with every problem in it, those of its policies and sweep included.
     """
@@ -72,7 +72,7 @@ def load(source: ScenarioLike, settings: Settings | None = None) -> Scenario:
 def loads(
     text: str, settings: Settings | None = None, *, name: str = "scenario", folder: Path = _HERE
 ) -> Scenario:
-    """Reads a scenario from YAML text. Its logs are looked for in `folder`."""
+    """Return the scenario in some YAML text. Its logs are looked for in `folder`."""
     _check_length(len(text), name)
     return _from_text(text, name, name, folder, settings)
 
@@ -84,12 +84,12 @@ def from_mapping(
     name: str = "scenario",
     folder: Path = _HERE,
 ) -> Scenario:
-    """Makes a scenario from a mapping with the keys and values of a file."""
+    """Return the scenario of a mapping that has the keys and values of a file."""
     return _from_tree(from_python(mapping, Place()), Place(), [], name, folder, settings)
 
 
 def override(scenario: ScenarioLike, settings: Settings) -> Scenario:
-    """The scenario with some keys changed, checked again in full.
+    """Return the scenario with some keys changed, validated again in full.
 
     A float is in seconds, bytes and shares of 1, so a value from `Result.summary` can be given.
     """
@@ -99,7 +99,7 @@ def override(scenario: ScenarioLike, settings: Settings) -> Scenario:
 
 
 def variants(scenario: Scenario) -> list[Variant]:
-    """Every policy at every point, the points outermost. A plain scenario is its only variant."""
+    """Return every policy at every sweep point, by point. A plain scenario is its only variant."""
     document = scenario.document
     if document is None or not document.variants:
         return [Variant(None, {}, {}, scenario)]
@@ -109,7 +109,7 @@ def variants(scenario: Scenario) -> list[Variant]:
 
 
 def parse_setting(text: str) -> tuple[str, object]:
-    """The key and value of `KEY=VALUE`. The value is YAML if it is null, quoted or in brackets."""
+    """Return the key and value of `KEY=VALUE`. A quoted or bracketed value is read as YAML."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not key or not equals:
         hint = "write KEY=VALUE, such as checkpoint.interval=1h"
@@ -164,7 +164,7 @@ def _from_builtin(name: str, settings: Settings | None) -> Scenario:
         hint = f". `simcluster init {name}` writes a copy that says where to download it"
         problems = (
             replace(each, hint=each.hint + hint)
-            if each.file == name and each.key.endswith(".log")
+            if each.file == name and each.code == "no_file"
             else each
             for each in error.problems
         )
@@ -223,7 +223,7 @@ def _overridden(document: Document, settings: Settings, problems: list[Problem])
 
 
 def _with_study(tree: Section, change: Section) -> Section:
-    """Applies a setting of `policies` or `sweep`, in which a null is kept for later."""
+    """Return the settings with a change to `policies` or `sweep`, keeping nulls inside policies."""
     [(key, value, place)] = change.entries()
     old = tree.get(key)
     if isinstance(old, Section) and isinstance(value, Section):
@@ -234,7 +234,7 @@ def _with_study(tree: Section, change: Section) -> Section:
 
 
 def _without_axes(tree: Section, change: Section) -> Section:
-    """If a setting's key is swept, the setting takes the place of that axis."""
+    """Return the settings without any sweep axis whose key the override sets."""
     sweep = tree.get("sweep")
     for key, axis, place in sweep.entries() if isinstance(sweep, Section) else ():
         if key != TOGETHER:
@@ -251,7 +251,7 @@ def _without_axes(tree: Section, change: Section) -> Section:
 
 
 def with_run(source: ScenarioLike, replications: int | None, seed: int | None) -> Scenario:
-    """The scenario with these keys of `run`, in every variant. None leaves a key as it is."""
+    """Return the scenario with `replications` and `seed`, if not None, in every variant."""
     scenario, given = as_scenario(source), {"replications": replications, "seed": seed}
     runs = [scenario.run, *(variant.scenario.run for variant in variants(scenario))]
     # An override checks every variant again, so it is worth avoiding.

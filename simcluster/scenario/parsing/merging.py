@@ -1,4 +1,4 @@
-"""Applies overrides to settings, and finds where two overrides conflict."""
+"""Apply overrides to settings, and find where two overrides conflict."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ from simcluster.units import either, nearest, quoted
 
 
 def apply(base: Section, change: Section) -> Section:
-    """A scenario's settings with an override applied. Raises `InputError` if it does nothing."""
+    """Return settings with an override applied. Raises `InputError` if it could have no effect."""
     change = _addressed_to_jobs(base, change)
     if change.get("job") is not None and "jobs" not in change and len(job_sections(base)) > 1:
         example = dotted(next(iter(job_sections(base))))
@@ -34,7 +34,7 @@ def apply(base: Section, change: Section) -> Section:
 
 
 def merge(base: Tree, change: Tree, shape: Shape | None, path: KeyPath) -> Tree:
-    """Sections merge key by key. A value or a list replaces what was there."""
+    """Return `change` merged over `base`: sections key by key, while values and lists replace."""
     if not isinstance(change, Section) or isinstance(shape, Value):
         return change
     if isinstance(shape, Listed):
@@ -64,7 +64,7 @@ def _merge_keys(base: Tree, change: Section, shape: Shape | None, path: KeyPath)
 
 
 def leaves(tree: Tree, shape: Shape | None, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Tree]]:
-    """The single settings in a tree. A distribution counts as one."""
+    """Yield the path and value of each single setting in a tree. A distribution counts as one."""
     if isinstance(tree, Section) and bare_value(shape) is None:
         for key, value in tree.items():
             yield from leaves(value, child(shape, key), (*path, key))
@@ -73,7 +73,7 @@ def leaves(tree: Tree, shape: Shape | None, path: KeyPath = ()) -> Iterator[tupl
 
 
 def job_sections(tree: Section) -> dict[KeyPath, Tree]:
-    """Each job's settings, by their path."""
+    """Return each job's settings by their path, which is `job` or `jobs.NAME`."""
     jobs = tree.get("jobs")
     if not isinstance(jobs, Section) or not jobs:
         return {("job",): tree.get("job")}
@@ -81,7 +81,7 @@ def job_sections(tree: Section) -> dict[KeyPath, Tree]:
 
 
 def _displaced(base: Section, change: Section, shape: type[Model]) -> set[str]:
-    """The keys that an override makes meaningless."""
+    """Return the keys of `base` that an override excludes or leaves without effect."""
     given = (key for key, value in change.items() if value is not None and key in shape.declared)
     rivals = {rival for key in given for rival in shape.declared[key].rivals} - change.keys()
     left = {k: v for k, v in (base | change).items() if v is not None and k not in rivals}
@@ -89,7 +89,7 @@ def _displaced(base: Section, change: Section, shape: type[Model]) -> set[str]:
 
 
 def _merge_one_or_list(base: Tree, change: Section, shape: type[Model], path: KeyPath) -> Tree:
-    """A section's own keys reach a list of one, and a name reaches a section that has it."""
+    """Return an override merged into a key that holds one section or a list, as `local` does."""
     listed, by_name = list_of(shape), change.without(*shape.declared)
     assert listed is not None
     if by_name:
@@ -127,7 +127,7 @@ def _no_such(shape: Many, name: str, known: list[str], path: KeyPath, place: Pla
 
 
 def _addressed_to_jobs(base: Section, change: Section) -> Section:
-    """`job` and `jobs.NAME` both reach a scenario's only job, whichever way it was written."""
+    """Return an override with `job` or `jobs.NAME` renamed to however `base` names its only job."""
     names = [str(path[1]) for path in job_sections(base) if path[0] == "jobs"]
     job, jobs = change.get("job"), change.get("jobs")
     if job is not None and len(names) == 1 and "jobs" not in change:
@@ -154,7 +154,10 @@ def _refuse_shadowed(merged: Section, change: Section) -> None:
 
 
 def conflict(base: Section, first: Section, second: Section, nulls: bool = False) -> KeyPath | None:
-    """A key of the second override that would undo the first. A null counts only if asked."""
+    """Return a key of the second override that would undo the first, or None if there is none.
+
+    Removing a key with null counts only if `nulls` is true.
+    """
 
     def search(earlier: Tree, later: Tree, shape: Shape | None) -> KeyPath | None:
         if not isinstance(earlier, Section) or not isinstance(later, Section):

@@ -1,4 +1,4 @@
-"""What must hold for jobs that are bound to racks."""
+"""Validate jobs that are bound to racks."""
 
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.tree import find
@@ -6,7 +6,7 @@ from simcluster.scenario.parsing.reading import Reader
 
 
 def check_racks(scenario: Scenario, reader: Reader) -> None:
-    """That jobs are bound alike or not at all, and that each fills whole racks of the cluster."""
+    """Report jobs that are bound to racks differently, or that do not fill whole racks."""
     cluster, size = scenario.cluster, scenario.cluster.nodes_per_rack
     need = next((job.nodes_per_rack for job in scenario.jobs if job.nodes_per_rack), None)
     if (need or cluster.spare_racks) and cluster.nodes % size:

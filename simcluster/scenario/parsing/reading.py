@@ -1,4 +1,4 @@
-"""Reads sections of settings as their keys are declared, and gathers every problem with its line.
+"""Read sections of settings by their declarations, collecting every problem with its line.
 
 Pydantic does the validation, by a schema that is made here from the declarations.
 """
@@ -39,26 +39,26 @@ from simcluster.units import either, printable, quoted
 
 
 class Reader:
-    """One variant's settings, and the problems found in them so far."""
+    """Reader of one variant's settings, which collects problems instead of raising them."""
 
     def __init__(self, tree: Section, origin: Place) -> None:
         self.tree = tree
         self.origin = origin
         self.problems: list[Problem] = []
         self.bad_values: list[Problem] = []
-        """The problems that lie in one value, which no other setting could put right."""
+        """Problems that lie in a single value, which no policy or sweep could put right."""
         self.defaults: list[Default] = []
-        """What has stood in for values that the settings leave out."""
+        """Defaults that have been used for values that the settings leave out."""
 
     def refuse(self, path: KeyPath, cause: str, hint: str, code: str = "") -> None:
-        """Record a problem with a key, under the file and line where it is written."""
+        """Record a problem with a key, under the file and line where that key is written."""
         path = self._as_written(path)
         place = place_of(self.tree, path, self.origin)
         key = printable(dotted(path))
         self.problems.append(Problem(printable(cause), printable(hint), key, *place, code))
 
     def read(self, shape: Shape, path: KeyPath, tree: Tree) -> Any:
-        """A section's keys as attributes, in base units and with defaults; None if any is wrong.
+        """Return a section's keys as attributes in base units, or None if any of them is invalid.
 
         The sections inside it are already models. The caller makes this one's with `from_keys`.
         The attribute `given` names the keys that were written.
@@ -76,7 +76,7 @@ class Reader:
         return keys if len(self.problems) == before else None
 
     def entries(self, section: str, shape: Shape | None = None) -> dict[str, Tree]:
-        """What is written under each name in a top-level section such as `failures`."""
+        """Return the settings under each name in a top-level section such as `failures`."""
         tree, shape = self.tree.get(section), shape or child(Scenario, section)
         if tree is not None and not isinstance(tree, Section):
             self._wrong_form(tree, shape, (section,))
@@ -85,7 +85,7 @@ class Reader:
         return {name: entry for name, entry in tree.items() if entry is not None}
 
     def _given(self, tree: Tree, shape: Shape | None, path: KeyPath) -> Any:
-        """The tree without nulls and shorthand. Checks which keys are there together."""
+        """Return the tree with nulls dropped and shorthand expanded, reporting keys that clash."""
         if isinstance(shape, Value):
             return tree
         shape = shape_for(tree, shape)
@@ -138,14 +138,14 @@ class Reader:
                 self.refuse((*path, name), cause, "remove it")
 
     def _refuse_names(self, given: dict[str, Any], shape: type[Model], path: KeyPath) -> None:
-        """Only an override may pick the items of a list by name."""
+        """Report and drop list items picked by name, which only an override may do."""
         for name in [name for name in given if name not in shape.declared and shape.listed]:
             del given[name]
             hint = f"write several as a list, as in {path[-1]}: [{{name: {name}, ...}}, ...]"
             self.refuse((*path, name), "unknown key", hint)
 
     def _explain(self, detail: Any, section: Shape, above: KeyPath, tree: Tree) -> None:
-        """Record one of pydantic's errors in our own words."""
+        """Record a pydantic validation error as a problem with a cause and a hint."""
         inside: KeyPath = detail["loc"]
         shape = shape_at(section, inside)
         if detail["type"] == "missing":
@@ -168,7 +168,7 @@ class Reader:
         self.bad_values.append(self.problems[-1])
 
     def _as_written(self, path: KeyPath) -> KeyPath:
-        """Rules name a job's keys in full; the file may have them under `job`, or shared."""
+        """Return where the file has a `jobs.NAME` key: there, under `job`, or at the top level."""
         if path[:1] != ("jobs",) or len(path) < 2:
             return path
         job, inside = (path[:2] if self.tree.get("jobs") else ("job",)), path[2:]
@@ -183,7 +183,7 @@ class Reader:
 
 
 def _wanted(shape: Shape | None) -> str:
-    """What to write at a key of this shape, for a hint."""
+    """Return a description of what a key of this shape accepts, for use in a hint."""
     if isinstance(shape, Value):
         return shape.describe()
     if isinstance(shape, Listed):

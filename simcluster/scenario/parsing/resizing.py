@@ -1,4 +1,4 @@
-"""Keeps a job's work the same amount of training when an override changes the job's size.
+"""Keep a job's amount of training the same when an override changes the job's size.
 
 `work` and `step_time` hold at the size `work_gpus`, and `build` scales them to the job's. An
 override therefore only has to see that `work_gpus` names the right size.

@@ -1,4 +1,4 @@
-"""What must hold between keys: first within a section, then across the whole scenario."""
+"""Validate combinations of keys: first within a section, then across the whole scenario."""
 
 from typing import Any
 
@@ -28,11 +28,11 @@ from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
 _SHORTEST_MTBF = 1.0
-"""Where a job is struck more often, an interval that cannot be worked out is a source's fault."""
+"""Job MTBF in seconds below which an impossible interval is blamed on a source's rate."""
 
 
 def check_job_keys(keys: Any, several: bool, path: KeyPath, reader: Reader) -> None:
-    """That a job's keys, as `Reader.read` gives them, make sense together."""
+    """Report keys of a job, as `Reader.read` returns them, that do not make sense together."""
 
     def refuse(key: str, cause: str, hint: str) -> None:
         reader.refuse((*path, key), cause, hint)
@@ -62,7 +62,7 @@ def check_job_keys(keys: Any, several: bool, path: KeyPath, reader: Reader) -> N
 
 
 def check_checkpoint_keys(keys: Any, path: KeyPath, reader: Reader) -> None:
-    """That a checkpoint's keys make sense together, and with the storage."""
+    """Report checkpoint keys that do not make sense together or with the storage."""
 
     def refuse(key: str, cause: str, hint: str) -> None:
         reader.refuse((*path, key), cause, hint)
@@ -91,14 +91,14 @@ def check_checkpoint_keys(keys: Any, path: KeyPath, reader: Reader) -> None:
 
 
 def tiers_at(local: Any, checkpoint: KeyPath) -> list[tuple[KeyPath, LocalTier]]:
-    """Each tier in the key `local` as it was read, with its path."""
+    """Return the key path and settings of each local tier, written alone or as a list."""
     if isinstance(local, tuple):
         return [((*checkpoint, "local", number), tier) for number, tier in enumerate(local)]
     return [((*checkpoint, "local"), local)] if local else []
 
 
 def check_failure_keys(keys: Any, kind: Kind, path: KeyPath, reader: Reader) -> None:
-    """That a failure source's keys make sense together, and with its kind."""
+    """Report keys of a failure source that do not make sense together or with its kind."""
 
     def refuse(key: str, cause: str, hint: str) -> None:
         reader.refuse((*path, key), cause, hint)
@@ -121,7 +121,7 @@ def check_failure_keys(keys: Any, kind: Kind, path: KeyPath, reader: Reader) -> 
 
 
 def check_rungs(ladder: tuple[Rung, ...] | None, owner: KeyPath, reader: Reader) -> None:
-    """That each rung of a job's or a source's ladder has its own name, and handles something."""
+    """Report rungs of a recovery ladder that repeat a name or handle no kind of fault."""
     names = [rung.name for rung in ladder or ()]
     for index, rung in enumerate(ladder or ()):
         path = (*owner, "recovery", "ladder", index)
@@ -132,7 +132,7 @@ def check_rungs(ladder: tuple[Rung, ...] | None, owner: KeyPath, reader: Reader)
 
 
 def check_fit(scenario: Scenario, reader: Reader) -> None:
-    """That what is placed on the cluster fits on it."""
+    """Report jobs, replicas and scripted events that do not fit on the cluster."""
     cluster = scenario.cluster
     for path, source in _sources(scenario):
         _check_parts(source, cluster, path, reader)
@@ -149,7 +149,7 @@ def check_fit(scenario: Scenario, reader: Reader) -> None:
 
 
 def check_replays(scenario: Scenario, reader: Reader) -> None:
-    """That a log replayed as it happened covers the whole cluster and the whole run."""
+    """Report a log with a fixed start that covers fewer nodes or less time than the run needs."""
     for path, source in _sources(scenario):
         replay = source.arrivals
         if not isinstance(replay, Replay) or replay.start == "random":
@@ -166,7 +166,7 @@ def check_replays(scenario: Scenario, reader: Reader) -> None:
 
 
 def check_mixes(scenario: Scenario, reader: Reader) -> None:
-    """That the features in use have a clear meaning together."""
+    """Report features that have no defined meaning together, such as elasticity and local tiers."""
     for job in scenario.jobs:
         path = ("jobs", job.name)
         for failure in scenario.failures:
@@ -198,20 +198,20 @@ def _refuse_requeues(scenario: Scenario, reader: Reader) -> None:
 
 
 def check_allocations(scenario: Scenario, reader: Reader) -> None:
-    """That an allocation has room to come back, train and save."""
+    """Report an allocation limit that leaves no time to train between restarting and saving."""
     for job, allocation in ((job, job.allocation) for job in scenario.jobs if job.allocation):
         rung, storage = requeue_attempt(job), scenario.storage
         needed = rung.restart.mean + rung.restore.mean + read_time(job, storage)
         if allocation.save:
             needed += pause_time(job, scenario.cluster) + write_time(job, storage)
         if allocation.limit <= needed:
-            what = "coming back and saving take" if allocation.save else "coming back takes"
+            what = "restarting and saving take" if allocation.save else "restarting takes"
             cause = f"it leaves no time to train, since {what} {format_duration(needed)}"
             reader.refuse(("jobs", job.name, "allocation", "limit"), cause, "check its unit")
 
 
 def check_intervals(scenario: Scenario, reader: Reader) -> None:
-    """That each job's intervals can be worked out."""
+    """Report checkpoint intervals that cannot be worked out or that are out of order."""
     for job in scenario.jobs:
         path = ("jobs", job.name, "checkpoint")
         try:

@@ -1,4 +1,4 @@
-"""Rewrites keys as people type them, in any letter case and joined by dots, as nested sections."""
+"""Normalise keys as people type them, in any letter case and with dots, to nested sections."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ from simcluster.units import nearest, printable, quoted
 
 POLICIES = Named(Scenario, "policy", limits.VARIANTS)
 ANCHORS = "x-"
-"""Top-level keys that begin so are skipped: they are a place to define YAML anchors."""
+"""Prefix of top-level keys that are skipped, as a place to define YAML anchors."""
 TOGETHER = "together"
 RANGE_KEYS = ("from", "to", "points", "scale")
 _PLAIN_WORDS = {"bandwidth", "size", "start", "rate", "share", "delay", "name", "mode", "speed"}
@@ -55,17 +55,17 @@ def _is_range(tree: Tree, shape: Shape | None) -> bool:
 
 @dataclass
 class Speller:
-    """Gives settings their declared spelling, and makes their paths of files absolute.
+    """Normaliser that gives keys their declared spelling and makes file paths absolute.
 
     Unknown keys become problems and are left out, so that the rest can still be checked.
     """
 
     folders: tuple[Path, ...]
-    """Where relative paths are looked for, in order."""
+    """Folders in which relative paths are looked for, in order."""
     problems: list[Problem] = field(default_factory=list)
 
     def scenario(self, tree: Section) -> Section:
-        """A whole scenario, or an override of one, with every key nested and in lower case."""
+        """Return a scenario's settings, or an override, with every key nested and in lower case."""
         spelt = Section()
         for key, value, place in tree.entries():
             head, dot, rest = key.partition(".")
@@ -90,7 +90,10 @@ class Speller:
     def path(
         self, key: str, shape: Shape | None, value: Tree, above: KeyPath, place: Place
     ) -> KeyPath | None:
-        """The steps of a dotted key, or None. `value` tells where a name with dots in it ends."""
+        """Return the path of a dotted key, or None if it is unknown.
+
+        The type of `value` tells where a user's name with dots in it ends.
+        """
         words, path = [word.strip() for word in key.split(".")], list[str]()
         while words:
             shape = _picked_from(words, shape, value) or shape
@@ -151,7 +154,7 @@ class Speller:
         return spelt
 
     def _ranges(self, tree: Section, above: KeyPath) -> Iterator[tuple[str, Tree, Place]]:
-        """Each entry of `uncertain` under its whole dotted key, however it was nested."""
+        """Yield each entry of `uncertain` under its whole dotted key, however it was nested."""
         for key, written, place in tree.entries():
             nests = isinstance(written, Section) and not {*map(str.lower, written)} & {*FORM_KEYS}
             shape = shape_at(Scenario, above)
@@ -181,7 +184,7 @@ class Speller:
         return axes
 
     def _axes(self, tree: Section, above: KeyPath) -> Iterator[tuple[str, Tree, Place]]:
-        """Each axis under its whole dotted key, however it was nested."""
+        """Yield each sweep axis under its whole dotted key, however it was nested."""
         for key, axis, place in tree.entries():
             if not above and key.lower() == TOGETHER:
                 shape = Listed(Scenario, "settings", limits.VARIANTS)
@@ -208,15 +211,15 @@ class Speller:
                 yield dotted(path), Items(values), place
 
     def _known(self, word: str, shape: type[Model], above: KeyPath, place: Place) -> str | None:
-        """The declared key. A misspelt one is reported, and then read as a close one, if any."""
+        """Return the declared key for a word. A misspelling is reported, then read as meant."""
         keys = shape.declared
         if word.lower() in keys:
             return word.lower()
         self._report(
             (*above, word[: limits.NAME_LENGTH]), place, "unknown key", _hint(word, shape, above)
         )
-        slips = [key for key in keys if _is_slip(word, key) and word.lower() not in _homes()]
-        return nearest(word, slips, 0.75)
+        typos = [key for key in keys if _is_typo(word, key) and word.lower() not in _homes()]
+        return nearest(word, typos, 0.75)
 
     def _name(self, name: str, above: KeyPath, place: Place) -> str | None:
         try:
@@ -227,7 +230,7 @@ class Speller:
             return None
 
     def _located(self, path: str) -> str:
-        """Absolute, so that the file is still found from a results folder."""
+        """Return a file's path as an absolute one, so that a stored scenario still finds it."""
         if not path.isprintable():
             return path
         found = [_absolute(folder, path) for folder in self.folders]
@@ -244,7 +247,7 @@ def _with_unit(tree: Tree, shape: Shape | None) -> Tree:
 
 
 def _range(tree: Tree, shape: Shape | None) -> Tree:
-    """An entry of `uncertain`, with its keys in lower case and a unit for each float."""
+    """Return an entry of `uncertain` with its keys in lower case and a unit added to each float."""
     if isinstance(tree, Items):
         return Items((_with_unit(value, shape), place) for value, place in tree.entries())
     if not isinstance(tree, Section):
@@ -254,7 +257,7 @@ def _range(tree: Tree, shape: Shape | None) -> Tree:
 
 
 def file_exists(path: str | Path) -> bool:
-    """True for a pipe too. False for a folder, and for a name that the system refuses."""
+    """Return whether a path is a file or a pipe. A folder or an invalid name gives False."""
     return os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
 
 
@@ -265,7 +268,7 @@ def _absolute(folder: Path, path: str) -> str:
 
 
 def first_value(axis: Tree) -> Tree:
-    """One of the values of a sweep's axis."""
+    """Return the first value of a sweep axis, or empty text if it is a range."""
     if isinstance(axis, Items):
         return axis[0] if axis else ""
     return "" if isinstance(axis, Section) and "points" in axis else axis
@@ -276,19 +279,19 @@ def _has_names(shape: Many) -> bool:
 
 
 def _picked_from(words: list[str], shape: Shape | None, value: Tree) -> Listed | None:
-    """The list that may stand for this section, if the words begin with the name of an item."""
+    """Return the list form of a section, if the words of a key begin with the name of an item."""
     if not isinstance(shape, type) or words[0].lower() in shape.declared:
         return None
     return list_of(shape) if words[1:] or not isinstance(value, str) else None
 
 
 def _picks_items(tree: Tree, form: Listed) -> bool:
-    """Whether this is an override of some of a list's items, by name."""
+    """Return whether a value overrides some of a list's items by name, instead of replacing it."""
     return bool(form.named_by) and isinstance(tree, Section) and form.named_by not in tree
 
 
 def _name_length(words: list[str], item: Shape, value: Tree) -> int:
-    """A name such as llama-3.1 runs up to the first word that is a key inside it."""
+    """Return how many dot-separated words belong to a user's name, such as 2 for `llama-3.1`."""
     if not isinstance(item, type):
         return len(words)
     known = (index for index in range(1, len(words)) if words[index].lower() in item.declared)
@@ -305,20 +308,20 @@ def _hint(word: str, shape: type[Model], above: KeyPath) -> str:
             return f"it belongs under {' or '.join(homes[:2])}"
     else:
         longer = (key for key in keys if len(word) > 2 and word in key)
-        slips = (key for key in keys if _is_slip(word, key))
-        close = [*filter(None, [nearest(word, slips)]), *longer]
+        typos = (key for key in keys if _is_typo(word, key))
+        close = [*filter(None, [nearest(word, typos)]), *longer]
     return f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(keys)}"
 
 
-def _is_slip(word: str, key: str) -> bool:
-    """Whether it is the key mistyped, and not another word or a compound with another part."""
+def _is_typo(word: str, key: str) -> bool:
+    """Return whether a word looks like a typo of the key, part by part between underscores."""
     ours, theirs = word.split("_"), key.split("_")
     pairs = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else [(word, key)]
     return all(nearest(one, [other], 0.7) for one, other in pairs)
 
 
 def _likely_homes(name: str, shape: type[Model], above: KeyPath) -> list[str]:
-    """Where a key that is known elsewhere would mean what the user meant by it here.
+    """Return the sections where the user probably meant to write a misplaced key.
 
     From a top-level section that is anywhere, and from a deeper one only inside it.
     """
@@ -332,7 +335,7 @@ def _likely_homes(name: str, shape: type[Model], above: KeyPath) -> list[str]:
 
 @cache
 def _homes() -> dict[str, list[str]]:
-    """The sections in which each key is known, the outermost first."""
+    """Return, for each key name, the sections that declare it, outermost first."""
     homes: dict[str, list[str]] = {}
     for path, key in sorted(walk(Scenario), key=lambda found: len(found[0])):
         *above, _ = (str(step) for step in path if step != 0)

@@ -1,4 +1,4 @@
-"""What a stored scenario.yaml says of its sweep, read without building any variant.
+"""Read the sweep of a stored scenario.yaml without building any variant.
 
 Building takes seconds for a large sweep, and fails if a fault log has since been moved.
 """
@@ -23,7 +23,7 @@ _ONE_UNIT = re.compile(r"[\d.,_ ]+(?:[eE][-+]?\d+)? ?(?:k )?([A-Za-z][A-Za-z/]*)
 
 
 def stored_tree(text: str) -> Section:
-    """The settings of a stored scenario as they are written. A damaged one has none."""
+    """Return the settings of a stored scenario as written, or no settings if it is damaged."""
     with suppress(InputError):
         if isinstance(tree := read_yaml(text, "scenario.yaml")[0], Section):
             return tree
@@ -31,7 +31,7 @@ def stored_tree(text: str) -> Section:
 
 
 class StoredSweep:
-    """The file's own value of each swept key, the units of its ranges, and each variant's settings.
+    """The sweep of a stored scenario: each key's own value, its units, and each point's settings.
 
     Values are in base units, as in the rows of a result.
     """
@@ -46,7 +46,7 @@ class StoredSweep:
         }
         first = find(self._tree, ("sweep", TOGETHER, 0)) or Section()
         self.together = {dotted(path): path for path, _ in leaves(first, Scenario)}
-        """The keys that move as one, with their paths."""
+        """Paths of the keys under `sweep.together`, which move as one axis, by dotted key."""
         self._paths |= self.together
         self._settings = {
             (key, value): find(entry.change, self._paths[key])
@@ -55,22 +55,22 @@ class StoredSweep:
         }
 
     def own(self, key: str) -> float | str | None:
-        """The value that the file gives a key outside its sweep, if it gives one."""
+        """Return the value that the file gives a swept key outside its sweep, or None."""
         if key not in self._paths or (own := find(self._tree, self._paths[key])) is None:
             return None
         same = (value for (of, value), tree in self._settings.items() if (of, tree) == (key, own))
         return next(same, self.read(key, own))
 
     def read(self, key: str, written: Tree) -> float | str:
-        """A value of a key as a number, or else as its text."""
+        """Return a written value of a key in base units, or as text if it is not a number."""
         return in_base_units(written, shape_at(Scenario, self._paths.get(key, ())))
 
     def is_range(self, key: str) -> bool:
-        """Whether a key's values come from `{from, to, points}`, and so were not typed."""
+        """Return whether a key is swept by `{from, to, points}` rather than by a list."""
         return isinstance(find(self._tree, ("sweep", key)), Section)
 
     def units(self, key: str) -> dict[str, float]:
-        """The units in which the ends of a range were typed, with their sizes."""
+        """Return the units in which the ends of a key's range were typed, with their sizes."""
         sizes, value = {}, bare_value(shape_at(Scenario, self._paths.get(key, ())))
         for end in ("from", "to"):
             typed = _ONE_UNIT.fullmatch(str(find(self._tree, ("sweep", key, end))))
@@ -80,11 +80,11 @@ class StoredSweep:
         return sizes
 
     def setting(self, key: str, value: float | str, point: Mapping[str, object]) -> str:
-        """`KEY=VALUE`, as `--set` takes it, for one swept value of a row with this `point`."""
+        """Return `KEY=VALUE`, as `--set` takes it, for one swept value of a row at `point`."""
         return _setting(key, self._settings.get((key, value), str(point[key])))
 
     def only_policy(self, name: str) -> str:
-        """The setting that leaves one of the policies."""
+        """Return the `--set` argument that keeps only the named policy."""
         return _setting(
             "policies", Section([(name, find(self._written, ("policies", name)), Place())])
         )

@@ -1,4 +1,4 @@
-"""Builds a scenario, and every variant that its policies and sweep make of it."""
+"""Build a scenario and every variant that its policies and sweep make of it."""
 
 from __future__ import annotations
 
@@ -27,13 +27,14 @@ from simcluster.scenario.parsing.uncertain import (
     without_entries,
 )
 from simcluster.units import printable, quoted
+from simcluster.units.text import shortened
 
 _EXAMPLES = 5
-"""One key can spoil hundreds of variants, with other figures in each message."""
+"""Most problems to report for one key, since one mistake can spoil hundreds of variants."""
 
 
 def build_study(document: Document, earlier: Iterable[Problem] = ()) -> Scenario:
-    """The base case, which holds its variants. Raises `InputError` with every problem at once."""
+    """Return the base scenario, with its variants. Raises `InputError` with every problem."""
     study = Reader(document.tree, document.origin)
     policies, axes = _read_policies(study), read_axes(study)
     changes = [*policies.values(), *(axis[0].change for axis in axes)]
@@ -69,7 +70,10 @@ def as_written(document: Document) -> Scenario | None:
 
 
 def _build(document: Document, names: Sequence[str]) -> tuple[Scenario | None, Reader]:
-    """The scenario of these settings alone. `names` are the study's entries of `uncertain`."""
+    """Return the scenario of some settings, ignoring policies and sweep, and their reader.
+
+    `names` lists the entries of `uncertain` in the whole study.
+    """
     reader = Reader(document.tree, document.origin)
     entries = read_entries(reader, names)
     try:
@@ -88,7 +92,7 @@ def _build(document: Document, names: Sequence[str]) -> tuple[Scenario | None, R
 
 
 def _check_idle(cases: list[Scenario], reader: Reader, base: Scenario | None = None) -> None:
-    """Refuse a `times` that multiplies nothing in any variant."""
+    """Report a `times` entry of `uncertain` that multiplies nothing in any variant."""
     used = {name for case in (*cases, base) if case for name in drawn_names(case)}
     used |= {name for case in cases for name in case.document.given_way}
     for name in names_in(reader.tree) if cases else ():
@@ -143,7 +147,7 @@ def _variants(
     uncertain: Sequence[str],
     known: list[Problem],
 ) -> tuple[list[Variant], list[Problem]]:
-    """The variants and their problems. Those not `known` from the base case name their variant."""
+    """Return the variants and their problems. A problem that is not `known` names its variant."""
     variants = []
     by_place: dict[tuple[str, int | None], dict[Problem, Problem]] = {}
     names: list[str | None] = [*policies] or [None]

@@ -1,4 +1,4 @@
-"""Reads a sweep into axes, each a list of the values along it."""
+"""Read a sweep into axes, each a list of the values along it."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _SCALES = one_of(("linear", "log"))
 
 @dataclass(frozen=True)
 class AxisValue:
-    """One value of an axis: the override that sets it, and its part of a `Variant`'s labels."""
+    """One value of a sweep axis: the override that sets it, and its labels in a `Variant`."""
 
     change: Section
     point: dict[str, object]
@@ -42,12 +42,12 @@ class AxisValue:
 
 
 def axis_path(key: str, axis: Tree) -> KeyPath:
-    """The steps of an axis's key, which is already spelt right."""
+    """Return the path of a sweep axis's dotted key, which must already be spelt correctly."""
     return Speller(()).path(key, Scenario, first_value(axis), (), Place()) or ()
 
 
 def read_axes(reader: Reader) -> list[list[AxisValue]]:
-    """The axes of the scenario's sweep that have nothing wrong with them."""
+    """Return the valid axes of the scenario's sweep. The others' problems go to `reader`."""
     sweep = reader.tree.get("sweep") or Section()
     if not isinstance(sweep, Section):
         hint = "write keys with their values, such as cluster.gpus: [4096, 16384]"
@@ -69,7 +69,7 @@ def read_axes(reader: Reader) -> list[list[AxisValue]]:
 
 
 def count_step(path: KeyPath, tree: Section) -> int:
-    """What a count must be a multiple of: GPUs come in nodes, and nodes in groups or racks."""
+    """Return what a size must be a multiple of: whole nodes, replica groups or racks."""
 
     def written(key: KeyPath, default: int) -> int:
         try:
@@ -141,7 +141,7 @@ def _check_distinct(entries: list[AxisValue]) -> None:
 
 
 def _file_labels(axis: Items) -> list[Tree]:
-    """Paths have been made absolute; a label needs only the part that differs."""
+    """Return a label for each file on an axis: its path, less the folder that they all share."""
     paths = [PurePath(path) for path in axis if isinstance(path, str)]
     folders = paths[0].parents if paths else ()
     shared = next((f for f in folders if all(f in path.parents for path in paths)), None)
@@ -155,7 +155,7 @@ def _label(value: Tree) -> object:
 
 
 def in_base_units(tree: Tree, shape: Shape | None) -> float | str:
-    """The number, where the value is a plain one of its key's kind. Otherwise its text."""
+    """Return a written value in base units if it is a plain number, and otherwise as text."""
     if isinstance(tree, str) and (value := bare_value(shape)):
         try:
             parsed = value.read(tree)
@@ -167,7 +167,7 @@ def in_base_units(tree: Tree, shape: Shape | None) -> float | str:
 
 
 def _spaced(axis: Section, shape: Shape | None, step: int) -> list[str]:
-    """The values of `{from, to, points, scale}`, with counts rounded and no repeats."""
+    """Return the values of `{from, to, points, scale}`, with counts rounded and repeats dropped."""
     value = bare_value(shape)
     assert value is not None
     if not set(RANGE_KEYS[:3]) <= set(axis) <= set(RANGE_KEYS):
@@ -209,5 +209,5 @@ def _written(number: float, form: type, value: Value, step: int) -> str:
 
 
 def nearest_count(number: float, step: int, value: Value) -> int:
-    """The nearest multiple of `step` that is not below the value's range."""
+    """Return the multiple of `step` nearest to `number` that is not below the key's lower bound."""
     return step * max(round(number / step), math.ceil(value.low / step))

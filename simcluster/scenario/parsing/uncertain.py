@@ -1,4 +1,4 @@
-"""Reads `uncertain`: the keys that each of its entries covers, and the range that it draws from."""
+"""Read the `uncertain` section, and drop its entries when overrides set their keys."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from simcluster.units import refusal
 
 
 def names_in(tree: Section) -> list[str]:
-    """The names of the entries that some settings have."""
+    """Return the dotted keys of the entries under `uncertain` in some settings."""
     written = tree.get(UNCERTAIN)
     return [n for n, v in written.items() if v is not None] if isinstance(written, Section) else []
 
 
 def read_entries(reader: Reader, names: Sequence[str]) -> list[Entry]:
-    """The entries that have nothing wrong with them. `names` are all those of the study."""
+    """Return the valid entries of `uncertain`. `names` lists those of the whole study, in order."""
     entries = []
     for name, tree in reader.entries(UNCERTAIN).items():
         path, place = axis_path(name, ""), reader.tree[UNCERTAIN].places[name]
@@ -55,7 +55,7 @@ def _accepts(path: KeyPath, times: bool) -> Value:
 
 
 def with_medians(tree: Section, entries: Sequence[Entry]) -> Section:
-    """The settings, with the median of its range for each key that they do not give."""
+    """Return the settings with each uncertain key that they leave out set to its range's median."""
     for entry in (each for each in entries if not each.times):
         change = nested(entry.path, write(entry.accepts.kind, entry.range.median), entry.place)
         if conflict(tree, tree, change) is None:
@@ -64,7 +64,7 @@ def with_medians(tree: Section, entries: Sequence[Entry]) -> Section:
 
 
 def overridden(tree: Section, change: Section) -> tuple[Section, list[str]]:
-    """The settings with an override applied, and the names of the entries that gave way to it.
+    """Return the settings with an override applied, and the `uncertain` entries that it dropped.
 
     A range gives way to a value for its key. Any entry goes when its key is removed.
     """
@@ -80,7 +80,7 @@ def overridden(tree: Section, change: Section) -> tuple[Section, list[str]]:
 
 
 def without_entries(tree: Section, names: Sequence[str]) -> Section:
-    """The settings without these entries of `uncertain`."""
+    """Return the settings without the named entries of `uncertain`."""
     if not names:
         return tree
     copy = Section(tree.entries())

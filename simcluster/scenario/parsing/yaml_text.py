@@ -1,4 +1,4 @@
-"""YAML to a tree and back. No other file knows the YAML library.
+"""Convert between YAML text and a settings tree. No other module uses the YAML library.
 
 Scalars stay text, for the key that holds them to interpret: YAML's own guesses would turn
 `010` into 8 and lose the difference between `1.000` and `1`.
@@ -27,11 +27,13 @@ from simcluster.scenario.model.tree import (
     number_or_text,
 )
 from simcluster.units import printable, quoted
+from simcluster.units.text import shortened
 
 _COMMENT_WIDTH = 92
 _NULLS = ("null", "Null", "NULL", "~")
 _TAGS = (None, "!", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "map", "seq")))
-_CURES = {
+# The YAML library gives its errors no codes, so its wording is all there is to go by.
+_SYNTAX_HINTS = {
     "'\\t'": "indent with spaces, not tabs",
     "'`'": "delete the ``` lines around it",
     "mapping values are not allowed": "check the indentation, and quote text that holds ': '",
@@ -43,7 +45,10 @@ _CURES = {
 
 
 def read_yaml(text: str, file: str) -> tuple[Tree, list[Problem]]:
-    """The tree and its flaws. Raises `InputError` where there is no reading on."""
+    """Return the settings tree of YAML text, and its recoverable problems.
+
+    Raises `InputError` for a syntax error, or for text past a limit.
+    """
     # Text pasted from a web page is often indented with no-break spaces.
     text = re.sub(r"(?m)(?:^ *|[:,-])\xa0[ \xa0]*", lambda m: m[0].replace("\xa0", " "), text)
     reader = _Reader(YAML(typ="safe", pure=True).parse(text), file)
@@ -62,23 +67,23 @@ def _syntax(error: Any, text: str, file: str) -> Problem:
         return Problem(cause, "delete it", file=file, line=line)
     context, problem = getattr(error, "context", None), getattr(error, "problem", None)
     detail = ", ".join(filter(None, (context, problem))) or str(error)
-    hint = next((hint for sign, hint in _CURES.items() if sign in detail), "check this line")
+    hint = next((hint for sign, hint in _SYNTAX_HINTS.items() if sign in detail), "check this line")
     unclosed = "flow" in detail or "quoted" in detail or "simple key" in detail
     opening = getattr(error, "context_mark", None) if unclosed else None
     mark = opening or getattr(error, "problem_mark", None)
-    cause = f"this is not YAML ({printable(detail[:200])})"
+    cause = f"this is not YAML ({printable(shortened(detail, 200))})"
     return Problem(cause, hint, file=file, line=mark.line + 1 if mark else 1)
 
 
 class _Reader:
-    """Builds a tree from the parser's events, so that a limit stops it before the harm."""
+    """Builder of a settings tree from parser events, which checks limits as it goes."""
 
     def __init__(self, stream: Iterator[Any], file: str) -> None:
         self.stream = stream
         self.file = file
         self.problems: list[Problem] = []
         self.anchors: dict[str, tuple[Tree, int, int]] = {}
-        """Each anchor's tree, with how many values and levels it has."""
+        """Each YAML anchor's tree, with its number of values and its depth."""
         self.values = 0
         self.deepest = 0
 
@@ -196,7 +201,7 @@ def _is_plain(event: Any) -> bool:
 
 
 def _continues_number(before: Any, after: Any) -> bool:
-    """Whether nothing but a comma stands between two digits."""
+    """Return whether two scalars are one number that YAML split at a comma, as in `16,384`."""
     return (
         _is_plain(before)
         and _is_plain(after)
@@ -207,7 +212,7 @@ def _continues_number(before: Any, after: Any) -> bool:
 
 
 def _splits_numbers(items: list[Any]) -> bool:
-    """Whether a list's commas may have been meant as part of its numbers."""
+    """Return whether a list's commas may have been meant as separators inside its numbers."""
     tight = [_continues_number(*pair) for pair in pairwise(items)]
     if not all(tight) or not tight:
         return any(tight)
