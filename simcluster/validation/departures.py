@@ -59,7 +59,7 @@ class Experiment(NamedTuple):
 
 
 def _base(setup: Setup, source: Failure | None = None, detection: float = 0.0) -> Scenario:
-    checkpoint = Checkpoint("optimal", stall=PAUSE)
+    checkpoint = Checkpoint("optimal", stall=Delay(PAUSE))
     return setup.case(source or faults(MTBF), checkpoint, restart(RESTART, detection), HORIZON)
 
 
@@ -76,7 +76,7 @@ def _stragglers(setup: Setup, percent: float) -> Scenario:
 
 def _async_lag(setup: Setup, minutes: float) -> Scenario:
     # The calculator knows of no write, so its interval is not held to one as `optimal` would be.
-    checkpoint = Checkpoint(optimal_interval(2, MTBF), "async", 2, minutes * MINUTE)
+    checkpoint = Checkpoint(optimal_interval(2, MTBF), "async", Delay(2), minutes * MINUTE)
     return setup.case(faults(MTBF), checkpoint, restart(RESTART), HORIZON)
 
 

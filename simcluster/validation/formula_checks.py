@@ -95,7 +95,7 @@ def fixed_work(setup: Setup) -> Iterator[FigurePair]:
     """Yield checks of the mean wall time of a job with a fixed amount of work."""
     for point in grid()[1::9]:
         work, detection = 40.5 * point.mtbf, point.mtbf / 20
-        checkpoint = Checkpoint(point.interval, stall=point.pause)
+        checkpoint = Checkpoint(point.interval, stall=Delay(point.pause))
         recovery = restart(point.mtbf / 10, detection)
         case = setup.case(_source(point), checkpoint, recovery, 100 * work, work=work)
         wall = mean(setup.simulate(case, times=_MORE)[0]["wall"][:, 0] / NS)
@@ -109,7 +109,9 @@ def weibull_gaps(setup: Setup) -> Iterator[FigurePair]:
     mtbf, interval, pause, redo = 3 * HOUR, 19 * MINUTE, 60, 10 * MINUTE
     for shape, (lag, lazy) in product((0.5, 0.6, 0.8, 1.5, 3), ((0, 1), (300, 1), (0, 0.7))):
         schedule = Schedule() if lazy == 1 else Schedule("lazy", lazy)
-        checkpoint = Checkpoint(interval, "async" if lag else "sync", pause, lag, schedule=schedule)
+        checkpoint = Checkpoint(
+            interval, "async" if lag else "sync", Delay(pause), lag, schedule=schedule
+        )
         source = faults(mtbf, "cluster", shape=shape)
         case = setup.case(source, checkpoint, restart(redo), _FAULTS * mtbf)
         survival = analytic.weibull_survival(mtbf, shape)
@@ -129,7 +131,7 @@ def fault_counts(setup: Setup) -> Iterator[FigurePair]:
 
     def counts(**arrivals: object) -> np.ndarray:
         source = faults(mtbf, "gpu", "faults", **arrivals)
-        case = setup.case(source, Checkpoint(19 * MINUTE, stall=60), restart(600), horizon)
+        case = setup.case(source, Checkpoint(19 * MINUTE, stall=Delay(60)), restart(600), horizon)
         return setup.simulate(case, times=_MORE)[0]["faults"][:, 0]
 
     for shape in (0.5, 0.7, 1.0, 1.5):
@@ -163,7 +165,9 @@ def both_engines(setup: Setup) -> Iterator[FigurePair]:
 
 
 def _sync_case(setup: Setup, point: GridPoint) -> Scenario:
-    checkpoint = Checkpoint(point.interval, stall=point.pause / 2, write_time=point.pause / 2)
+    checkpoint = Checkpoint(
+        point.interval, stall=Delay(point.pause / 2), write_time=point.pause / 2
+    )
     return setup.case(_source(point), checkpoint, restart(point.restart), _FAULTS * point.mtbf)
 
 
@@ -177,7 +181,9 @@ def _async_case(setup: Setup, point: GridPoint, index: int) -> Scenario:
         Delay(time, "uniform", half_width=time),
     )
     recovery = Recovery(Delay(60), Delay(94, "exponential"), restarts[index % 5], Delay(20))
-    checkpoint = Checkpoint(point.interval, "async", point.pause, write_time=0.6 * point.interval)
+    checkpoint = Checkpoint(
+        point.interval, "async", Delay(point.pause), write_time=0.6 * point.interval
+    )
     return setup.case(_source(point), checkpoint, recovery, _FAULTS * point.mtbf)
 
 

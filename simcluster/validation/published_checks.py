@@ -8,7 +8,7 @@ from simcluster.calculator.answers import IntervalAnswer, calculate
 from simcluster.calculator.parameters import PRESETS
 from simcluster.calculator.simulation import end_effect, simulate
 from simcluster.ledger import NS
-from simcluster.scenario.model import Checkpoint
+from simcluster.scenario.model import Checkpoint, Delay
 from simcluster.units import HOUR, MINUTE, format_duration
 from simcluster.validation.checks import FigurePair, Setup, compare, faults, mean, restart
 
@@ -74,7 +74,7 @@ def daly_2006(setup: Setup) -> Iterator[FigurePair]:
     """Yield checks of the interval and wall time of the 500-hour job in Daly's 2006 paper."""
     work, pause, redo = 500 * HOUR, 5 * MINUTE, 10 * MINUTE
     for mtbf, minutes, last_digit in DALY_2006:
-        checkpoint = Checkpoint("daly", stall=pause)
+        checkpoint = Checkpoint("daly", stall=Delay(pause))
         case = setup.case(faults(mtbf, "cluster"), checkpoint, restart(redo), 100 * work, work=work)
         interval = analytic.intervals(case, case.jobs[0]).durable
         name = f"Daly's paper, M {format_duration(mtbf)}"

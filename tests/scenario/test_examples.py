@@ -79,7 +79,7 @@ def test_keys_of_operations():
     assert source["node"].notice == Notice(Delay(7 * DAY), 0.6)
     assert source["driver"].active == Window(10 * DAY, 11.5 * DAY)
     assert source["silent"].latent == Delay(6 * HOUR)
-    assert job.checkpoint.local == LocalTier(100, 1, 5, "rack")
+    assert job.checkpoint.local == (LocalTier(100, 1, 5, "rack"),)
     assert (job.checkpoint.keep, job.checkpoint.corrupt) == (5, 0.01)
     first = Rung("in-process", restart=Delay(10), handles=("software", "application"), success=0.9)
     assert job.recovery.ladder == (first, Rung("requeue", None, Delay(300), Delay(300)))

@@ -31,7 +31,6 @@ from simcluster.scenario.model.sources import (
     RATE_KEYS,
     Arrivals,
     Burst,
-    Event,
     Failure,
     Lemons,
     Notice,

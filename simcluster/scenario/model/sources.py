@@ -124,7 +124,7 @@ class Renewal(Model):
     observed: Observed | None = field(default=None, compare=False, repr=False)
 
 
-class Event(Model):
+class ScriptedEvent(Model):
     """One scripted fault or slowdown, as a file gives it. `Script` stores it as a pair."""
 
     shorthand = "at"
@@ -137,12 +137,15 @@ class Script(Model):
     """Faults or slowdowns that arrive at listed times."""
 
     events: tuple[tuple[float, int], ...] = key(
-        Listed(Event, "events", limits.EVENTS), "Scripted times and parts.", None, unset=REQUIRED
+        Listed(ScriptedEvent, "events", limits.EVENTS),
+        "Scripted times and parts.",
+        None,
+        unset=REQUIRED,
     )
     """Pairs of a time in seconds and the index of a part, in order of time."""
 
     def to_keys(self) -> dict[str, Any]:
-        return {"events": [Event(*event) for event in self.events]}
+        return {"events": [ScriptedEvent(*event) for event in self.events]}
 
 
 class Replay(Model):

@@ -59,7 +59,7 @@ def build_sources(
 def _read_sources(
     section: str, model: type[Source], reader: Reader, cluster: Cluster
 ) -> Iterator[tuple[KeyPath, Any]]:
-    """Yield the path and keys of each valid source in a section, with its scope spelt as declared."""
+    """Yield the path and keys of each valid source in a section, with its scope resolved."""
     entries = reader.entries(section)
     for name in sorted(entries):
         path, tree = (section, name), entries[name]

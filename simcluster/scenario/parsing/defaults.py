@@ -17,7 +17,7 @@ from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
 
-class Published(NamedTuple):
+class PublishedDefault(NamedTuple):
     """A default that was measured on a real cluster."""
 
     setting: str | dict[str, str]
@@ -29,14 +29,14 @@ class Published(NamedTuple):
 # Goodput and the number of nodes in repair follow the mean, so both are means and not medians.
 PUBLISHED = {
     # Each stop was timed whole, with its failed relaunches, so it is a phase that absorbs faults.
-    "recovery.reschedule": Published(
+    "recovery.reschedule": PublishedDefault(
         "15 min",
         "some source interrupts a job, and no job or source has a recovery time or a ladder",
         "the mean of the 22 stops of an automatically restarted 112-node run, in the event log of "
         "Google's resiliency library",
     ),
     # This shape gives the trace's median, 0.85 d, and about its 10th, 90th and 99th percentiles.
-    "failures.NAME.repair": Published(
+    "failures.NAME.repair": PublishedDefault(
         {"distribution": "weibull", "mean": "5.5 d", "shape": "0.43"},
         "spares are limited or a job is bound to racks, and a hardware source of scope gpu or node "
         "has no repair, replace_time, logged repairs, outage or notice",

@@ -203,7 +203,7 @@ def _labelled(
         line = tree["policies"].places[policy].line
         where = f" on line {line}" if line and line != problem.line else ""
         labels.insert(0, f"policy {policy}{where}")
-    return replace(problem, variant=printable(", ".join(labels))[:300])
+    return replace(problem, variant=shortened(printable(", ".join(labels)), 300))
 
 
 def _raise_any(problems: list[Problem]) -> None:

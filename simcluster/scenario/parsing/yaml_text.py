@@ -51,7 +51,7 @@ def read_yaml(text: str, file: str) -> tuple[Tree, list[Problem]]:
     """
     # Text pasted from a web page is often indented with no-break spaces.
     text = re.sub(r"(?m)(?:^ *|[:,-])\xa0[ \xa0]*", lambda m: m[0].replace("\xa0", " "), text)
-    reader = _Reader(YAML(typ="safe", pure=True).parse(text), file)
+    reader = _TreeBuilder(YAML(typ="safe", pure=True).parse(text), file)
     try:
         return reader.document(), reader.problems
     # The library lets the others through for a bad escape and for an unknown %YAML version.
@@ -75,7 +75,7 @@ def _syntax(error: Any, text: str, file: str) -> Problem:
     return Problem(cause, hint, file=file, line=mark.line + 1 if mark else 1)
 
 
-class _Reader:
+class _TreeBuilder:
     """Builder of a settings tree from parser events, which checks limits as it goes."""
 
     def __init__(self, stream: Iterator[Any], file: str) -> None:
