@@ -43,6 +43,10 @@ class KeyInfo:
         """Return whether a number in base units is within the key's bounds."""
         return self._accepts.admits(number)
 
+    def read(self, text: str) -> float:
+        """Return the number in base units that a text gives this key, or raise `InputError`."""
+        return float(self._accepts.read(text))
+
     def round(self, number: float) -> float:
         """Return the nearest valid value if the key is a count, and else the number unchanged."""
         return nearest_count(number, self.step, self._accepts) if self.kind == "count" else number
