@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
 from simcluster.errors import Remark
+from simcluster.files import without_folders
 from simcluster.ledger import BUCKETS
 from simcluster.report.fonts import fallbacks
 from simcluster.report.text import shorten
@@ -123,7 +124,7 @@ def boxes(axes: Axes, *sides: ArrayLike, **paint: Any) -> None:
 
 def literal(text: object, width: int = 40) -> str:
     """Return the text shortened to `width`, and escaped so that Matplotlib reads no math in it."""
-    return shorten(text, width).replace("$", r"\$")
+    return shorten(without_folders(str(text)), width).replace("$", r"\$")
 
 
 def fill(bucket: str) -> dict[str, Any]:
