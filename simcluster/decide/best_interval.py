@@ -69,7 +69,7 @@ def best_interval(
         tuned = scenario
     policies = {AS_WRITTEN: {}, BEST: tuned_settings(scenario, tuned), **dict(_rules(scenario))}
     command = f"optimize{objective.flags if objective else ''}"
-    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN, BEST})
+    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN, BEST}, aim)
     outcomes = list(stored_outcomes(result))
     rows = list(map(training_rows, result.record.rows_by_variant()))
     jobs = [_job_findings(row, tuned, index, trials) for index, row in enumerate(rows[1])]
@@ -151,16 +151,16 @@ def _job_findings(
     tiers = (tuning.local_variable(tuned, index, n) for n in range(len(checkpoint.tiers)))
     ranges: list[list[float | None] | None] = []
     points: list[IntervalPoint] = []
-    for variable in (*tiers, tuning.interval_variable(tuned, index)):
+    for variable in (*tiers, main := tuning.interval_variable(tuned, index)):
         if variable is None:
             ranges.append(None)
             continue
-        best = tuning.value_of(tuned, variable)
+        best = variable.value_in(tuned)
         curve = Curve(replace(variable, start=best), trials, objective, own_goodput)
         low, high = curve.flat_range(best, TOLERANCES[objective.by])
         endless = variable.may_be_never and high >= curve.nearest(variable.high)
         ranges.append([low, None if endless else high])
-        if variable.setting == "interval":
+        if variable is main:
             count = _CURVE_POINTS if is_random(tuned) else _EXACT_CURVE_POINTS
             spread = np.geomspace(low / 3, min(3 * high, variable.high), count).tolist()
             shown = sorted({*curve.visit(spread), best} - {math.inf})

@@ -16,16 +16,12 @@ from simcluster.decide.objective import Objective
 from simcluster.decide.ranking import rank
 from simcluster.decide.savings import savings
 from simcluster.decide.search_findings import (
+    AsWritten,
     BestSpares,
     BestValue,
     Demand,
     KeyValue,
-    SparesAsWritten,
-    SparesPoint,
-    TargetAsWritten,
-    TargetPoint,
     TargetValue,
-    ValuePoint,
 )
 from simcluster.decide.searched_key import SearchedKey
 from simcluster.decide.trials import PRECISE, THOROUGH, Trials
@@ -57,8 +53,7 @@ def best_value(
     trials = Trials(key.scenario, PRECISE, request.execution, objective, gives_up=True)
     curve = Curve(key.variable(trials.count), trials, objective)
     best = _most_demanding(curve, 1 if demand == "most" else -1) if demand else _best(curve, key)
-    command = f"optimize --key {info.key}{objective.flags}"
-    result, outcomes = _confirmed(key, BEST, best, command, request)
+    result, outcomes, shared = _confirmed(key, curve, best, "objective", objective.flags, request)
     choice = choice_of(rank(outcomes, objective))
     if demand:
         policies = sorted(choice.policies, key=lambda each: each.policy != BEST)
@@ -66,25 +61,15 @@ def best_value(
         choice = choice.model_copy(update={"policies": policies, "leaders": leaders})
     bounds = {curve.values[0]: info.low, curve.values[-1]: info.high}
     return result, BestValue(
+        **shared,
         question="value",
-        key=info.key,
         demand=demand,
         value=best if curve.meets(best) else None,
-        shown=key.described(best),
-        written=_described(key, info.value),
+        shown=KeyValue(value=best, text=key.text(best)),
+        written=key.described(info.value),
         at_an_end=bounds.get(best, best) != best != info.value,
-        settings=key.settings(best),
         choice=choice,
         cost_per=cost_basis(list(curve.scores.values())),
-        curve=[
-            ValuePoint(
-                **dict(key.described(value)),
-                objective=curve.scores[value].estimate(),
-                eligible=curve.meets(value),
-            )
-            for value in curve.values
-        ],
-        search_replications=trials.count,
     )
 
 
@@ -137,7 +122,7 @@ def best_spares(key: SearchedKey, request: Request) -> tuple[StoredResult, BestS
     curve = Curve(variable, trials, figure=Outcomes.paid_goodput)
     best = curve.maximize()
     flat = curve.flat_range(best)
-    result, (written, chosen) = _confirmed(key, BEST, best, f"optimize --key {name}", request)
+    result, (written, chosen), shared = _confirmed(key, curve, best, "paid_goodput", "", request)
     as_written: dict[str, Any] = {"value": None, "goodput": written.estimate()}
     if cluster.spare_nodes is not None:  # unlimited spares cannot be bought, so they are no rival
         written_rows, rows = result.record.rows_by_variant()
@@ -148,19 +133,13 @@ def best_spares(key: SearchedKey, request: Request) -> tuple[StoredResult, BestS
             loses=chosen.paid_goodput().minus(written.paid_goodput()),
         )
     return result, BestSpares(
+        **shared,
         question="spares",
-        key=name,
         value=round(best),
         goodput=chosen.estimate(),
         paid_goodput=chosen.paid_goodput().estimate(),
         flat_range=list(map(round, flat)),
-        settings=key.settings(best),
-        as_written=SparesAsWritten(**as_written),
-        curve=[
-            SparesPoint(value=round(value), paid_goodput=curve.scores[value].estimate())
-            for value in curve.values
-        ],
-        search_replications=trials.count,
+        as_written=AsWritten(**as_written),
     )
 
 
@@ -185,7 +164,7 @@ def target_value(
 ) -> tuple[StoredResult, TargetValue]:
     """Find every value at which goodput crosses a target, and run the nearest beside the file's."""
     trials = Trials(key.scenario, PRECISE, request.execution, gives_up=True)
-    curve, serving = Curve(key.variable(trials.count), trials), key.scenario.serving
+    curve = Curve(key.variable(trials.count), trials)
 
     def reaches(value: float) -> bool:
         return curve.scores[value].mean >= target
@@ -212,31 +191,25 @@ def target_value(
     else:
         outcome, shown = "unreachable", curve.best
     name = {"reached": "at target", "always": "worst", "unreachable": "best"}[outcome]
-    command = f"optimize --key {key.info.key} --target {100 * target:.10g}%"
-    result, (written, final) = _confirmed(key, name, shown, command, request)
-    ends = (next(_clear_of_target(curve, shown, side, target), None) for side in (-1, 1))
-    interval = [_described(key, end and key.info.round(end)) for end in ends]
+    figure = "availability" if key.scenario.serving else "goodput"
+    flags = f" --target {100 * target:.10g}%"
+    result, (written, final), shared = _confirmed(key, curve, shown, figure, flags, request, name)
+    ends = [next(_clear_of_target(curve, shown, side, target), None) for side in (-1, 1)]
+    interval = [key.described(end and key.info.round(end)) for end in ends]
+    as_written = {"at": key.described(key.info.value), figure: written.estimate()}
     return result, TargetValue(
+        **shared,
+        **headline_field(key.scenario.serving, final),
         question="target",
-        key=key.info.key,
         target=target,
         outcome=outcome,
         reachable=outcome != "unreachable",
         value=shown if crossings else None,
-        **headline_field(serving, final),
-        shown=key.described(shown),
-        settings=key.settings(shown),
+        shown=KeyValue(value=shown, text=key.text(shown)),
         value_interval=interval if crossings else None,
-        reached_in=[[_described(key, end) for end in ends] for ends in ranges],
+        reached_in=[list(map(key.described, ends)) for ends in ranges],
         monotone=not (rises and falls),
-        as_written=TargetAsWritten(
-            at=_described(key, key.info.value), **headline_field(serving, written)
-        ),
-        curve=[
-            TargetPoint(**dict(key.described(v)), **headline_field(serving, curve.scores[v]))
-            for v in curve.values
-        ],
-        search_replications=trials.count,
+        as_written=AsWritten.model_validate(as_written),
     )
 
 
@@ -253,13 +226,31 @@ def _clear_of_target(curve: Curve, crossing: float, side: int, target: float) ->
 
 
 def _confirmed(
-    key: SearchedKey, name: str, value: float, command: str, request: Request
-) -> tuple[StoredResult, list[Outcomes]]:
-    """Run the scenario as written and with a value, on replications that no search has seen."""
-    study = with_policies(key.scenario, {AS_WRITTEN: {}, name: key.settings(value)})
-    result = request.run(study, command, None)
-    return result, list(stored_outcomes(result))
+    key: SearchedKey,
+    curve: Curve,
+    value: float,
+    figure: str,
+    flags: str,
+    request: Request,
+    name: str = BEST,
+) -> tuple[StoredResult, list[Outcomes], dict[str, Any]]:
+    """Run the scenario as written and with a value, on replications that no search has seen.
 
-
-def _described(key: SearchedKey, value: float | None) -> KeyValue | None:
-    return None if value is None else key.described(value)
+    Returns:
+        The study, the outcomes of its two policies, and the fields of a `KeyOptimum`, whose curve
+        has its scores under the name `figure`.
+    """
+    settings, command = key.settings(value), f"optimize --key {key.info.key}{flags}"
+    study = with_policies(key.scenario, {AS_WRITTEN: {}, name: settings})
+    result = request.run(study, command, None, curve.objective)
+    points = [
+        {"value": at, "text": key.text(at), "eligible": curve.meets(at), figure: score.estimate()}
+        for at, score in sorted(curve.scores.items())
+    ]
+    shared = {
+        "key": key.info.key,
+        "settings": settings,
+        "curve": points,
+        "search_replications": curve.trials.count,
+    }
+    return result, list(stored_outcomes(result)), shared

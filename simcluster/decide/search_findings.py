@@ -86,37 +86,59 @@ class BestInterval(JobInterval):
     """The cost and finish time of each interval, if an objective or a requirement was given."""
 
 
-class SparesPoint(Record):
-    """A count of spares that the search tried."""
+class KeyValue(Record):
+    """A value of a key, in seconds, bytes or shares of 1, and as a scenario would write it."""
 
-    value: int
-    paid_goodput: Estimate
+    value: int | float
+    text: str = ""
 
 
-class SparesAsWritten(Savings):
-    """The file's own count of spares. Null is unlimited, which is not compared with the best."""
+class CurvePoint(Scored, KeyValue):
+    """A value of a key that a search tried, with the one figure that the search followed."""
 
-    value: int | None
-    goodput: Estimate
+    paid_goodput: Estimate | None = None
+    objective: Estimate | None = None
+    eligible: bool = True
+    """Whether the value meets every requirement."""
+
+    @property
+    def figure(self) -> Estimate:
+        """The goodput, availability, paid goodput or objective, whichever it has."""
+        return self.objective or self.paid_goodput or self.headline
+
+
+class KeyOptimum(Scored):
+    """The findings that every search along a key has."""
+
+    key: str
+    value: int | float | None
+    """The answer. Null if no value meets the requirements, or just reaches the target."""
+    settings: Settings
+    curve: list[CurvePoint]
+    search_replications: int
+
+
+class AsWritten(Savings, Scored):
+    """The scenario as written, beside the best count of spares or the value for a target."""
+
+    value: int | None = None
+    """The count of spares. Null is unlimited, which is not compared with the best."""
+    at: KeyValue | None = None
+    """The value of a target's key, if the file gives it a number."""
     paid_goodput: Estimate | None = None
     loses: Estimate | None = None
     """The best paid goodput minus this one."""
 
 
-class BestSpares(Record):
+class BestSpares(KeyOptimum):
     """The findings of `optimize` for `cluster.spare_nodes` or `cluster.spare_racks`."""
 
     question: Literal["spares"]
-    key: str
     value: int
-    goodput: Estimate
     paid_goodput: Estimate
     flat_range: list[int]
     """The fewest and the most spares within 0.1 point of the best."""
-    settings: Settings
-    as_written: SparesAsWritten
-    curve: list[SparesPoint]
-    search_replications: int
+    as_written: AsWritten
 
     @property
     def noun(self) -> str:
@@ -124,77 +146,40 @@ class BestSpares(Record):
         return "spare rack" if self.key.endswith("racks") else "spare node"
 
 
-class KeyValue(Record):
-    """A value of a key, in seconds, bytes or shares of 1, and as a scenario would write it."""
-
-    value: int | float
-    text: str
-
-
-class TargetPoint(Scored, KeyValue):
-    """A value that the search for a target tried, with its goodput or availability."""
-
-
-class TargetAsWritten(Scored):
-    """The scenario as written. `at` is null if it gives the key no number."""
-
-    at: KeyValue | None
-
-
-class TargetValue(Scored):
+class TargetValue(KeyOptimum):
     """The findings of `optimize` with a target. The goodput or availability is that at `shown`."""
 
     question: Literal["target"]
-    key: str
     target: float
     outcome: Literal["reached", "always", "unreachable"]
     """Whether some, all or none of the values tried reach the target."""
     reachable: bool
-    value: int | float | None
-    """The value that just reaches the target, nearest to the file's own. Null unless `reached`."""
     shown: KeyValue
-    """`value`, or else the worst tried (`always`) or the best tried (`unreachable`)."""
-    settings: Settings
+    """The crossing nearest to the file's own value, or else the worst or the best value tried."""
     value_interval: list[KeyValue | None] | None
     """The 95% confidence interval of `value`. An end is null where the curve is too flat."""
     reached_in: list[list[KeyValue | None]]
     """The two ends of each range that reaches the target. Null is beyond the values tried."""
     monotone: bool
-    as_written: TargetAsWritten
-    curve: list[TargetPoint]
-    search_replications: int
+    as_written: AsWritten
 
 
-class ValuePoint(KeyValue):
-    """A value that the search for a best value tried, with its figure by the objective."""
-
-    objective: Estimate
-    eligible: bool
-    """Whether it meets every requirement."""
-
-
-class BestValue(Record):
+class BestValue(KeyOptimum):
     """The findings of `optimize` for a key with an objective or a requirement."""
 
     question: Literal["value"]
-    key: str
     demand: Demand | None = None
     """What was sought in place of the best objective: the most work, or the earliest deadline."""
-    value: int | float | None
-    """Null if no value that was tried meets the requirements."""
     shown: KeyValue
     """`value`, or else the value that comes nearest to meeting the requirements."""
     written: KeyValue | None
     """The file's own value, if it gives the key a number."""
     at_an_end: bool
     """Whether the search could go no further on one side, though the key allows it."""
-    settings: Settings
     choice: Choice
     """The cost and finish time with the value, and as written."""
     cost_per: Per
     """The unit of work that the costs in `curve` are for."""
-    curve: list[ValuePoint]
-    search_replications: int
 
 
 class Gain(Savings, Scored):

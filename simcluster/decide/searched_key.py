@@ -51,16 +51,20 @@ class SearchedKey:
         jobs = [job for job in scenario.jobs if info.key in ("job.work", f"jobs.{job.name}.work")]
         self._step_time = jobs[0].step_time if jobs and in_steps else None
 
-    def described(self, value: float) -> KeyValue:
-        """Return a value with the text that a scenario would give it."""
+    def text(self, value: float) -> str:
+        """Return a value as a scenario would give it."""
         if self._step_time:
-            return KeyValue(value=value, text=f"{round(value / self._step_time):,} steps")
-        return KeyValue(value=value, text=in_words(self.info.kind, value, _DIGITS))
+            return f"{round(value / self._step_time):,} steps"
+        return in_words(self.info.kind, value, _DIGITS)
+
+    def described(self, value: float | None) -> KeyValue | None:
+        """Return a value with its text, or None for no value."""
+        return None if value is None else KeyValue(value=value, text=self.text(value))
 
     def settings(self, value: float) -> Settings:
         """Return the override that gives the key this value. A distribution keeps its form."""
         written = self.info.write(value, _DIGITS)
-        text = self.described(value).text if isinstance(written, str) else written
+        text = self.text(value) if isinstance(written, str) else written
         return keeping_defaults(self.scenario, {self.info.key: text})
 
     def variable(self, replications: int, high: float = math.inf) -> Variable:

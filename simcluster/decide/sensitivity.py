@@ -37,7 +37,6 @@ from simcluster.scenario.parsing.dumping import document_of, filled_settings
 from simcluster.scenario.parsing.key_info import KeyInfo, describe_key
 from simcluster.scenario.parsing.loading import override
 from simcluster.scenario.parsing.uncertain import with_medians
-from simcluster.stats.outcomes import Outcomes
 from simcluster.store.result import StoredResult
 from simcluster.study.execution import Execution
 from simcluster.study.preparation import prepare_study
@@ -77,7 +76,7 @@ def sensitivity(
     if names := [source.name for source in sources if not isinstance(source.arrivals, Renewal)]:
         notes.append(f"Scripted and replayed sources have no rate to halve: {', '.join(names)}.")
     command = f"sensitivity{objective.flags if objective else ''}"
-    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN})
+    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN}, aim)
     outcomes, rows = list(stored_outcomes(result)), result.record.rows_by_variant()
     scores = aim.scores(outcomes)
 
@@ -94,20 +93,14 @@ def sensitivity(
             settings=in_the_file(file, policy, policies[own.name]),
         )
 
-    ranking, gains = rank(outcomes[first:], aim), []
-    for index in ranking.order:
-        key, value, better, change, _ = improved[index][0]
-        tied = [improved[other][0].key for other in ranking.tied_with(index)]
-        gains.append(
-            ImprovementGain(
-                key=key,
-                value=value,
-                improved=better,
-                change=change,
-                indistinguishable_from=tied,
-                **gain(first + index, base).model_dump(exclude_unset=True),
-            )
+    ranking, keys = rank(outcomes[first:], aim), [each.key for each, _ in improved]
+    gains = [
+        ImprovementGain(
+            **improved[n][0]._asdict() | gain(first + n, base).model_dump(exclude_unset=True),
+            indistinguishable_from=[keys[other] for other in ranking.tied_with(n)],
         )
+        for n in ranking.order
+    ]
     found = Sensitivity(
         as_written=gain(0, 0),
         retuned=gain(1, 0) if tunable else None,
@@ -130,6 +123,11 @@ def _improved(
     """
     found, written = [], dict(_levers(document_of(scenario).tree, Scenario, ()))
     trials = Trials(scenario, QUICK, execution)
+
+    def changes_a_trial(case: Scenario) -> bool:
+        after, before = trials([case, scenario])
+        return not np.array_equal(after.totals(), before.totals())
+
     for each in improvements(scenario):
         try:
             case = override(scenario, each.settings)
@@ -138,16 +136,12 @@ def _improved(
             continue
         if lost := drawn_names(scenario) - drawn_names(case):
             notes.append(f"{each.key} is left out, because its range is given as {min(lost)}.")
-        elif case != scenario and (each.key in written or not _same(*trials([case, scenario]))):
+        elif case != scenario and (each.key in written or changes_a_trial(case)):
             found.append((each, case))
     if not found:
         cause = "the scenario has no delay, rate or bandwidth to improve"
         raise InputError(Problem(cause, "give it faults, a checkpoint's cost or recovery times"))
     return found
-
-
-def _same(one: Outcomes, other: Outcomes) -> bool:
-    return np.array_equal(one.totals(), other.totals())
 
 
 def _retuned(

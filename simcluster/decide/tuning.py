@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from simcluster import analytic
 from simcluster.analytic.features import is_random
@@ -24,18 +24,18 @@ _NEGLIGIBLE = 1e-4
 _LOWEST_SHAPE = 0.2
 _FURTHEST_BELOW_DALY = 256
 
-Setting = Literal["interval", "local", "shape"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class CheckpointVariable(Variable):
     """One number of one job's checkpoint settings: an interval, or a lazy schedule's shape."""
 
     job: int
-    setting: Setting
+    value_in: Callable[[Scenario], float]
+    """Returns the number's value in a scenario. An infinite interval is `never`."""
     may_be_never: bool = False
-    tier: int = 0
-    """The number of the local tier, if the setting is `local`."""
+
+
+_Maker = Callable[..., CheckpointVariable | None]
 
 
 def replays_a_log(scenario: Scenario) -> bool:
@@ -62,23 +62,37 @@ def tune(scenario: Scenario, trials: Trials, reach: int = 1) -> Scenario:
     average. It leaves them only to meet a requirement, or for a significantly better chance.
     """
     scenario, objective = at_first_guess(scenario), trials.objective
-    steps = [(make, n) for n, job in enumerate(scenario.jobs) for make in _makers(job)]
-    steps = [(make, job) for make, job in steps if make(scenario, job)]
     on_average = Objective("goodput" if objective.by == "deadline" else objective.by)
+    steps = _steps(scenario)
     rounds = min(len(steps), 2)
     for number, aim in enumerate([on_average] * rounds + [objective] * rounds):
         if number >= rounds and _leaves_nothing_to_gain(trials([scenario])[0], objective):
             break
-        for make, job in steps:
-            if (variable := make(scenario, job)) is None:
+        for make in steps:
+            if (variable := make(scenario)) is None:
                 continue
             if number:
-                variable = replace(variable, start=value_of(scenario, variable))
-            curve = Curve(replace(variable, patience=1 if aim == on_average else 2), trials, aim)
-            moved = variable.set_to(_best(variable, curve, 1 if number else reach))
-            if aim == on_average or trials.prefers(moved, scenario):
-                scenario = moved
+                patience = 1 if aim == on_average else 2
+                variable = replace(variable, start=variable.value_in(scenario), patience=patience)
+            best = _best(variable, Curve(variable, trials, aim), 1 if number else reach)
+            if aim == on_average or trials.prefers(variable.set_to(best), scenario):
+                scenario = variable.set_to(best)
     return scenario
+
+
+def is_tunable(scenario: Scenario) -> bool:
+    """Return whether any job has a checkpoint setting with a best value."""
+    return bool(_steps(scenario))
+
+
+def _steps(scenario: Scenario, shapes: bool = True) -> list[_Maker]:
+    """Return a function for each tunable number, which makes it a variable of a scenario."""
+    steps: list[_Maker] = []
+    for index, job in enumerate(scenario.jobs):
+        tiers = (partial(local_variable, number=n) for n in range(len(job.checkpoint.tiers)))
+        makers: list[_Maker] = [*tiers, *[_shape_variable] * shapes, interval_variable]
+        steps += [partial(make, index=index) for make in makers]
+    return [make for make in steps if make(scenario)]
 
 
 def _leaves_nothing_to_gain(best_on_average: Outcomes, objective: Objective) -> bool:
@@ -106,12 +120,12 @@ def _best(variable: CheckpointVariable, curve: Curve, reach: int = 1) -> float:
 
 def at_first_guess(scenario: Scenario) -> Scenario:
     """Return the scenario at Daly's intervals, where every search starts whatever the file says."""
-    for job in range(len(scenario.jobs)):
-        if scenario.jobs[job].checkpoint.schedule.kind == "lazy":
-            scenario = _with_shape(scenario, job, 1.0)
-        for make in (*_tier_makers(scenario.jobs[job]), interval_variable):
-            if variable := make(scenario, job):
-                scenario = variable.set_to(variable.snap(variable.start))
+    for index, job in enumerate(scenario.jobs):
+        if job.checkpoint.schedule.kind == "lazy":
+            scenario = _with_shape(scenario, index, 1.0)
+    for make in _steps(scenario, shapes=False):
+        if variable := make(scenario):
+            scenario = variable.set_to(variable.snap(variable.start))
     return scenario
 
 
@@ -122,9 +136,9 @@ def interval_variable(scenario: Scenario, index: int) -> CheckpointVariable | No
     unit = now.unit(job)
     if not terms.delta and not terms.lag and not unit:
         return None
-    guess = _daly(_with(scenario, index, interval="daly"), index, terms.delta).durable
+    named = _with(scenario, index, interval="daly" if terms.delta else SHORTEST_INTERVAL)
     high = max(_longest_interval(scenario, job), now.shortest)
-    start = min(max(guess, now.shortest), max(high / 2, now.shortest))
+    start = max(min(_intervals(named, index).durable, high / 2), now.shortest)
     # A lazy schedule keeps its own intervals above the write, and a lower τ slows their growth.
     lazy = job.checkpoint.schedule.kind == "lazy" and not now.tiers
     floor = (unit or SHORTEST_INTERVAL) if lazy else now.shortest
@@ -135,10 +149,10 @@ def interval_variable(scenario: Scenario, index: int) -> CheckpointVariable | No
     work = job.work if job.work and divides and terms.delta > _NEGLIGIBLE / 2 * job.work else None
     return CheckpointVariable(
         job=index,
-        setting="interval",
+        value_in=lambda case: _intervals(case, index).durable,
         start=start,
         high=high,
-        set_to=lambda value: _with(scenario, index, interval=_interval(value)),
+        set_to=lambda x: _with(scenario, index, interval="never" if x == math.inf else x),
         may_be_never=fixed or bool(now.tiers),
         **_resolution(scenario, low, unit, work),
     )
@@ -156,12 +170,10 @@ def local_variable(scenario: Scenario, index: int, number: int = 0) -> Checkpoin
     guess = _daly_alone(replace(terms, delta=tier.stall))
     low = max(shortest, min(guess, high / 2) / _FURTHEST_BELOW_DALY)
     if number and tier.stall:
-        named = _with_tier(scenario, index, number, "daly")
-        guess = analytic.intervals(named, named.jobs[index]).tiers[number]
+        guess = _intervals(_with_tier(scenario, index, number, "daly"), index).tiers[number]
     return CheckpointVariable(
         job=index,
-        setting="local",
-        tier=number,
+        value_in=lambda case: _intervals(case, index).tiers[number],
         start=max(min(guess, high / 2), low),
         high=high,
         set_to=partial(_with_tier, scenario, index, number),
@@ -169,7 +181,7 @@ def local_variable(scenario: Scenario, index: int, number: int = 0) -> Checkpoin
     )
 
 
-def shape_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
+def _shape_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
     """Return the shape of a job's lazy schedule as a variable, or None for another schedule.
 
     Setting it moves the first interval too, so as to keep the interval that falls one MTBF after
@@ -188,7 +200,7 @@ def shape_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
 
     return replace(
         variable,
-        setting="shape",
+        value_in=lambda case: case.jobs[index].checkpoint.schedule.shape,
         start=shape,
         low=_LOWEST_SHAPE,
         high=1.0,
@@ -196,31 +208,6 @@ def shape_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
         set_to=set_to,
         may_be_never=False,
     )
-
-
-Maker = Callable[[Scenario, int], CheckpointVariable | None]
-
-
-def _tier_makers(job: Job) -> list[Maker]:
-    return [partial(local_variable, number=n) for n in range(len(job.checkpoint.tiers))]
-
-
-def _makers(job: Job) -> list[Maker]:
-    return [*_tier_makers(job), shape_variable, interval_variable]
-
-
-def is_tunable(scenario: Scenario) -> bool:
-    """Return whether any job has a checkpoint setting with a best value."""
-    return any(make(scenario, n) for n, job in enumerate(scenario.jobs) for make in _makers(job))
-
-
-def value_of(scenario: Scenario, variable: CheckpointVariable) -> float:
-    """Return a variable's value in a scenario. An infinite interval is `never`."""
-    job = scenario.jobs[variable.job]
-    if variable.setting == "shape":
-        return job.checkpoint.schedule.shape
-    chosen = analytic.intervals(scenario, job)
-    return chosen.durable if variable.setting == "interval" else chosen.tiers[variable.tier]
 
 
 def _resolution(
@@ -250,9 +237,7 @@ def _rounded_up(value: float, digits: int) -> float:
     return float(f"{math.ceil(value / last - 1e-9) * last:.{digits}g}")
 
 
-def _daly(scenario: Scenario, index: int, delta: float) -> analytic.Intervals:
-    """Return Daly's intervals for the job. A free checkpoint gets the shortest interval allowed."""
-    scenario = scenario if delta else _with(scenario, index, interval=SHORTEST_INTERVAL)
+def _intervals(scenario: Scenario, index: int) -> analytic.Intervals:
     return analytic.intervals(scenario, scenario.jobs[index])
 
 
@@ -264,10 +249,6 @@ def _daly_alone(terms: analytic.Terms) -> float:
 def _longest_interval(scenario: Scenario, job: Job) -> float:
     """Return the job's work, or its time to the horizon if that is shorter."""
     return min(job.work or math.inf, scenario.run.horizon - job.start)
-
-
-def _interval(seconds: float) -> float | Literal["never"]:
-    return "never" if seconds == math.inf else seconds
 
 
 def _with_shape(scenario: Scenario, index: int, shape: float) -> Scenario:

@@ -122,14 +122,19 @@ def table(choice: Choice, most: int, ranks: dict[str, int] | None = None) -> lis
 
     headers = ["", "policy", "GPUs", "goodput", *HEADERS, "eligible"]
     lines = Table(headers, list(map(line, choice.policies[:most])), (0, *range(2, 7))).trimmed()
-    unit = "that of a run" if choice.cost_per == "run" else f"for each {choice.cost_per}"
-    unit += ", in GPU-hours" * (choice.cost_in != "money")
-    notes = [f"The figures are means, and the cost is {unit}."]
+    notes = [cost_note(choice)]
     if any(_time(each).startswith("~") for each in choice.policies):
         notes.append("“~”: some runs were unfinished at run.horizon, and are extrapolated.")
     if len(choice.policies) > most:
         notes.append(f"summary.json has {len(choice.policies) - most:,} more policies.")
     return [lines, quiet(" ".join(notes))]
+
+
+def cost_note(choice: Choice) -> str:
+    """Return the footnote that gives the unit of a table's costs."""
+    unit = "that of a run" if choice.cost_per == "run" else f"for each {choice.cost_per}"
+    unit += ", in GPU-hours" * (choice.cost_in != "money")
+    return f"The figures are means, and the cost is {unit}."
 
 
 HEADERS = ("cost", "finish", "deadline met")

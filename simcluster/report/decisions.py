@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from simcluster.decide import search_findings as findings
 from simcluster.decide.findings import Comparison
+from simcluster.decide.search_findings import Optimum, Sensitivity
 from simcluster.report import compare, optimize, sensitivity
 from simcluster.report.blocks import Section
 from simcluster.report.view import ResultView
@@ -11,17 +11,10 @@ from simcluster.report.view import ResultView
 
 def search_answer(view: ResultView) -> Iterator[str]:
     """Yield the sentences that open the summary of `optimize` or `sensitivity`."""
-    match found := view.findings:
-        case findings.BestInterval():
-            yield from optimize.interval_answer(found)
-        case findings.BestValue():
-            yield from optimize.value_answer(found)
-        case findings.BestSpares():
-            yield from optimize.spares_answer(found)
-        case findings.TargetValue():
-            yield from optimize.target_answer(view, found)
-        case findings.Sensitivity():
-            yield from sensitivity.answer(found)
+    if isinstance(found := view.findings, Sensitivity):
+        yield from sensitivity.answer(found)
+    elif isinstance(found, Optimum):
+        yield from optimize.answer(view, found)
 
 
 def sections(view: ResultView) -> list[Section]:
@@ -31,7 +24,7 @@ def sections(view: ResultView) -> list[Section]:
             return []
         case Comparison():
             return compare.sections(view, found)
-        case findings.Sensitivity():
+        case Sensitivity():
             return sensitivity.sections(view, found)
         case _:
             return optimize.sections(view, found)

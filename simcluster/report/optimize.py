@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from simcluster.decide.findings import By, Choice, CostAndTime, Settings
 from simcluster.decide.search_findings import (
     TOLERANCES,
+    AsWritten,
     BestInterval,
     BestSpares,
     BestValue,
@@ -13,7 +14,6 @@ from simcluster.decide.search_findings import (
     KeyValue,
     Optimum,
     OtherInterval,
-    SparesAsWritten,
     TargetValue,
 )
 from simcluster.report import choice
@@ -51,11 +51,18 @@ def sections(view: ResultView, found: Optimum) -> list[Section]:
     blocks = set_flags(found.settings) if usable else []
     title = "To use it" if blocks else "The search"
     if view.rows[0].random:
-        count = counted(found.search_replications, "replication")
-        blocks.append(
-            quiet(f"The search used {count} of its own. These figures are from fresh ones.")
-        )
+        count = counted(found.search_replications, "other replication")
+        blocks.append(quiet(f"The search ran on {count}, so the figures above are unbiased."))
     return [*parts, Section(title, blocks)]
+
+
+def answer(view: ResultView, found: Optimum) -> Iterator[str]:
+    """Yield the sentences that open the summary of `optimize`."""
+    if isinstance(found, TargetValue):
+        return _target_answer(view, found)
+    if isinstance(found, BestSpares):
+        return _spares_answer(found)
+    return _value_answer(found) if isinstance(found, BestValue) else _interval_answer(found)
 
 
 def set_flags(settings: Settings) -> list[Block]:
@@ -72,19 +79,20 @@ def tolerance_words(by: By) -> str:
     return f"{100 * TOLERANCES[by]:g}{'%' if by in ('cost', 'finish') else ' point'}"
 
 
-def interval_answer(found: BestInterval) -> Iterator[str]:
+def _interval_answer(found: BestInterval) -> Iterator[str]:
     """Yield how often to checkpoint, how much that matters, and what other intervals lose."""
     several, (written, *rules) = len(found.jobs) > 1, found.others
     advice = "Use each job’s own best interval" if several else _instruction(found)
     goodput = f"goodput{' over all jobs' * several} is {share_words(found.goodput)}"
+    bounds = listed(found.choice.require) if found.choice else ""
     if not found.choice:
         yield f"{advice}: {goodput}."
-    elif any(check.sure and not check.met for check in _best_of(found.choice).checks):
-        yield f"No checkpoint interval meets {listed(found.choice.require)}."
-        yield f"{advice} to come nearest, {choice.misses(_best_of(found.choice))}."
+    elif any(check.sure and not check.met for check in _policy(found.choice).checks):
+        yield f"No checkpoint interval meets {bounds}."
+        yield f"{advice} to come nearest, {choice.misses(_policy(found.choice))}."
         return
     else:
-        yield from _verdict(f"{advice}: that {choice.WINS[found.choice.by]}", found.choice)
+        yield from _verdict(advice + (bounds and f" to meet {bounds}"), found.choice)
     main = "durable " if found.local_interval_s else "" if found.schedule == "fixed" else "first "
     local = [(f"{name} ", tier.flat_range_s) for name, tier in found.tiers.items()]
     ranges = [*(local or [("local ", found.local_flat_range_s)]), (main, found.flat_range_s)]
@@ -104,36 +112,45 @@ def interval_answer(found: BestInterval) -> Iterator[str]:
         yield f"{'; '.join(losses)}."
 
 
-def value_answer(found: BestValue) -> Iterator[str]:
+def _value_answer(found: BestValue) -> Iterator[str]:
     """Yield the best value of a key, and how it compares with the scenario as written."""
     key, shown, bounds = found.key, found.shown.text, listed(found.choice.require)
     if found.value is None:
         yield f"No {key} from {found.curve[0].text} to {found.curve[-1].text} meets {bounds}."
-        yield f"The nearest is {shown}{_shortfall(_best_of(found.choice))}."
+        yield f"The nearest is {shown}{_shortfall(_policy(found.choice))}."
         return
     if found.demand:
         time = f", or {format_duration(found.value)}" * shown.endswith("steps")
         claim = f"The {found.demand} {key} that meets {bounds} is {shown}{time}"
     else:
-        claim = f"{key} {shown} {choice.WINS[found.choice.by]}"
-    yield from _verdict(claim, found.choice, among=not found.demand)
+        among = bounds and f" of the values that meet {bounds}"
+        claim = f"{key} {shown} {choice.WINS[found.choice.by]}{among}"
+    yield from _verdict(claim, found.choice)
     if found.at_an_end:
         yield "That is the last value that could be tried, so a better one may lie beyond it."
 
 
-def _verdict(claim: str, found: Choice, among: bool = True) -> Iterator[str]:
+def _verdict(claim: str, found: Choice) -> Iterator[str]:
     """Yield a claim about the best candidate with its figure, and then the file's own figure."""
-    best, written = _best_of(found), _best_of(found, "as written")
-    bounds = f" of the values that meet {listed(found.require)}" * (among and bool(found.require))
-    yield f"{claim}{bounds}, with {choice.score(found, best)}."
+
+    def clause(policy: CostAndTime) -> str:
+        figure = choice.figure(found.by, policy.figure(found.by).mean)
+        return {
+            "goodput": f"goodput is {figure}",
+            "cost": f"it costs {figure} {choice.cost_unit(found)}",
+            "finish": f"the work takes {figure} on average",
+            "deadline": f"{figure} of runs meet the deadline",
+        }[found.by]
+
+    best, written = _policy(found), _policy(found, "as written")
+    yield f"{claim}: {clause(best)}."
     if not best.eligible:
-        yield f"On fresh replications it fell just short{_shortfall(best)}."
-    yield f"The file as written gives {choice.score(found, written)}."
-    if not written.eligible:
-        yield f"It misses a requirement{_shortfall(written)}."
+        yield f"On fresh replications that fell just short{_shortfall(best)}."
+    fails = ", but it misses a requirement" * (not written.eligible)
+    yield f"As written, {clause(written)}{fails}{_shortfall(written)}."
 
 
-def _best_of(found: Choice, name: str = "best") -> CostAndTime:
+def _policy(found: Choice, name: str = "best") -> CostAndTime:
     return next(each for each in found.policies if each.policy == name)
 
 
@@ -143,24 +160,20 @@ def _shortfall(policy: CostAndTime) -> str:
 
 def _instruction(job: JobInterval) -> str:
     every = interval_words(job.interval_s, job.interval_steps)
-    if job.local_interval_s is not None or job.tiers:
-        local = ", ".join(
-            f"to {name} every {interval_words(tier.interval_s, tier.interval_steps)}"
-            for name, tier in job.tiers.items()
-            if tier.interval_s
-        )
-        if not local:
-            local = "locally every " + interval_words(
-                job.local_interval_s, job.local_interval_steps
-            )
+    local = [
+        f"to {name} every {interval_words(t.interval_s, t.interval_steps)}"
+        for name, t in job.tiers.items()
+        if t.interval_s
+    ]
+    if job.local_interval_s and not local:
+        local = [f"locally every {interval_words(job.local_interval_s, job.local_interval_steps)}"]
+    shape = "" if job.shape is None else f", with shape {job.shape:g}"
+    if local:
         durable = "never durably" if job.interval_s is None else f"durably every {every}"
-        shape = "" if job.shape is None else f", with shape {job.shape:g}"
         start = "" if job.schedule == "fixed" else f", as the {job.schedule} schedule starts{shape}"
-        return f"Checkpoint {local}, and {durable}{start}"
-    if job.shape is not None:
-        return f"The best {job.schedule} schedule starts at {every}, with shape {job.shape:g}"
+        return f"Checkpoint {', '.join(local)}, and {durable}{start}"
     if job.schedule != "fixed":
-        return f"Start the {job.schedule} schedule at {every}"
+        return f"Start the {job.schedule} schedule at {every}{shape}"
     return "Never checkpoint" if job.interval_s is None else f"Checkpoint every {every}"
 
 
@@ -191,29 +204,27 @@ def _intervals(view: ResultView, found: BestInterval) -> Section:
     losses = [other.loses for other in found.others]
     decimals = max(usual_decimals(losses), view.decimals)
 
-    def line(name: Cell, each: BestInterval | OtherInterval) -> list[Cell]:
+    def line(name: str, each: BestInterval | OtherInterval) -> list[Cell]:
         intervals = [interval_words(each.interval_s), _local(each.local_interval_s)]
+        more: list[Cell] = [""] * 5
+        if found.choice:
+            more = choice.cells(_policy(found.choice, name))
+        elif isinstance(each, OtherInterval):
+            more = [*gap_cells(each.loses, decimals), *savings_cells(each)]
         goodput = percent(each.goodput.mean, view.decimals)
-        return [name, *(intervals if len(found.jobs) == 1 else ["", ""]), goodput]
+        label = _BEST if each is found else name
+        return [label, *(["", ""] if found.jobs[1:] else intervals), goodput, *more]
 
-    headers = ["", "interval", "local", "goodput"]
+    more, note = ["best gains", "95%", *SAVINGS_HEADERS], savings_note(found.others)
     if found.choice:
-        lines = [[*line(_BEST, found), *choice.cells(_best_of(found.choice))]]
-        for other in found.others:
-            lines.append(
-                [*line(other.policy, other), *choice.cells(_best_of(found.choice, other.policy))]
-            )
-        table = Table([*headers, *choice.HEADERS], lines, range(1, 7)).trimmed()
-        note = f"The figures are means. Unit of cost: {choice.cost_unit(found.choice)}."
-        return Section("The best interval", [_PLOT, table, quiet(note)])
-    lines = [[*line(_BEST, found), *[""] * 5]]
-    for other in found.others:
-        gain = [*gap_cells(other.loses, decimals), *savings_cells(other)]
-        lines.append([*line(other.policy, other), *gain])
-    table = Table([*headers, "best gains", "95%", *SAVINGS_HEADERS], lines, range(1, 9)).trimmed()
-    note = savings_note(found.others)
-    if any(gap.mean < 0 and gap.margin for gap in losses) and not any(map(_beats_the_best, losses)):
+        more, note = [*choice.HEADERS], choice.cost_note(found.choice)
+    elif any(gap.mean < 0 and gap.margin for gap in losses) and not any(
+        map(_beats_the_best, losses)
+    ):
         note += " The gains below 0 are within noise."
+    headers = ["", "interval", "local", "goodput", *more]
+    lines = [line("best", found), *(line(other.policy, other) for other in found.others)]
+    table = Table(headers, lines, range(1, len(headers))).trimmed()
     return Section("The best interval", [_PLOT, table, quiet(note)])
 
 
@@ -234,18 +245,12 @@ def _jobs(view: ResultView, found: BestInterval) -> Section:
         ]
         for job in found.jobs
     ]
-    headers = [
-        "job",
-        "interval",
-        "local",
-        "shape",
-        "goodput",
-        f"within {tolerance_words(found.by)}",
-    ]
+    within = f"within {tolerance_words(found.by)}"
+    headers = ["job", "interval", "local", "shape", "goodput", within]
     return Section("Each job", [Table(headers, lines, range(1, 5)).trimmed()] if lines[1:] else [])
 
 
-def spares_answer(found: BestSpares) -> Iterator[str]:
+def _spares_answer(found: BestSpares) -> Iterator[str]:
     """Yield how many spares to keep, and which counts are nearly as good."""
     paid, (low, high) = share_words(found.paid_goodput), found.flat_range
     count = counted(found.value, found.noun) if found.value else f"no {found.noun}s"
@@ -255,10 +260,10 @@ def spares_answer(found: BestSpares) -> Iterator[str]:
 
 
 def _spares(view: ResultView, found: BestSpares) -> Section:
-    def line(name: Cell, each: BestSpares | SparesAsWritten) -> list[Cell]:
-        shares = (each.goodput.mean, each.paid_goodput.mean if each.paid_goodput else None)
+    def line(name: Cell, each: BestSpares | AsWritten) -> list[Cell]:
+        shares = (each.headline.mean, each.paid_goodput.mean if each.paid_goodput else None)
         gain: list[Cell] = [""] * 4
-        if isinstance(each, SparesAsWritten) and each.loses:
+        if isinstance(each, AsWritten) and each.loses:
             gain = [*gap_cells(each.loses, view.decimals), *savings_cells(each)[1:]]
         count = "unlimited" if each.value is None else f"{each.value:,}"
         return [name, count, *(percent(share, view.decimals) for share in shares), *gain]
@@ -270,7 +275,7 @@ def _spares(view: ResultView, found: BestSpares) -> Section:
     return Section("The best count of spares", [_PLOT, table, note])
 
 
-def target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
+def _target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
     """Yield the values of the key that reach the target, or that all or none of them do."""
     key, shown, measure, estimate = found.key, found.shown.text, view.measure, found.headline
     target, score = f"{100 * found.target:.10g}%", share_words(estimate)
@@ -294,7 +299,7 @@ def target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
     else:
         yield f"{measure.capitalize()} {target} is unreachable by {key} alone."
         yield f"Of the values {tried}, the best is {shown}, with {measure} {score}."
-    if found.outcome != "reached" and (estimate.low or 0) < found.target < (estimate.high or 0):
+    if found.outcome != "reached" and estimate.contains(found.target):
         yield "That is too close to the target to be sure: more replications would settle it."
     if not found.monotone:
         yield f"{measure.capitalize()} both rises and falls with this key."

@@ -75,9 +75,9 @@ def regret(
         sample(case, None if all_jobs else job, execution)
         for case in (variable.set_to(best), theirs, scenario)
     )
-    interval = tuning.value_of(theirs, variable)
+    interval = variable.value_in(theirs)
     # The search keeps to intervals that cover an async write, and either of these may not.
-    for rival, its_interval in ((advised, interval), (own, tuning.value_of(scenario, variable))):
+    for rival, its_interval in ((advised, interval), (own, variable.value_in(scenario))):
         if rival.beats(top):
             top, best = rival, its_interval
     return Regret(

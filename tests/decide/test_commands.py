@@ -65,7 +65,7 @@ def test_names_stay_text(invoke, tmp_path):
         ("optimize one.yaml --set checkpoint.stall=0", "costs nothing"),
         ("optimize nvl72-serving", "no checkpoint interval"),
         ("sensitivity one.yaml --policy x", "no policy"),
-        ("sensitivity one.yaml --set checkpoint.stall=0 --set recovery=null", "no delay"),
+        ("sensitivity one.yaml --set checkpoint.stall=0 --set recovery.restart=0s", "no delay"),
     ],
 )
 def test_bad_input_is_explained_and_writes_nothing(invoke, tmp_path, line, words):

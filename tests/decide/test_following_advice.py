@@ -49,7 +49,10 @@ def generated(seed):
         {"job.step_time": seconds(2, 30)},
         {"checkpoint.mode": "async", "checkpoint.stall": f"{write / 5:.0f} s"},
         {"checkpoint.local": {"interval": "10 min", "stall": "2 s", "restore": "20 s"}},
-        {"checkpoint.schedule": {"kind": "lazy", "shape": 0.7}, "failures.gpu.shape": 0.6},
+        {
+            "checkpoint.schedule": {"kind": "lazy", "shape": 0.7},
+            "failures.gpu": {"shape": 0.6, "age": "steady"},
+        },
         {"cluster.spare_nodes": 3, "failures.gpu.repair": seconds(mtbf / 10, mtbf)},
         {"recovery": None},
         {"failures.gpu": {"scope": "gpu", "observed": counted}},

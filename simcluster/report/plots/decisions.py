@@ -1,22 +1,23 @@
 """The plots of `optimize` and `sensitivity`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from simcluster.decide.findings import By
 from simcluster.decide.search_findings import (
     BestInterval,
     BestSpares,
     BestValue,
+    CurvePoint,
+    KeyOptimum,
     Sensitivity,
-    TargetPoint,
     TargetValue,
 )
-from simcluster.report import style
+from simcluster.report import choice, style
 from simcluster.report.optimize import tolerance_words
-from simcluster.report.plots.choice import TITLES, value_plot
+from simcluster.report.plots.choice import HOLLOW, scale_axis
 from simcluster.report.plots.estimates import forest_plot
 from simcluster.report.plots.rows import MOST_ROWS
 from simcluster.report.plots.sweep import draw_estimates
@@ -32,8 +33,12 @@ _ROUND_TIMES = [
     *(HOUR * n for n in (1, 2, 4, 8, 12)),
     *(DAY * n for n in (1, 2, 4, 7, 14, 30, 90, 365)),
 ]
-_SEEN_POINTS = 0.03
-"""The range of goodput that a plot of spares shows. With too few, goodput falls to nothing."""
+_TITLES: dict[By, str] = {
+    "goodput": "Goodput",
+    "cost": "Cost",
+    "finish": "Finish time",
+    "deadline": "The chance of meeting the deadline",
+}
 
 
 def sensitivity_plot(view: ResultView) -> style.Plot:
@@ -59,19 +64,16 @@ def sensitivity_plot(view: ResultView) -> style.Plot:
 
 def optimum_plot(view: ResultView) -> style.Plot:
     """Plot the result at each value that `optimize` tried, with the best or the target marked."""
-    if isinstance(found := view.findings, TargetValue):
-        return _target(view, found)
-    if isinstance(found, BestValue):
-        return value_plot(found)
-    assert isinstance(found, BestInterval | BestSpares)
-    return _interval(found) if isinstance(found, BestInterval) else _spares(found)
+    found = view.findings
+    assert isinstance(found, BestInterval | KeyOptimum)
+    return _interval(found) if isinstance(found, BestInterval) else _along_key(view, found)
 
 
 def _interval(found: BestInterval) -> style.Plot:
     job = next(job for job in found.jobs if job.job == found.job)
     whose = f" of job {job.job}" if found.jobs[1:] and found.by == "goodput" else ""
     subtitle = f"Relative to the best. The band is within {tolerance_words(found.by)} of it."
-    plot, axes = _figure(f"{TITLES[found.by]}{whose} by checkpoint interval", subtitle)
+    plot, (axes,) = style.figure(f"{_TITLES[found.by]}{whose} by checkpoint interval", subtitle)
     scale, unit = 1.0, "percentage points"
     if found.choice and found.by in ("cost", "finish"):
         scale, unit = 1 / (found.choice.policies[0].figure(found.by).mean or 1), "%"
@@ -81,12 +83,15 @@ def _interval(found: BestInterval) -> style.Plot:
         return plot
     draw_estimates(axes, curve, style.series(0))
     first, last = curve[0][0], curve[-1][0]
-    low, high = job.flat_range_s
-    _band(axes, low or first, high or last)
     # Young's and Daly's intervals are for a fixed schedule and their own local tier.
     plain = job.schedule == "fixed" and job.local_interval_s is None
-    marks = {each.policy: each.interval_s for each in found.others if plain}
-    _vertical_lines(axes, {"best": job.interval_s, **marks}, first, last, format_duration)
+    named = {"best": job.interval_s} | {x.policy: x.interval_s for x in found.others if plain}
+    marks = {
+        f"{name} {format_duration(at)}": at
+        for name, at in named.items()
+        if at and first <= at <= last
+    }
+    _mark(axes, marks, job.flat_range_s[0] or first, job.flat_range_s[1] or last)
     ticks = [time for time in _ROUND_TIMES if first <= time <= last] or [first, last]
     tick_values(axes, {time: format_duration(time) for time in ticks})
     axes.minorticks_off()
@@ -94,76 +99,66 @@ def _interval(found: BestInterval) -> style.Plot:
     return plot
 
 
-def _spares(found: BestSpares) -> style.Plot:
-    subtitle = "Over all GPUs paid for, spares included. The band is within 0.1 point of the best."
-    plot, axes = _figure(f"Goodput by {found.noun}s", subtitle)
-    curve = [(point.value, point.paid_goodput) for point in found.curve]
-    top = max(estimate.mean for _, estimate in curve)
-    near = [index for index, (_, each) in enumerate(curve) if each.mean >= top - _SEEN_POINTS]
-    curve = curve[max(near[0] - 1, 0) : near[-1] + 2]
-    draw_estimates(axes, curve, style.series(0))
-    _band(axes, *found.flat_range)
-    _vertical_lines(axes, {"best": found.value}, curve[0][0], curve[-1][0], "{:,}".format)
-    floor = max(top - _SEEN_POINTS, axes.get_ylim()[0])
-    axes.set(xlabel=f"{found.noun}s", ylabel="paid goodput", ylim=(floor, top + (top - floor) / 10))
-    axes.locator_params(axis="x", integer=True)
-    style.share_axis(axes.yaxis, most=6)
+def _along_key(view: ResultView, found: KeyOptimum) -> style.Plot:
+    by: By = "goodput"
+    name, subtitle, costs = view.measure.capitalize(), "Means, with 95% confidence intervals.", ""
+    marks = {p.text or f"{p.value:,}": p.value for p in found.curve if p.value == found.value}
+    if isinstance(found, TargetValue):
+        subtitle += " The dashed line is the target."
+        marks = {end.text: end.value for ends in found.reached_in for end in ends if end}
+    elif isinstance(found, BestSpares):
+        name, subtitle = "Paid goodput", f"{subtitle} The band is within 0.1 point of the best."
+    elif isinstance(found, BestValue):
+        by, subtitle = found.choice.by, subtitle + HOLLOW * bool(found.choice.require)
+        costs = choice.cost_unit(found.choice.model_copy(update={"cost_per": found.cost_per}))
+        name = _TITLES[by]
+    plot, (axes,) = style.figure(f"{name} by {found.key}", subtitle)
+    curve, look = _worth_showing(found, list(marks.values())), style.series(0)
+    unit = scale_axis(axes.yaxis, by, curve[0].figure.mean, costs)
+    draw_estimates(axes, [(p.value, p.figure.scaled(1 / unit)) for p in curve], look)
+    for point in (point for point in curve if not point.eligible):
+        axes.plot(point.value, point.figure.mean / unit, **{**look, "markerfacecolor": "white"})
+    if isinstance(found, TargetValue):
+        axes.axhline(found.target, color=style.BAD, linewidth=1, linestyle="--")
+    _mark(axes, marks, *found.flat_range if isinstance(found, BestSpares) else ())
+    tick_values(axes, {point.value: point.text or f"{point.value:,}" for point in curve})
+    axes.set(
+        xlabel=style.literal(found.key, 100), **{"ylabel": name.lower()} if by == "goodput" else {}
+    )
     return plot
 
 
-def _target(view: ResultView, found: TargetValue) -> style.Plot:
-    subtitle = "With 95% confidence intervals. The dashed line is the target."
-    plot, axes = _figure(f"{view.measure.capitalize()} by {found.key}", subtitle)
-    shown, curve = found.shown, _changing_part(found)
-    draw_estimates(axes, [(point.value, point.headline) for point in curve], style.series(0))
-    tick_values(axes, {point.value: point.text for point in curve})
-    axes.axhline(found.target, color=style.BAD, linewidth=1, linestyle="--")
-    if found.outcome == "reached":
-        ends = {end.value: end.text for both in found.reached_in for end in both if end}
-        names = {text: value for value, text in (ends or {shown.value: shown.text}).items()}
-        _vertical_lines(axes, names, curve[0].value, curve[-1].value, lambda _: "")
-    axes.set(xlabel=style.literal(found.key, 100), ylabel=view.measure)
-    style.share_axis(axes.yaxis, most=6)
-    return plot
-
-
-def _changing_part(found: TargetValue) -> list[TargetPoint]:
-    """Return the curve without its flat ends, and without a 0 that would rule out a log scale."""
+def _worth_showing(found: KeyOptimum, marked: list[float]) -> list[CurvePoint]:
+    """Return the curve without its level ends, nor values far worse than the best."""
     curve = found.curve
     if len(curve) > 2 and not curve[0].value and curve[-1].value > 1000 * curve[1].value:
-        curve = curve[1:]
-    means = np.array([point.headline.mean for point in curve])
-    moved = [np.flatnonzero(abs(means - means[end]) > np.ptp(means) / 100) for end in (0, -1)]
-    if not len(moved[0]):
+        curve = curve[1:]  # It would rule out a log scale.
+    whole = isinstance(found, TargetValue) or (
+        isinstance(found, BestValue) and found.choice.by == "deadline"
+    )
+    if not whole and (top := next((p.figure.mean for p in curve if p.value in marked), None)):
+        seen = 0.05 if isinstance(found, BestSpares) else 0.3
+        curve = [point for point in curve if abs(point.figure.mean - top) <= seen * top]
+    means = np.array([point.figure.mean for point in curve])
+    left, right = (np.flatnonzero(abs(means - means[end]) > np.ptp(means) / 100) for end in (0, -1))
+    if not len(left):
         return curve
-    ends = [end.value for both in found.reached_in for end in both if end]
-    low = min([curve[moved[0][0] - 1].value, *ends])
-    high = max([curve[moved[1][-1] + 1].value, *ends])
+    low, high = (
+        min(curve[left[0] - 1].value, *marked, np.inf),
+        max(curve[right[-1] + 1].value, *marked, 0),
+    )
     return [point for point in curve if low <= point.value <= high]
 
 
-def _figure(title: str, subtitle: str) -> tuple[style.Plot, Axes]:
-    plot, (axes,) = style.figure(title, subtitle)
+def _mark(axes: Axes, marks: dict[str, float], *band: float) -> None:
+    """Draw a labelled line at each mark, and shade a band. Labels are staggered to keep apart."""
     axes.grid(axis="y")
-    return plot, axes
-
-
-def _band(axes: Axes, low: float, high: float) -> None:
-    axes.axvspan(low, high, color=style.ACCENT, alpha=0.1, linewidth=0)
-
-
-def _vertical_lines(
-    axes: Axes, marks: dict[str, Any], low: float, high: float, write: Callable[[Any], str]
-) -> None:
-    """Draw a line for each mark in range. Marks often lie close, so labels are staggered."""
-    inside = {name: at for name, at in marks.items() if at is not None and low <= at <= high}
+    if band:
+        axes.axvspan(band[0], band[1], color=style.ACCENT, alpha=0.1, linewidth=0)
     paper = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
-    for place, (name, at) in enumerate(inside.items()):
-        height, colour = 0.08 * (len(inside) - place), style.MUTED if place else style.INK
+    for place, (label, at) in enumerate(marks.items()):
+        height, colour = 0.08 * (len(marks) - place), style.MUTED if place else style.INK
         axes.axvline(at, color=colour, linewidth=0.7, linestyle=":" if place else "-")
-        spot: dict[str, Any] = {
-            "xycoords": ("data", "axes fraction"),
-            "textcoords": "offset points",
-        }
         look: dict[str, Any] = style.LABEL | {"color": colour, "bbox": paper, "va": "center"}
-        axes.annotate(style.literal(f"{name} {write(at)}"), (at, height), (5, 0), **spot, **look)
+        look.update(xycoords=("data", "axes fraction"), textcoords="offset points")
+        axes.annotate(style.literal(label), (at, height), (5, 0), **look)
