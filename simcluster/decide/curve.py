@@ -173,7 +173,8 @@ class Curve:
             guess = self._at_requirement()
             if guess is None or self.is_beaten(guess):
                 guess = self._top_of_trend(self.best, width)
-            if not any(self.beats(value, guess) for value in self.scores):
+            close = self.as_good_as(self.best, FLAT / 100)(guess)
+            if close or not any(self.beats(value, guess) for value in self.scores):
                 return guess
             if not self.meets(self.best) and self.best in (self.values[0], self.values[-1]):
                 break
