@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from simcluster.analytic.features import is_random
 from simcluster.decide import tuning
 from simcluster.decide.candidates import (
     AS_WRITTEN,
@@ -45,7 +41,8 @@ from simcluster.store.result import StoredResult
 from simcluster.store.summary import TrainingRow
 from simcluster.study.preparation import prepare_study
 
-_CURVE_POINTS, _EXACT_CURVE_POINTS = 13, 300
+_PLOTTED = [2 ** (step / 3) for step in range(-6, 7)]
+"""The multiples of the best interval that its plot always has."""
 _NEVER = (
     "Never checkpointing was best against the faults that the search drew. A rarer fault would "
     "cost the whole run, so prefer a long interval from the range that is as good."
@@ -157,16 +154,17 @@ def _job_findings(
             continue
         best = variable.value_in(tuned)
         curve = Curve(replace(variable, start=best), trials, objective, own_goodput)
+        curve.visit(curve.start * factor for factor in _PLOTTED if variable is main)
         low, high = curve.flat_range(best, TOLERANCES[objective.by])
         endless = variable.may_be_never and high >= curve.nearest(variable.high)
         ranges.append([low, None if endless else high])
         if variable is main:
-            count = _CURVE_POINTS if is_random(tuned) else _EXACT_CURVE_POINTS
-            spread = np.geomspace(low / 3, min(3 * high, variable.high), count).tolist()
-            shown = sorted({*curve.visit(spread), best} - {math.inf})
             curve.add({best: tuned})
-            gaps = {value: curve.scores[value].minus(curve.scores[best]) for value in shown}
-            points = [IntervalPoint(interval_s=v, difference=gap) for v, gap in gaps.items()]
+            shown = {v: own for v, own in sorted(curve.scores.items()) if low / 4 <= v < 4 * high}
+            top = curve.scores[best]
+            points = [
+                IntervalPoint(interval_s=v, difference=x.minus(top)) for v, x in shown.items()
+            ]
     *local, durable = ranges
     return JobIntervalCurve(
         **row.model_dump(exclude={"tiers", "goodput"}),

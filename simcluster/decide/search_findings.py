@@ -195,6 +195,11 @@ class Gain(Savings, Scored):
     settings: Settings = Field(default_factory=dict)
     """The overrides that apply the change, with its re-tuned intervals."""
 
+    @property
+    def by_objective(self) -> Estimate:
+        """The gain by the objective, which was goodput in folders that do not store it."""
+        return self.objective_gain or self.gain
+
 
 class ImprovementGain(Gain):
     """The gain from making one key twice as good, on top of re-tuning the interval."""

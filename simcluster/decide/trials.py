@@ -16,7 +16,7 @@ from simcluster.decide.ranking import rank
 from simcluster.ledger import NS, Ledgers
 from simcluster.scenario.model import Job, Scenario, limits
 from simcluster.scenario.model.sets import SETS
-from simcluster.stats.outcomes import Outcomes, Task
+from simcluster.stats.outcomes import Outcomes, tasks_of
 from simcluster.study.bills import ledger_bills
 from simcluster.study.execution import Execution
 from simcluster.study.rare_losses import rare_losses
@@ -108,20 +108,15 @@ def simulated(
 def _served(scenario: Scenario, measured: Columns) -> Outcomes:
     times = {"productive_s": measured["available_s"], "wall_s": measured["wall_s"]}
     columns = {name: column[:, None] for name, column in times.items()}
-    return Outcomes(columns, [Task()], is_random(scenario), (), bool(scenario.uncertain))
+    return Outcomes(columns, tasks_of(scenario), is_random(scenario), (), bool(scenario.uncertain))
 
 
 def _trained(scenario: Scenario, ledger: Ledgers, replications: range) -> Outcomes:
     columns = {f"{name}_s": ledger[name] / NS for name in ("productive", "wall")}
     columns["finished"] = ledger["finished"].astype(float)
     columns |= ledger_bills(scenario, replications, ledger)
-    cluster = scenario.cluster
-    tasks = [
-        Task(job.nodes * cluster.gpus_per_node, job.work, job.tokens_a_second(cluster), job.start)
-        for job in scenario.jobs
-    ]
     losses, uncertain = rare_losses(scenario), bool(scenario.uncertain)
-    return Outcomes(columns, tasks, is_random(scenario), losses, uncertain)
+    return Outcomes(columns, tasks_of(scenario), is_random(scenario), losses, uncertain)
 
 
 def effort(scenario: Scenario) -> float:

@@ -6,18 +6,10 @@ from collections.abc import Iterator
 from simcluster.decide.search_findings import Gain, Sensitivity
 from simcluster.report import choice
 from simcluster.report.blocks import Cell, NamedPlot, Section, Table, Text, quiet
-from simcluster.report.gains import (
-    gap_cells,
-    gap_words,
-    is_gain,
-    savings_cells,
-    savings_note,
-    savings_words,
-)
+from simcluster.report.gains import gap_cells, gap_words, savings_cells, savings_note, savings_words
 from simcluster.report.optimize import set_flags
 from simcluster.report.text import NINES, listed, usual_decimals
 from simcluster.report.view import ResultView
-from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
 
 _HEADERS = {"cost": "cost saved", "finish": "time saved"}
@@ -26,7 +18,7 @@ _HEADERS = {"cost": "cost saved", "finish": "time saved"}
 def answer(found: Sensitivity) -> Iterator[str]:
     """Yield which key to improve first, and what re-tuning the checkpoint interval alone gains."""
     top, retuned = found.gains[0], found.retuned
-    if _gain(top).low is None:
+    if top.by_objective.low is None:
         yield "One replication cannot rank the gains: ask for more."
         return
     if _helps(top):
@@ -36,30 +28,18 @@ def answer(found: Sensitivity) -> Iterator[str]:
             yield f"Improving {listed(top.indistinguishable_from)} gains as much, within noise."
     else:
         yield "No twofold improvement makes a statistically significant difference."
-    if retuned and is_gain(relative_gain(found, retuned)):
+    if retuned and _helps(retuned):
         yield f"Before that, re-tuning the checkpoint interval {_effect(found, retuned)}, for free."
     elif retuned:
         yield "The checkpoint interval is already as good as the search could find."
 
 
-def relative_gain(found: Sensitivity, gain: Gain) -> Estimate:
-    """Return a gain by the objective as a share: a cost or a time saved is one of the file's."""
-    if not found.choice or found.by not in _HEADERS:
-        return _gain(gain)
-    written = next(own for own in found.choice.policies if own.policy == found.as_written.policy)
-    return _gain(gain).scaled(1 / (written.figure(found.by).mean or 1))
-
-
-def _gain(gain: Gain) -> Estimate:
-    return gain.objective_gain or gain.gain
-
-
 def _helps(gain: Gain) -> bool:
-    return _gain(gain).mean > 0 and _gain(gain).excludes_zero
+    return gain.by_objective.mean > 0 and gain.by_objective.excludes_zero
 
 
 def _effect(found: Sensitivity, gain: Gain) -> str:
-    gap, size = _gain(gain), choice.figure(found.by, _gain(gain).mean)
+    gap, size = gain.by_objective, choice.figure(found.by, gain.by_objective.mean)
     if found.choice and found.by == "cost":
         return f"saves {size} {choice.cost_unit(found.choice)}"
     return {
@@ -72,11 +52,13 @@ def _effect(found: Sensitivity, gain: Gain) -> str:
 def sections(view: ResultView, found: Sensitivity) -> list[Section]:
     """Return the gains as a plot and a table, the largest first, and the flags for the first."""
     gains, retuned, by = found.gains, found.retuned, found.by
-    decimals = max(usual_decimals(list(map(_gain, gains))), 0 if view.training else NINES)
+    decimals = max(
+        usual_decimals([each.by_objective for each in gains]), 0 if view.training else NINES
+    )
 
     def line(name: Cell, change: str, each: Gain) -> list[Cell]:
         # Money is GPU-hours at a price, and a terminal has no room for both.
-        (_, hours, money), gap = savings_cells(each), _gain(each)
+        (_, hours, money), gap = savings_cells(each), each.by_objective
         cells = gap_cells(gap, decimals)
         if by in _HEADERS:
             size, noise = (choice.figure(by, abs(number)) for number in (gap.mean, gap.margin))

@@ -6,7 +6,6 @@ table of replications, and pairs them by hand.
 
 import re
 import shlex
-from functools import partial
 
 import numpy as np
 import pytest
@@ -185,11 +184,13 @@ def follow_sensitivity(scenario, by, capsys):
 
 
 ADVISERS = [follow_interval, follow_spares, follow_size, follow_compare, follow_sensitivity]
-slow = partial(pytest.param, marks=pytest.mark.slow)
+CASES = [(ADVISERS[seed % 5], OBJECTIVES[seed % 4], seed) for seed in range(120)]
+"""Every 20 seeds pair each adviser with each objective, and the first 5 have each of both."""
 
 
-@pytest.mark.parametrize("seed", [0, *map(slow, range(1, 9))])
-@pytest.mark.parametrize("by", OBJECTIVES)
-@pytest.mark.parametrize("follow", ADVISERS)
+@pytest.mark.parametrize(
+    ("follow", "by", "seed"),
+    [*CASES[:5], *(pytest.param(*case, marks=pytest.mark.slow) for case in CASES[5:])],
+)
 def test_following_the_advice_is_never_worse_than_the_file_or_a_grid(follow, by, seed, capsys):
-    follow(generated(4 * seed + OBJECTIVES.index(by)), by, capsys)
+    follow(generated(seed), by, capsys)

@@ -22,8 +22,8 @@ from simcluster.report.plots.estimates import forest_plot
 from simcluster.report.plots.rows import MOST_ROWS
 from simcluster.report.plots.sweep import draw_estimates
 from simcluster.report.plots.sweep_axes import tick_values
-from simcluster.report.sensitivity import relative_gain
 from simcluster.report.view import ResultView
+from simcluster.stats.estimates import Estimate
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
 
 _ROUND_TIMES = [
@@ -45,18 +45,23 @@ def sensitivity_plot(view: ResultView) -> style.Plot:
     """Plot what each twofold improvement gains."""
     found = view.findings
     assert isinstance(found, Sensitivity)
-    entries = [(each.key, relative_gain(found, each)) for each in found.gains[:MOST_ROWS]]
+    entries = [(each.key, each.by_objective) for each in found.gains[:MOST_ROWS]]
     subtitle = "Each made twice as good, with 95% confidence intervals."
     if found.retuned:
-        entries.insert(0, ("re-tuning the interval alone", relative_gain(found, found.retuned)))
+        entries.insert(0, ("re-tuning the interval alone", found.retuned.by_objective))
         subtitle += " The gains below the first line come on top of re-tuning."
+    if found.by in ("cost", "finish"):  # The plot takes changes, of which a saving is below 0.
+        entries = [
+            (name, Estimate.of(-x.mean, x.high and -x.high, x.low and -x.low))
+            for name, x in entries
+        ]
     measure = {
         "goodput": f"gain in {view.measure} (percentage points)",
-        "cost": "cost saved (%)",
-        "finish": "time saved (%)",
+        "cost": "change in cost",
+        "finish": "change in finish time",
         "deadline": "gain in the chance of meeting the deadline (percentage points)",
     }[found.by]
-    plot = forest_plot("What to fix first", subtitle, entries, measure)
+    plot = forest_plot("What to fix first", subtitle, entries, measure, found.by)
     if found.retuned:
         plot.axes[0].axhline(0.5, color=style.MUTED, linewidth=0.6)
     return plot
