@@ -1,4 +1,4 @@
-"""What all decisions share: write candidates as policies, and run them as one stored study."""
+"""Shared by `compare`, `optimize` and `sensitivity`: run candidates as one study's policies."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ AS_WRITTEN, BEST = "as written", "best"
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments that every decision shares with `simcluster.run`."""
+    """How to run a decision's final study: its replications, its folder and its workers."""
 
     replications: int | None
     """The number of replications, if the user gave one. The scenario already has it."""

@@ -1,4 +1,4 @@
-"""Give a decision more replications where rare losses leave it open, unless the user fixed them."""
+"""Add replications where rare losses leave a ranking tied, unless the user fixed their number."""
 
 from simcluster.decide.objective import Objective
 from simcluster.decide.ranking import rank
@@ -11,7 +11,7 @@ from simcluster.study.execution import Execution
 from simcluster.study.preparation import PreparedVariant, Study
 
 _MOST_EVENTS, _MOST_ROWS = 100_000_000, 1_000_000
-"""Over all variants: some seconds of simulating, and some tens of megabytes of results."""
+"""The most events and result rows to add: some seconds of work, and tens of megabytes."""
 
 
 def replications_needed(study: Study, objective: Objective, execution: Execution) -> int | None:

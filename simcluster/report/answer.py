@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from simcluster.decide.findings import Comparison
+from simcluster.decide.sweep.grid import grouped
 from simcluster.ledger import BUCKETS, LOSSES
 from simcluster.report import decisions, drivers, leaders, odds, racks, sweep
 from simcluster.report.text import counted, label, percent, quoted, share_interval
-from simcluster.report.view import ResultView, grouped, mean, share
+from simcluster.report.view import ResultView, mean, share
 from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row, TrainingRow
 
@@ -19,12 +20,8 @@ def sentences(view: ResultView) -> list[str]:
     costed = any(contest.choice for contest in view.contests)
     learnt = sweep.sentences(view) if view.axes else ()
     found = (headline(view), *ranking, *learnt, one_run(view), "" if costed else price(view))
-    found += (
-        racks.sentence(view) if len(view.rows) == 1 else "",
-        drivers.sentence(view),
-        advice(view),
-    )
-    return list(filter(None, found))
+    bound = racks.sentence(view) if len(view.rows) == 1 else ""
+    return list(filter(None, (*found, bound, drivers.sentence(view), advice(view))))
 
 
 def one_run(view: ResultView) -> str:
@@ -65,12 +62,14 @@ def advice(view: ResultView) -> str:
     if not (rows := view.leading(view.training)):
         return ""
     if view.axes and view.axes == view.interval_axes and len(view.jobs) == 1:
-        rows = [max(rows, key=mean)]
+        rows = [max(rows, key=next(iter(view.grid.metrics.values())).merit)]
     lost = {bucket: sum(share(row, bucket) for row in rows) / len(rows) for bucket in LOSSES}
+    if view.objective.by == "cost" and all(row.billing == "held" for row in rows):
+        lost["queued"] = 0.0  # A job in the queue holds no nodes, so that time is free.
     remedies = {bucket: BUCKETS[bucket].remedy for bucket in LOSSES}
     if all(row.counts["resizes"] and row.loses_only_steps for row in rows):
         remedies["lost_work"] = "the length of a step"
-        remedies |= dict.fromkeys(("downsized", "waiting_for_nodes"), "how long groups are out")
+        remedies |= dict.fromkeys(("downsized", "waiting_for_nodes"), "repair time")
     by_remedy = grouped(sorted(LOSSES, key=lambda b: -lost[b]), remedies.__getitem__)
     totals = {remedy: sum(lost[bucket] for bucket in by_remedy[remedy]) for remedy in by_remedy}
     if not totals[remedy := max(totals, key=totals.__getitem__)]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from simcluster.decide.sweep.grid import grouped
 from simcluster.report.blocks import Block, Cell, Table, Text, quiet
 from simcluster.report.tables import labelled
 from simcluster.report.text import MISSING, counted, listed, percent, points
-from simcluster.report.view import ResultView, grouped, mean
+from simcluster.report.view import ResultView, mean
 from simcluster.store.summary import TrainingRow
 
 _HEADERS = ("simulated", "young", "daly", "exact")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from simcluster.decide.sweep.grid import R
 from simcluster.report.blocks import Cell, Table, quiet
 from simcluster.report.text import (
     MISSING,
@@ -14,7 +15,7 @@ from simcluster.report.text import (
     number,
     percent,
 )
-from simcluster.report.view import R, ResultView
+from simcluster.report.view import ResultView
 from simcluster.store.summary import FinishTime, Row, ServingRow, TrainingRow
 from simcluster.units import format_duration, format_size
 

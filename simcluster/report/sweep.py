@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from simcluster.decide.sweep.findings import AxisEffect, TargetRange
-from simcluster.decide.sweep.grid import Axis, rows_at
+from simcluster.decide.sweep.grid import Axis, grouped, rows_at
 from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.report import choice, tables
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
 from simcluster.report.readings import capitalized, figure, size_of_change, target_words
 from simcluster.report.text import MISSING, counted, listed, quoted, shorten
-from simcluster.report.view import ResultView, evenly, grouped, held_words
+from simcluster.report.view import ResultView, evenly, held_words
 from simcluster.store.summary import Row
 
 NO_LEADER = "none eligible"

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from simcluster.decide.sweep.grid import R
 from simcluster.ledger import BUCKETS
 from simcluster.report.blocks import Bar, Block, Cell, Table, Text, quiet
 from simcluster.report.gains import gap_cells
 from simcluster.report.metrics import FINISH_QUANTILES, finish_times
 from simcluster.report.readings import figure
 from simcluster.report.text import label, margin, number, percent, usual_decimals
-from simcluster.report.view import R, ResultView, losses_in, mean, share
+from simcluster.report.view import ResultView, losses_in, mean, share
 from simcluster.store.summary import Row, SourceLosses, TrainingRow
 from simcluster.units import format_duration
 

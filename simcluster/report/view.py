@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 from simcluster.decide.findings import Choice, Contest
 from simcluster.decide.search_findings import findings_of
 from simcluster.decide.sweep.findings import SweepFindings, sweep_findings
-from simcluster.decide.sweep.grid import Axis, Grid, Held, position, rows_at
-from simcluster.decide.sweep.grid import R as R
-from simcluster.decide.sweep.grid import grouped as grouped
+from simcluster.decide.sweep.grid import Axis, Grid, Held, R, grouped, position, rows_at
 from simcluster.decide.sweep.slices import Slice, choose, longest_first
 from simcluster.ledger import LOSSES
 from simcluster.report.text import NINES, abridged, counted, quoted, usual_decimals

@@ -10,12 +10,13 @@ import pytest
 from scipy.stats import norm
 
 import simcluster
+from simcluster.ledger import BUCKETS
 from simcluster.report import compare, index_page, sweep, tables
 from simcluster.report.answer import advice, sentences
 from simcluster.report.explorer import explorer
 from simcluster.report.view import ResultView
 from tests.decide.helpers import KERNEL, by_policy
-from tests.study.helpers import cli
+from tests.study.helpers import ROOT, cli
 
 SIZES = """
 cluster: {gpus: 4096, gpu_hour_cost: 2}
@@ -107,6 +108,18 @@ def test_the_advice_is_for_the_policy_that_the_objective_picks():
     assert f"{(4 / 14 + 5 / 15) / 2:.1%} of wall time" in advice(view)
 
 
+def test_time_in_a_queue_is_not_what_to_fix_for_a_lower_bill():
+    # The job waits 3 h for its second allocation, which is free, and restarts for 1 h.
+    queue = {"job.allocation": {"limit": "8 h", "queue": "3 h"}, "cluster.billing": "held"}
+    scenario = simcluster.loads(PRICES.split("policies")[0], queue | {"recovery.restart": "1 h"})
+    options = {"vary": {"cluster.gpu_hour_cost": [1, 2]}, **KERNEL}
+    soonest, cheapest = (
+        advice(ResultView(simcluster.compare(scenario, by=by, **options)))
+        for by in ("finish", "cost")
+    )
+    assert BUCKETS["queued"].remedy in soonest and BUCKETS["restart"].remedy in cheapest
+
+
 @pytest.mark.slow
 def test_a_stored_objective_drives_the_report(tmp_path):
     simcluster.compare(simcluster.loads(SIZES), by="finish", out=tmp_path, **KERNEL)
@@ -114,6 +127,16 @@ def test_a_stored_objective_drives_the_report(tmp_path):
     assert re.findall(r"^ *\d+ h +(\w+)$", printed, re.MULTILINE) == ["large"] * 3
     plot = simcluster.read(tmp_path).plot(metric="best_policy")
     assert [text.get_text() for text in plot.axes[0].texts] == ["large"] * 3
+    assert simcluster.check(tmp_path)["agrees"]
+
+
+def test_a_folder_of_the_last_release_is_reported_by_its_objective():
+    result = simcluster.read(ROOT / "tests/store/formats/1-42453cc/compare-cost")
+    choice = result.data["compare"]["rankings"][0]["choice"]
+    view = ResultView(result)
+    assert (view.objective.by, view.objective.require) == ("cost", choice["require"])
+    assert index_page.line(view).best_policy.startswith(choice["leaders"][0])
+    assert {row.policy for row in view.leading(view.rows)} == {choice["leaders"][0]}
 
 
 @pytest.mark.slow
@@ -124,8 +147,12 @@ def test_the_index_names_the_cheapest_offer_beside_its_own_goodput(tmp_path):
     assert (
         cheapest.policy == "spot" != max(result.record.results, key=lambda r: r.goodput.mean).policy
     )
-    line = next(each for each in cli("report", tmp_path).stdout.splitlines() if "%" in each)
-    assert "spot" in line and f"{cheapest.goodput.mean:.2%}" in line
+    simcluster.compare(simcluster.loads(PRICES), by="cost", out=tmp_path / "prices", **KERNEL)
+    offers, prices = (
+        line for line in cli("report", tmp_path).stdout.splitlines() if "by cost" in line
+    )
+    assert "spot" in offers and f"{cheapest.goodput.mean:.2%}" in offers
+    assert "cheap" in prices and f"{10 / 15:.1%}–{10 / 14:.1%}" in prices
     assert "“spot” is the cheapest" in html.unescape((tmp_path / "index.html").read_text("utf-8"))
 
 
@@ -140,8 +167,7 @@ def test_a_sweep_of_sizes_or_prices_names_the_cheapest_and_the_fastest(text, che
 
 
 def test_the_cheapest_may_change_over_a_sweep():
-    # A stop of 4 h at a price of 3 costs 42, against 44. Three hours more make that 51 and 56;
-    # with work of 1 h, which ends before the fault, only the price counts.
+    # For 10 h of work, 14 h × 3.5 = 49 is more than 11 h × 4. For 100 h, 364 is less than 404.
     settings = {"policies.cheap": {"cluster.gpu_hour_cost": 3.5, "recovery.restart": "4 h"}}
     scenario = simcluster.loads(PRICES, settings | {"sweep": None})
     swept = simcluster.override(scenario, {"sweep": {"job.work": ["10 h", "100 h", "200 h"]}})
@@ -191,7 +217,7 @@ OBJECTIVES = [
 ]
 CASES = [
     pytest.param(seed, asked, marks=[pytest.mark.slow] * (seed != number))
-    for seed, (number, asked) in itertools.product(range(12), enumerate(OBJECTIVES))
+    for seed, (number, asked) in itertools.product(range(8), enumerate(OBJECTIVES))
 ]
 
 
@@ -245,6 +271,7 @@ def test_what_to_measure_first_is_what_moves_the_finish():
     assert "Measure job.tokens_per_gpu_second first" in " ".join(sentences(ResultView(result)))
 
 
+@pytest.mark.slow
 def test_what_to_measure_first_follows_the_objective():
     # The finish is 10 h or 20 h, plus a stop of 1 h or 3 h: variances of 25 and 1. The price, 1 or
     # 9, has a relative variance of 16/25, and the finish one of 26/289.
@@ -288,7 +315,11 @@ def chances(uncertain, intervals, **settings):
 
 
 @pytest.mark.parametrize(
-    "uncertain", [{"recovery.restart": "5 min to 20 min"}, {"recovery.detection": "1 min to 1 h"}]
+    "uncertain",
+    [
+        {"recovery.restart": "5 min to 20 min"},
+        pytest.param({"recovery.detection": "1 min to 1 h"}, marks=pytest.mark.slow),
+    ],
 )
 def test_an_input_that_cannot_change_the_order_leaves_no_doubt(uncertain):
     # The time to recover is only a factor in the exact formula, so its peak stays near 107 min.

@@ -160,6 +160,7 @@ def test_the_advice_takes_its_remedies_from_the_ledger(monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_index_does_not_take_an_improvement_for_a_policy():
     found = simcluster.sensitivity(simcluster.loads(ONE_FAULT), engine="kernel")
     line = index_page.line(ResultView(found))

@@ -1,1 +1,1 @@
-"""A stored sweep: its `grid` of rows, their `metrics`, `slices` of it, and `findings`."""
+"""Analyse a stored parameter sweep: its axes, its metrics, and which key matters most."""

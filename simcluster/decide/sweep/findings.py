@@ -11,14 +11,14 @@ from simcluster.store.summary import Row
 
 
 class AxisEffect(NamedTuple):
-    """How far a figure moves along one axis, with the others held."""
+    """How much a metric changes along one swept axis, with the other axes held fixed."""
 
     axis: Axis
     lowest: tuple[int, Estimate]
-    """The step at which the figure is lowest, and the figure."""
+    """The index of the axis value at which the metric is lowest, and the metric there."""
     highest: tuple[int, Estimate]
     most: float
-    """The largest swing along this axis, at any values of the other swept axes."""
+    """The metric's largest change along this axis, at any values of the other swept axes."""
     whole: bool
     """Whether the figure is known at every step. If not, the true swing may be larger."""
 
@@ -43,7 +43,7 @@ class TargetRange(NamedTuple):
     """The figure at each step of the axis, or None where it is unknown."""
     met: list[int]
     unsure: bool
-    """Whether at some step the figure is unknown, or its interval holds the target."""
+    """Whether the metric is unknown at some value, or its confidence interval has the target."""
 
 
 class SweepFindings(NamedTuple):

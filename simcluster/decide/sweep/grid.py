@@ -47,7 +47,7 @@ class Axis:
     numbers: list[float] | None
     """The values in rising order and in base units, or None if any is a word."""
     own: int
-    """The step nearest the file's own value. Without one, the middle number or the first word."""
+    """The index of the value nearest the file's own, else of the middle number or first word."""
     step: Callable[[Row], int]
 
     def __len__(self) -> int:
@@ -55,7 +55,7 @@ class Axis:
 
 
 Held = Mapping[Axis, int]
-"""The step at which each of some axes is held."""
+"""Axes that are held fixed, each with the index of the value that it is held at."""
 
 
 class Grid:

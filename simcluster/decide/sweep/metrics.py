@@ -1,5 +1,6 @@
 """The figures that `report --metric` can follow over a sweep, each declared once."""
 
+import math
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -26,11 +27,15 @@ class SweepMetric(NamedTuple):
     day: Callable[[Any], str | None] = lambda row: None
     """Reads a finish time as a date, if the scenario has `run.begins`."""
 
+    def merit(self, row: Row) -> float:
+        """Return a row's figure, signed so that higher is better, or −infinity if it is unknown."""
+        if not (reading := self.read(row)):
+            return -math.inf
+        return reading.mean if self.higher_is_better else -reading.mean
+
     def meets(self, row: Row, target: float) -> bool:
         """Return whether a row's figure is known, and at least as good as the target."""
-        if not (reading := self.read(row)):
-            return False
-        return reading.mean >= target if self.higher_is_better else reading.mean <= target
+        return self.merit(row) >= (target if self.higher_is_better else -target)
 
 
 def _plain(value: Callable[[Any], float | None]) -> Callable[[Any], Estimate | None]:

@@ -23,13 +23,13 @@ from simcluster.units import (
 USUAL_ODDS = 0.9
 """A deadline counts as met where this share of the runs meet it, unless a target says otherwise."""
 _ROUNDING = 0.005
-"""A label has three digits, so a value that is typed from one may be this far off."""
+"""The relative tolerance of `--at`, since a user may copy a value rounded to three digits."""
 _PARSERS = {"seconds": parse_duration, "money": parse_number}
 
 
 @dataclass(frozen=True)
 class Slice:
-    """A metric along `x` and `y`. Every other axis is at its step in `at`, or else at its own."""
+    """The part of a sweep to show: one metric along `x` and `y`, with the other axes held fixed."""
 
     grid: Grid
     metric: SweepMetric

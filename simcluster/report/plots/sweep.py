@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from simcluster.decide.sweep.grid import grouped
 from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.report import style
 from simcluster.report.plots.estimates import against_baseline
 from simcluster.report.plots.heat_map import heat_map
 from simcluster.report.plots.sweep_axes import held_rows, metric_ticks, set_x_axis, tick_values
 from simcluster.report.readings import capitalized, target_words, with_unit
-from simcluster.report.view import ResultView, evenly, grouped, held_words, mean
+from simcluster.report.view import ResultView, evenly, held_words, mean
 from simcluster.stats.estimates import Estimate
 from simcluster.store.summary import Row
 from simcluster.units import format_duration
