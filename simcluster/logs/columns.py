@@ -149,13 +149,14 @@ def _usual(table: LogTable, role: str, taken: Iterable[str]) -> str | None:
     for names in USUAL_NAMES[role]:
         found = [column for column in find(table, names) if column not in taken]
         if role in ("time", "end"):
-            found = [column for column in found if not _is_date_of_another(table, column, found)]
+            dates = [sibling(table, column, "time", "date") for column in found]
+            found = [column for column in found if column not in dates]
             if len(found) > 1:
                 cause = f"any of {listing(found)} could be the {role} of a fault"
                 raise log_error(cause, how_to_choose(table, role))
         found = [column for column in found if not _counts_nodes(table, column)]
         if found:
-            return min(found, key=lambda column: names.split().index(_usual_name(column, names)))
+            return next(c for name in names.split() for c in found if name in _aliases(c))
     return None
 
 
@@ -164,14 +165,6 @@ def _counts_nodes(table: LogTable, column: str) -> bool:
     if column not in find(table, "nodes hosts"):
         return False
     return all(name.isdigit() or is_blank(name) for name in table.categories(column).names)
-
-
-def _usual_name(column: str, names: str) -> str:
-    return min(_aliases(column) & set(names.split()))
-
-
-def _is_date_of_another(table: LogTable, column: str, others: list[str]) -> bool:
-    return any(sibling(table, other, "time", "date") == column for other in others)
 
 
 def sibling(table: LogTable, column: str, word: str, other_word: str) -> str | None:

@@ -68,12 +68,9 @@ def check_bytes(size: float, limit: float = MOST_BYTES) -> None:
 
 def check_shape(rows: int, columns: int = 1) -> None:
     """Raise `InputError` if a table has too many rows, columns or cells."""
-    for count, limit, noun in (
-        (rows, MOST_ROWS, "rows"),
-        (columns, MOST_COLUMNS, "columns"),
-        (rows * columns, MOST_CELLS, "cells"),
-    ):
-        check_count(count, limit, noun)
+    check_count(rows, MOST_ROWS, "rows")
+    check_count(columns, MOST_COLUMNS, "columns")
+    check_count(rows * columns, MOST_CELLS, "cells")
 
 
 def check_count(count: int, limit: int, noun: str) -> None:

@@ -6,59 +6,40 @@ import re
 
 MOST_NODES = 200_000
 _LONGEST = 1_000_000
-_HOST = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])+")
-_RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
-
-_Piece = str | list[tuple[range, int]]
-"""Plain text, or a bracket's ranges, each with the width that its numbers are padded to."""
+_RANGE = r"\s*[0-9]{1,18}(?:-[0-9]{1,18})?\s*"
+_HOST = re.compile(rf"(?:[^,\[\]]|\[{_RANGE}(?:,{_RANGE})*\])+")
 
 
 def count(hostlist: str) -> int | None:
-    """Return how many nodes a list names. None if it is malformed or absurdly long."""
-    total = sum(map(_size, _parse(hostlist)))
-    return total if 0 < total <= MOST_NODES else None
+    """Return how many nodes a list names, or None if it is malformed or absurdly long."""
+    hosts = _HOST.findall(hostlist) if len(hostlist) <= _LONGEST else []
+    brackets = [[_ranges(text) for text in _pieces(host)[1::2]] for host in hosts]
+    sizes = [[[len(numbers) for numbers, _ in ranges] for ranges in host] for host in brackets]
+    total = sum(math.prod(map(sum, host)) for host in sizes)
+    in_order = all(all(ranges) for host in sizes for ranges in host)
+    return total if ",".join(hosts) == hostlist and in_order and 0 < total <= MOST_NODES else None
 
 
 def expand(hostlist: str) -> list[str]:
     """Return the names of a list that `count` accepts, in order."""
-    return [
-        "".join(parts)
-        for host in _parse(hostlist)
-        for parts in itertools.product(*map(_spellings, host))
-    ]
+    names: list[str] = []
+    for host in _HOST.findall(hostlist):
+        choices = (
+            [str(n).zfill(width) for each, width in _ranges(text) for n in each]
+            if at % 2
+            else [text]
+            for at, text in enumerate(_pieces(host))
+        )
+        names += map("".join, itertools.product(*choices))
+    return names
 
 
-def _size(host: list[_Piece]) -> int:
-    brackets = (piece for piece in host if not isinstance(piece, str))
-    return math.prod(sum(len(numbers) for numbers, _ in ranges) for ranges in brackets)
+def _pieces(host: str) -> list[str]:
+    """Return a name's plain text and the contents of its brackets, in turn."""
+    return re.split(r"[\[\]]", host.strip())
 
 
-def _parse(hostlist: str) -> list[list[_Piece]]:
-    hosts = _HOST.findall(hostlist) if len(hostlist) <= _LONGEST else []
-    if ",".join(hosts) != hostlist:
-        return []
-    parsed: list[list[_Piece]] = []
-    for host in hosts:
-        parsed.append([])
-        for place, text in enumerate(re.split(r"[\[\]]", host.strip())):
-            piece = _ranges(text) if place % 2 else text
-            if piece is None:
-                return []
-            parsed[-1].append(piece)
-    return parsed
-
-
-def _ranges(text: str) -> list[tuple[range, int]] | None:
-    ranges = []
-    for item in text.split(","):
-        found = _RANGE.fullmatch(item.strip())
-        if not found or int(found[2] or found[1]) < int(found[1]):
-            return None
-        ranges.append((range(int(found[1]), int(found[2] or found[1]) + 1), len(found[1])))
-    return ranges
-
-
-def _spellings(piece: _Piece) -> list[str]:
-    if isinstance(piece, str):
-        return [piece]
-    return [str(number).zfill(width) for numbers, width in piece for number in numbers]
+def _ranges(text: str) -> list[tuple[range, int]]:
+    """Return a bracket's ranges, each with the width that its numbers are padded to."""
+    bounds = (item.strip().split("-") for item in text.split(","))
+    return [(range(int(ends[0]), int(ends[-1]) + 1), len(ends[0])) for ends in bounds]

@@ -1,5 +1,6 @@
 """Read a file as a `FaultLog`: set the window, drop duplicates, merge and sort."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,12 +56,16 @@ def read_log(path: str | Path, options: LogOptions = _DEFAULTS, nodes: int = 1) 
 def for_replay(log: FaultLog, nodes: int) -> FaultLog:
     """Return the log as a fleet of `nodes` that is always busy would meet it.
 
-    A log of jobs loses its idle node-time. Where a clock of whole hours or days gives faults
-    the same time, each moves to a random time within that step.
+    A log of jobs loses its idle node-time, and repeats to keep its length. Where a clock of whole
+    hours or days gives faults the same time, each moves to a random time within that step.
     """
     if usage := log.details and log.details.usage:
-        times = np.interp(log.times, usage.times, usage.node_seconds) / nodes
-        return replace(log, length=float(usage.node_seconds[-1]) / nodes, times=times).sealed()
+        busy = usage.node_seconds[-1] / nodes
+        check_shape((rounds := math.ceil(log.length / busy)) * len(log.times))
+        first = np.interp(log.times, usage.times, usage.node_seconds) / nodes
+        times, length = (busy * np.arange(rounds)[:, None] + first).ravel(), max(log.length, busy)
+        repeated = log.only(np.tile(np.arange(len(first)), rounds))
+        return replace(repeated, length=float(length), times=times).only(times <= length)
     gaps = np.diff(np.round(log.times).astype(np.int64))
     step = float(np.gcd.reduce(gaps, initial=0))
     if step not in (HOUR, DAY) or gaps.all() or np.count_nonzero(gaps) < _FEW_TIMES:

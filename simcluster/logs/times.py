@@ -127,7 +127,12 @@ class TimeReader:
         typical = dict(zip(cells, map(_typical, numbers), strict=True))
         unit = self.options.time_unit or _implied_unit(name, typical[name]) or self.usual_unit
         if not unit:
-            raise self._unitless(name, typical[name])
+            serial = _EARLIEST <= typical[name] * DAY + _SPREADSHEET_EPOCH <= _LATEST
+            cause = "is a number with no unit" + (
+                ", perhaps a spreadsheet's date" if serial else ""
+            )
+            hint = f"give {option('time_unit', 's, min, h, d or excel')}"
+            raise self.table.cell_error(self.given(name), name, cause, hint)
         if unit.casefold() == "excel":
             serials = [np.round(values * 86_400, 3) * SECOND for values in numbers]
             local = [_plausible(np.round(each) + _SPREADSHEET_EPOCH) for each in serials]
@@ -139,15 +144,6 @@ class TimeReader:
         if self.dated:
             return [_plausible(values) for values in instants]
         return [_plausible_lengths(each) for each in instants]
-
-    def _unitless(self, name: str, typical: float) -> InputError:
-        serial = _EARLIEST <= typical * DAY + _SPREADSHEET_EPOCH <= _LATEST
-        return self.table.cell_error(
-            self.given(name),
-            name,
-            "is a number with no unit" + (", perhaps a spreadsheet's date" if serial else ""),
-            f"give {option('time_unit', 's, min, h, d or excel')}",
-        )
 
     def _settle_day_and_month(self, dates: dict[str, Dates]) -> None:
         """Decide whether the day precedes the month, from the dates that read only one way."""

@@ -97,8 +97,10 @@ checkpoint: {{interval: never}}
 run: {{horizon: 1 d}}
 """
     log = simcluster.loads(text).failures[0].arrivals.log
-    assert len(log.times) == len(failures(runs))
-    assert NODES * log.length == pytest.approx(JOB_NODES * ran)
+    count, at_full_load = len(failures(runs)), JOB_NODES * ran / NODES
+    assert log.length == read(tmp_path, path.read_text()).length
+    assert np.count_nonzero(log.times <= at_full_load) == count
+    assert log.times[count:] == pytest.approx(log.times[:-count] + at_full_load)
 
 
 def test_a_replay_spreads_the_faults_of_one_date_over_that_day(tmp_path):
