@@ -33,7 +33,7 @@ _SHARED = (
     "timeline/records.py",
     "scenario/derived/interval_rules.py",
 )
-"""All that compiled code may call outside its own subpackage."""
+"""The files that compiled code may call outside its own subpackage."""
 # Compiled code allocates nothing, so it is spared the cost of counting references.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _HELPER = _OPTIONS | {"no_cpython_wrapper": True, "no_rewrites": True}
@@ -53,7 +53,7 @@ def entry(function: F) -> F:
 
 
 def needs_compiling(function: Callable[..., Any]) -> bool:
-    """Whether an `entry` has a cache folder, but no machine code in it yet."""
+    """Return whether an `entry` has a cache folder, but no machine code in it yet."""
     folder = _cache_of(function)
     return folder is not None and not any(folder.rglob(f"*.{function.__name__}-*.nbi"))
 
@@ -63,9 +63,9 @@ def _cache_of(function: Callable[..., Any]) -> Path | None:
 
 
 def helper(function: F) -> F:
-    """A function that compiled code calls. From Python it is plain Python.
+    """Let compiled code call a function, which stays plain Python for other callers.
 
-    Numba cannot type `:=` in it.
+    Numba cannot type `:=` in such a function.
     """
     # Left unsaid, this option would be inherited from whichever caller is compiled first.
     register_helper(function, forceinline=False, **_HELPER)
@@ -73,13 +73,13 @@ def helper(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """A `helper` on a hot path, compiled into each of its callers."""
+    """Let compiled code call a function on a hot path, and inline it into each caller."""
     register_helper(function, forceinline=True, **_HELPER)
     return function
 
 
 def interruptible(call: Callable[[], T]) -> T:
-    """The result of a call into compiled code, waited for in a way that Ctrl-C can end.
+    """Run a call into compiled code on another thread, so that Ctrl-C can end the wait.
 
     Python handles a signal only in the main thread, and not while that is in compiled code.
     """
@@ -95,7 +95,7 @@ def interruptible(call: Callable[[], T]) -> T:
 
 @contextmanager
 def on_compile(tell: Callable[[int], None]) -> Iterator[None]:
-    """While an `entry` compiles, call `tell` with the number of each function, and then with 0."""
+    """Report Numba's progress: call `tell` with the count of functions compiled, then with 0."""
 
     class Listener(event.Listener):
         count = depth = 0
@@ -117,7 +117,7 @@ def on_compile(tell: Callable[[int], None]) -> Iterator[None]:
 
 @cache
 def cache_folder(subpackage: str) -> Path | None:
-    """The first folder that we can write to, named for the sources that the code is made from.
+    """Return a writable folder for machine code, named by a hash of its sources, or None.
 
     Numba's own check misses an edit to a callee in another file.
     """

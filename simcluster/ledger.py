@@ -1,14 +1,13 @@
-"""What the engines measure of a job in one replication, declared once."""
+"""The time buckets and counts that the engines measure for a job in one replication."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
-if TYPE_CHECKING:
-    from numpy import int64
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
 NS = 10**9
 """Nanoseconds in a second. Timelines and engines count in whole nanoseconds."""
@@ -17,20 +16,20 @@ Family = Literal["kept", "rolled back", "checkpoints", "recovery", "waiting", "p
 
 
 class Bucket(NamedTuple):
-    """One way in which a job's wall time is spent, and all that reports need to know of it."""
+    """A category of a job's wall time, with the text and colour that reports give it."""
 
     meaning: str
     family: Family
     """Buckets of one family are listed together and share a hue."""
     colour: str
     layer: Literal["infrastructure", "framework"] | None
-    """The layer of goodput that it counts against."""
+    """The layer of goodput that this bucket's time counts against."""
     remedy: str
     """The kind of work that reduces it, as in "look at recovery first"."""
     hatch: str = ""
-    """Rare buckets are hatched too, since fifteen colours cannot all be told apart."""
+    """A Matplotlib hatch for rare buckets, since fifteen colours cannot all be told apart."""
     slows_training: bool = False
-    """Whether it takes a share of every second of training, rather than stopping the job."""
+    """Whether the bucket takes a share of every second of training, and never stops the job."""
     badput: tuple[str, ...] = ()
     """The nearest names in Google's ml-goodput-measurement library."""
 
@@ -86,7 +85,7 @@ BUCKETS = {
         "waiting in the scheduler's queue for the next allocation", "waiting", "#c4c9d1",
         "infrastructure", "the queue", hatch="...."),
 }
-"""Each second of a job's wall time is in exactly one of these. Columns are in this order."""
+"""The time buckets, in column order. Each second of a job's wall time is in exactly one."""
 # fmt: on
 
 BY_FAMILY = sorted(BUCKETS, key=lambda name: get_args(Family).index(BUCKETS[name].family))
@@ -100,7 +99,7 @@ TIMES = {
     "reading": "checkpoint reads, likewise",
     "unbilled": "with billing: held, the time without nodes, weighted by the share that it lacks",
 }
-"""Durations that overlap the buckets."""
+"""Durations that a ledger holds beside the buckets, and that overlap them."""
 
 COUNTS = {
     "faults": "faults that touched the job while it ran, maintenance aside",
@@ -130,11 +129,11 @@ COUNTS = {
 TIERS = 4
 """The most local checkpoint tiers that a job may have."""
 TIER_RESTORES = tuple(f"tier_{number}_restores" for number in range(TIERS))
-"""`local_restores` by tier, fastest first. Results have them under the tiers' names."""
+"""The ledger fields that split `local_restores` by tier, fastest first."""
 
 FIELDS = (*BUCKETS, *TIMES, *COUNTS, *TIER_RESTORES)
 BY_SOURCE = ("source_faults", "source_loss", "source_downsized")
-"""The tables of `Ledgers` after the first."""
+"""The names of the `Ledgers` tables that are broken down by failure source."""
 
 
 @dataclass(frozen=True)
@@ -144,17 +143,17 @@ class Ledgers:
     Jobs and failure sources are in the scenario's order.
     """
 
-    values: NDArray[int64]
-    """By replication, job and field."""
-    source_faults: NDArray[int64]
-    """By replication, job and failure source: how many of its faults touched the job."""
-    source_loss: NDArray[int64]
-    """Likewise: the work that its faults rolled back, plus the stops that they caused."""
-    source_downsized: NDArray[int64]
-    """Likewise: its share of `downsized`, by the replica groups that its faults took out."""
+    values: NDArray[np.int64]
+    """Every entry of `FIELDS`, indexed by replication, job and field."""
+    source_faults: NDArray[np.int64]
+    """The faults that touched the job, indexed by replication, job and failure source."""
+    source_loss: NDArray[np.int64]
+    """Work rolled back plus time stopped, indexed by replication, job and failure source."""
+    source_downsized: NDArray[np.int64]
+    """The `downsized` time that each source caused, by replication, job and failure source."""
 
-    def __getitem__(self, field: str) -> NDArray[int64]:
-        """One field, by replication and job."""
+    def __getitem__(self, field: str) -> NDArray[np.int64]:
+        """Return one field, indexed by replication and job."""
         return self.values[:, :, FIELDS.index(field)]
 
     def __len__(self) -> int:
@@ -162,9 +161,5 @@ class Ledgers:
 
     @staticmethod
     def join(parts: Sequence[Ledgers]) -> Ledgers:
-        """Consecutive replications, as one."""
-        import numpy as np
-
-        if len(parts) == 1:
-            return parts[0]
+        """Return the ledgers of consecutive ranges of replications as one table."""
         return Ledgers(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))

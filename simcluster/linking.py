@@ -30,7 +30,7 @@ class _HelperLibrary(JITCodeLibrary):
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
-        """For a caller that is no entry point, and so does not look for what this one calls."""
+        """Return this helper linked with its callees, for a caller that is not an entry point."""
         whole = self._final_module.clone()
         for library in _link_helpers(whole, self._linking_libraries):
             whole.link_in(library._get_module_for_linking(), preserve=True)
@@ -67,16 +67,16 @@ class _EntryLibrary(JITCodeLibrary):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
-        """Once. Numba would first optimise for the sake of pruning counts of references."""
+        """Optimise the module once, without Numba's extra pass to prune reference counts."""
         passes, builder = self.codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
 class EntryCache(caching.FunctionCache):
-    """The machine code of an entry point, on disk."""
+    """The on-disk cache of an entry point's machine code."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Without loading all that Numba can compile, which takes a fifth of a short run."""
+        """Load cached machine code without initialising Numba's compiler, which is slow."""
         try:
             return self._load_overload(sig, target_context)
         except Exception:  # Whatever damaged the files, compiling again mends them.
@@ -86,7 +86,7 @@ class EntryCache(caching.FunctionCache):
 
 
 class EntryCompiler(compiler.Compiler):
-    """The pipeline for a function that Python calls."""
+    """Numba's compiler pipeline for a function that Python calls."""
 
     def define_pipelines(self) -> Any:
         state = self.state
@@ -106,14 +106,14 @@ class _HelperCompiler(compiler.Compiler):
 
 class _Helper(types.Dispatcher):
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        """One version for all constant arguments, where Numba would make one for each."""
+        """Type a call with constant arguments as plain values, so that it compiles once."""
         return super().get_call_type(context, tuple(map(unliteral, args)), kws)
 
 
 register_model(_Helper)(models.OpaqueModel)
 
 _dispatchers: list[Any] = []
-"""Numba's types refer to these only weakly."""
+"""Strong references to the helpers' dispatchers, which Numba's types hold only weakly."""
 
 
 def register_helper(function: Callable[..., Any], **options: Any) -> None:

@@ -17,18 +17,18 @@ _SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
 
 @cache
 def dtype_of(record: type) -> np.dtype[np.void]:
-    """The structured type with a class's annotated fields, which may be records themselves."""
+    """Return the NumPy structured type of a class's annotated fields, which may be nested."""
     hints = get_type_hints(record, include_extras=True)
     return np.dtype([(name, _field_type(hint)) for name, hint in hints.items()], align=True)
 
 
 def pack(record: type, rows: Iterable[tuple[Any, ...]]) -> Records:
-    """Named tuples as a structured array."""
+    """Return named tuples as a structured array."""
     return np.array(list(rows), dtype=dtype_of(record))
 
 
 def unpack(record: type[R], array: Records) -> list[R]:
-    """A structured array of flat records as named tuples of Python numbers."""
+    """Return a structured array of flat records as named tuples of Python numbers."""
     return [record(*row) for row in array.tolist()]
 
 

@@ -1,8 +1,4 @@
-"""Closed forms for a scenario, in plain `math`: every run uses them.
-
-The names from `forms` are imported when first used, so that the calculator does not wait for
-pydantic.
-"""
+"""Closed forms for goodput, wall time and fault counts."""
 
 # ruff: noqa: F401
 from importlib import import_module

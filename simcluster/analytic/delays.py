@@ -27,7 +27,7 @@ def variance(delay: Delay) -> float:
 
 
 def survival(delay: Delay, mtbf: float) -> float:
-    """E[e^(−X/M)]: the chance that no exponential fault strikes during the delay."""
+    """Return E[e^(−X/M)], the chance that no exponential fault strikes during a delay X."""
     mean = delay.mean / mtbf
     if mean == 0:
         return 1.0
@@ -54,7 +54,7 @@ def _mean_of(delay: Delay, function: Callable[[float], float]) -> float:
 
 
 def integrate(function: Callable[[float], float], low: float, high: float, step: float) -> float:
-    """The trapezoid rule, which converges geometrically if the function dies out smoothly."""
+    """Integrate by the trapezoid rule, which converges fast if the function decays smoothly."""
     return step * math.fsum(function(low + i * step) for i in range(round((high - low) / step)))
 
 
@@ -69,7 +69,7 @@ def _log_exponential_density(z: float) -> float:
 def _log_scale_survival(
     location: float, scale: float, density: Callable[[float], float], low: float, high: float
 ) -> float:
-    """E[e^−X] where ln X = location + scale × Z, and Z has this density between the bounds."""
+    """Return E[e^−X] where ln X = location + scale × Z, and Z has the given density."""
 
     def weighted(z: float) -> float:
         return density(z) * math.exp(-math.exp(min(location + scale * z, _LARGEST_EXPONENT)))
@@ -78,7 +78,7 @@ def _log_scale_survival(
 
 
 def jitter_speed(job: Job, cluster: Cluster) -> float:
-    """The job's speed when each step waits for the slowest of its GPUs."""
+    """Return the job's speed when each step waits for the slowest of its GPUs."""
     if not job.jitter:
         return 1.0
     return 1 / (1 + job.jitter * expected_maximum(job.nodes * cluster.gpus_per_node))
@@ -86,7 +86,7 @@ def jitter_speed(job: Job, cluster: Cluster) -> float:
 
 @cache
 def expected_maximum(count: int) -> float:
-    """The mean of the largest of `count` standard normal variables."""
+    """Return the mean of the largest of `count` standard normal variables."""
     if count == 1:
         return 0.0
 

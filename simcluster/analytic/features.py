@@ -43,20 +43,20 @@ class Shortcut(Flag):
 
 @dataclass(frozen=True)
 class Feature(Generic[_Context, _Edited]):
-    """One entry of the table. `inexact`, `breaks` and `remove` apply only where it is `used`."""
+    """Something a scenario can have that Daly's model lacks, and what it changes where `used`."""
 
     name: str
     label: str
-    """Its step in a waterfall. Empty if removing it changes nothing for the job."""
+    """The name of the feature's step in `validate`'s waterfall, or empty if it has none."""
     used: Callable[[_Context], object]
     inexact: str | Callable[[_Context], object] = ""
-    """A clause on why the exact formula does not hold, or something false if it does."""
+    """A clause that says why the exact formula fails with this feature. Falsy if it holds."""
     breaks: Shortcut | Callable[[_Context], Shortcut] = Shortcut.NONE
-    """The shortcuts that would give wrong ledgers."""
+    """The kernel shortcuts that would give wrong ledgers with this feature."""
     remove: Callable[[_Context], _Edited] | None = None
-    """Takes it away, and keeps what the calculator is told: the interval, M, δ and mean R."""
+    """Removes the feature, keeping the interval, MTBF, checkpoint cost and mean recovery."""
     random: Callable[[Scenario], object] = lambda scenario: False
-    """Whether it makes the replications of a scenario differ."""
+    """Tells whether the feature makes a scenario's replications differ."""
 
 
 class JobFeature(Feature[JobContext, Scenario]):
@@ -64,7 +64,7 @@ class JobFeature(Feature[JobContext, Scenario]):
 
 
 class SourceFeature(Feature[SourceContext, Failure | None]):
-    """A feature that each source of faults may have. In its clause, `{}` is the source."""
+    """A feature of a failure source. In its `inexact` clause, `{}` stands for the source's name."""
 
 
 def _drawn(delays: Iterable[Delay | None]) -> bool:
@@ -76,7 +76,7 @@ def _uncertain(chances: Iterable[float]) -> bool:
 
 
 def _rungs(scenario: Scenario) -> list[Attempt]:
-    """Every rung that a job may try, after a fault, for an eviction or at a time limit."""
+    """Return every recovery rung that a job may try, after a fault, an eviction or a time limit."""
     ladders = [attempts(job, failure) for job in scenario.jobs for failure in scenario.failures]
     if scenario.stragglers:
         ladders += [eviction_attempts(job) for job in scenario.jobs if job.eviction]
@@ -101,7 +101,7 @@ def _fast_path_if(condition: object) -> Shortcut:
 
 
 def _schedule_breaks(c: JobContext) -> Shortcut:
-    """Cycles can be skipped under those that keep one interval from an interruption to the next."""
+    """Return the kernel shortcuts that the job's checkpoint schedule rules out."""
     steady = c.checkpoint.schedule.kind in ("foresight", "adaptive") and not c.checkpoint.local
     return Shortcut.FAST_PATH if steady else Shortcut.BOTH
 
@@ -374,18 +374,18 @@ FEATURES: tuple[JobFeature | SourceFeature, ...] = (
         used=lambda c: c.scenario.serving,
         random=lambda s: s.serving and _drawn(f.repair or s.serving.repair for f in s.failures)),
 )
-"""In the order in which a waterfall takes them away. After `events`, all sources are drawn."""
+"""Every feature, in the order in which `validate`'s waterfall removes them."""
 # fmt: on
 
 
 def is_random(scenario: Scenario) -> bool:
-    """Whether two replications of a scenario can differ."""
+    """Return whether two replications of a scenario can differ."""
     drawn = any(isinstance(source.arrivals, Renewal) for source in scenario.sources)
     return drawn or any(feature.random(scenario) for feature in FEATURES)
 
 
 def broken_assumptions(scenario: Scenario, job: Job) -> list[str]:
-    """Why the exact formula may miss the job's long-run goodput, as clauses. Empty if it holds."""
+    """Return a clause for each assumption of the exact formula that the job breaks."""
     context, clauses = JobContext(scenario, job), []
     for feature in FEATURES:
         sources = defaultdict(list)
@@ -401,7 +401,7 @@ def broken_assumptions(scenario: Scenario, job: Job) -> list[str]:
 
 
 def allowed_shortcuts(scenario: Scenario, job: Job) -> Shortcut:
-    """The shortcuts that none of the job's features breaks."""
+    """Return the kernel shortcuts that are safe for every feature of the job."""
     context, allowed = JobContext(scenario, job), Shortcut.BOTH
     for feature in FEATURES:
         for use in _uses(feature, context, scenario.failures) if feature.breaks else ():
@@ -409,7 +409,7 @@ def allowed_shortcuts(scenario: Scenario, job: Job) -> Shortcut:
     return allowed
 
 
-class Stage(NamedTuple):
+class FeatureStep(NamedTuple):
     """A scenario that has one feature more than the stage before it."""
 
     name: str
@@ -417,20 +417,20 @@ class Stage(NamedTuple):
     scenario: Scenario
 
 
-def stages(scenario: Scenario, job: Job) -> list[Stage]:
-    """From what the calculator assumes of a job to its whole scenario, a feature at a time."""
+def stages(scenario: Scenario, job: Job) -> list[FeatureStep]:
+    """Return scenarios that lead from Daly's model to the job's own, adding one feature each."""
     current, found = with_intervals_fixed(scenario), []
     for feature in FEATURES:
         (own,) = (each for each in current.jobs if each.name == job.name)
         simpler = _without(feature, JobContext(current, own))
         if feature.label and simpler != current:
-            found.append(Stage(feature.name, feature.label, current))
+            found.append(FeatureStep(feature.name, feature.label, current))
         current = simpler
-    return [Stage("long_run", "a finite run, and sampling noise", current), *reversed(found)]
+    return [FeatureStep("long_run", "a finite run, and sampling noise", current), *reversed(found)]
 
 
 def _uses(feature: Feature[Any, Any], c: JobContext, failures: Iterable[Failure]) -> list[Any]:
-    """The contexts in which the feature is used: the job's own, or some of these sources'."""
+    """Return the contexts that use a feature: the job's, or those of some of these sources."""
     sources = (SourceContext(c.scenario, c.job, failure) for failure in failures)
     return list(filter(feature.used, sources if isinstance(feature, SourceFeature) else [c]))
 

@@ -1,4 +1,4 @@
-"""A job's closed forms, and the verdict on a simulation beside them."""
+"""A job's goodput by the closed forms, and whether a simulation agrees with it."""
 
 import math
 from dataclasses import dataclass
@@ -30,27 +30,27 @@ class Verdict(Record):
 
 @dataclass(frozen=True)
 class ClosedForms:
-    """Long-run goodputs. All are None for a job that meets faults and never checkpoints."""
+    """A job's long-run goodput by each formula, or None if it fails and never checkpoints."""
 
     young: float | None
     daly: float | None
     exact: float | None
-    """None where it does not hold."""
+    """Goodput by the exact formula, or None where its assumptions do not hold."""
     reason: str | None
-    """Why it does not."""
+    """Why the exact formula does not hold for the job."""
     edge: float
-    """The seconds by which a run's two ends can move its productive time."""
+    """The most seconds by which the start and end of a finite run shift its productive time."""
     stop_variance: float
-    """The variance that stops alone add to a run's productive time, for each second of it."""
+    """The variance of productive time that random recovery times add, per second of wall time."""
 
     def allowance(self, wall_s: float) -> float:
-        """About the most by which a run of this length differs from the long run."""
+        """Return about how far goodput over `wall_s` seconds can be from long-run goodput."""
         return self.edge / wall_s
 
     def judge(
         self, goodput: float, standard_error: float | None, wall_s: float, replications: int
     ) -> Verdict:
-        """Whether a simulated goodput agrees with the exact formula, or why there is no telling."""
+        """Return whether a simulated goodput agrees with the exact formula, if one can tell."""
         say = partial(Verdict, young=self.young, daly=self.daly, exact=self.exact, agrees=None)
         if self.exact is None:
             # Young's formula charges every fault a rollback, so it is no goodput below 0.
@@ -74,7 +74,7 @@ class ClosedForms:
 
 
 def closed_forms(scenario: Scenario, job: Job) -> ClosedForms:
-    """For the durable tier, or for the fastest local one if no durable checkpoint is taken."""
+    """Return a job's closed forms, for its durable checkpoints or else its fastest local tier."""
     chosen = intervals(scenario, job)
     reason = "; ".join(broken_assumptions(scenario, job)) or None
     own, interval, lead_in = terms(scenario, job), chosen.durable, 0.0
@@ -107,13 +107,13 @@ def closed_forms(scenario: Scenario, job: Job) -> ClosedForms:
 
 
 def expected_end(scenario: Scenario) -> float:
-    """A rough guess of when the last job ends, at most the horizon."""
+    """Return a rough estimate of when the last job ends, at most the horizon."""
     ends = [job.start + _expected_wall(scenario, job) * _queueing(job) for job in scenario.jobs]
     return min(scenario.run.horizon, max(ends, default=math.inf))
 
 
 def _queueing(job: Job) -> float:
-    """How many times as long the waits between its allocations make a run."""
+    """Return the factor by which waits in the scheduler's queue lengthen a job's run."""
     return 1 + job.allocation.queue.mean / job.allocation.limit if job.allocation else 1.0
 
 
@@ -136,7 +136,7 @@ def _expected_wall(scenario: Scenario, job: Job) -> float:
 
 
 def _local_lead_in(durable: Terms, local: Terms, interval: float) -> float:
-    """Until its first local checkpoint a job restores the slow way: the time that this adds."""
+    """Return the extra time spent on durable restores before the first local checkpoint exists."""
     if not durable.recovery_survival or not local.recovery_survival:
         return math.inf
     extra = abs(1 / durable.recovery_survival - 1 / local.recovery_survival)

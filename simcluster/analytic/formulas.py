@@ -7,12 +7,12 @@ _NEGLIGIBLE = 1e-14
 
 
 def young_goodput(interval: float, delta: float, mtbf: float, recovery: float = 0.0) -> float:
-    """The first-order formula. It goes below 0 when faults are frequent."""
+    """Return goodput by Young's first-order formula, which is negative if faults are frequent."""
     return 1 - delta / interval - (interval / 2 + recovery) / mtbf
 
 
 def daly_goodput(interval: float, delta: float, mtbf: float, recovery: float = 0.0) -> float:
-    """Exact for exponential faults, if any of them can strike and restart the recovery."""
+    """Return goodput by Daly's formula, in which any exponential fault restarts the recovery."""
     return exact_goodput(interval, delta, mtbf, recovery_survival=math.exp(-recovery / mtbf))
 
 
@@ -25,7 +25,7 @@ def exact_goodput(
     deaf: float = 0.0,
     recovery_survival: float = 1.0,
 ) -> float:
-    """Long-run goodput under exponential faults.
+    """Return the exact long-run goodput under exponential faults.
 
     `deaf` is the mean time after a fault in which others are absorbed, E[D], and
     `recovery_survival` the chance that none strikes the rest of the recovery, E[e^(−R/M)].
@@ -39,7 +39,7 @@ def exact_goodput(
 
 
 def lost_work_share(interval: float, pause: float, mtbf: float, recovery: float = 0.0) -> float:
-    """The share of time that faults roll back, where `daly_goodput` holds."""
+    """Return the share of wall time lost to rollbacks, under the assumptions of Daly's formula."""
     in_interval = math.expm1(-interval / mtbf) / math.expm1(-(interval + pause) / mtbf)
     return math.exp(-recovery / mtbf) * in_interval - daly_goodput(interval, pause, mtbf, recovery)
 
@@ -47,7 +47,10 @@ def lost_work_share(interval: float, pause: float, mtbf: float, recovery: float 
 def fixed_work_wall(
     work: float, interval: float, pause: float, mtbf: float, deaf: float = 0.0, redo: float = 0.0
 ) -> float:
-    """The mean wall time of fixed work with sync checkpoints. `deaf` is D and `redo` is R."""
+    """Return the mean wall time to finish fixed work with synchronous checkpoints.
+
+    `deaf` is detection plus reschedule, and `redo` is restart plus restore.
+    """
 
     def time_for(stretch: float) -> float:
         if mtbf == math.inf:
@@ -64,13 +67,13 @@ def fixed_work_wall(
 
 
 def weibull_survival(mean: float, shape: float) -> Callable[[float], float]:
-    """The chance that a Weibull lifetime outlasts a given time."""
+    """Return the survival function of a Weibull lifetime with this mean and shape."""
     scale = mean / math.gamma(1 + 1 / shape)
     return lambda time: math.exp(-((time / scale) ** shape))
 
 
 def weibull_renewals(time: float, mean: float, shape: float) -> float:
-    """The mean number of faults of a Weibull part that starts new, for times up to its mean life.
+    """Return the mean number of faults of a new Weibull part, for times up to its mean life.
 
     This is the renewal equation, solved as a power series in the cumulative hazard.
     """
@@ -92,10 +95,10 @@ def renewal_goodput(
     lag: float = 0.0,
     lazy_shape: float = 1.0,
 ) -> float:
-    """Long-run goodput under one cluster-wide source with any lifetime, and D = 0.
+    """Return long-run goodput under one cluster-wide source with any lifetime distribution.
 
-    Each interval counts with the chance that it commits before the next fault. A lazy schedule
-    reads the time since the fault when training on the interval begins.
+    Detection takes no time. Each interval counts with the chance that it commits before the next
+    fault. A lazy schedule reads the time since the fault when training on the interval begins.
     """
     elapsed, kept, chance = redo, 0.0, 1.0
     while chance > _NEGLIGIBLE:
@@ -107,5 +110,5 @@ def renewal_goodput(
 
 
 def burst_dispersion(followers: float) -> float:
-    """Variance ÷ mean of the count of faults over a long window, with exponential bursts."""
+    """Return variance ÷ mean of a long window's fault count, if faults come in bursts."""
     return 1 + followers + followers / (1 + followers)

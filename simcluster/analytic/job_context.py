@@ -1,4 +1,4 @@
-"""A job in its scenario, with the tests and the edits that the table of features is written in."""
+"""Predicates on a job or a failure source, and edits that remove one feature from a scenario."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -28,7 +28,7 @@ from simcluster.scenario.model import (
 
 @dataclass(frozen=True)
 class JobContext:
-    """One job of a scenario. Each edit returns a new scenario that holds this job alone."""
+    """One job with its scenario. Each `with_` method returns an edited copy of the scenario."""
 
     scenario: Scenario
     job: Job
@@ -43,7 +43,7 @@ class JobContext:
 
     @cached_property
     def failures(self) -> list[Failure]:
-        """The sources whose faults can reach the job."""
+        """Return the sources whose faults can reach the job."""
         return list(filter(self.reached_by, self.scenario.failures))
 
     @property
@@ -52,12 +52,12 @@ class JobContext:
 
     @property
     def durable(self) -> bool:
-        """Whether the job takes durable checkpoints."""
+        """Return whether the job takes durable checkpoints."""
         return self.intervals.durable < math.inf
 
     @property
     def local(self) -> bool:
-        """Whether it takes local ones."""
+        """Return whether the job takes local checkpoints."""
         return any(interval < math.inf for interval in self.intervals.tiers)
 
     @property
@@ -65,7 +65,7 @@ class JobContext:
         return any(failure.kind == "hardware" for failure in self.failures)
 
     def with_pooled_spares(self) -> Scenario:
-        """No job is bound to racks. Their larger parts then fail more often, to match."""
+        """Return the scenario with no job bound to racks, and rack fault rates scaled to match."""
         cluster = self.scenario.cluster
         jobs = tuple(replace(job, nodes_per_rack=None) for job in self.scenario.jobs)
         pooled = replace(self.job, nodes_per_rack=None)
@@ -81,21 +81,21 @@ class JobContext:
         return replace(self.scenario, jobs=jobs, failures=failures)
 
     def reached_by(self, source: Failure | Straggler) -> bool:
-        """False for a script whose events are all on other jobs' parts."""
+        """Return whether a source can touch the job, and is not scripted only for others."""
         if not isinstance(source.arrivals, Script):
             return True
         parts = self.scenario.cluster.parts_on(source.scope, self.job.span(self.scenario.cluster))
         return any(part in parts for _, part in source.arrivals.events)
 
     def slowed_by(self, straggler: Straggler) -> bool:
-        """Whether a straggler costs the job time, by its speed or by an eviction."""
+        """Return whether a straggler costs the job time, by its speed or by an eviction."""
         share = self.job.communication_share
         exposed = {"all": 1.0, "compute": 1 - share, "communication": share}[straggler.affects]
         slows = straggler.speed < 1 and exposed > 0
         return self.reached_by(straggler) and bool(self.job.eviction or slows)
 
     def contends_for_storage(self) -> bool:
-        """Whether the transfers of this job and of others can together fill the storage."""
+        """Return whether the transfers of this job and of others can together fill the storage."""
         storage, jobs = self.scenario.storage, self.scenario.jobs
         writers = [other for other in jobs if other.checkpoint.size]
         readers = [other for other in jobs if other.checkpoint.restore_size]
@@ -110,13 +110,13 @@ class JobContext:
         return False
 
     def recovery_varies(self) -> bool:
-        """Whether the first rung takes a random time, or another time for another source."""
+        """Return whether the first recovery rung's time is random, or differs between sources."""
         rungs = [rung for failure in self.failures for rung in attempts(self.job, failure)[:1]]
         phases = {(rung.detection, rung.reschedule, rung.restart, rung.restore) for rung in rungs}
         return len(phases) > 1 or any(d.distribution != "fixed" for each in phases for d in each)
 
     def alone(self) -> Scenario:
-        """Without the other jobs, and without the sources that reach only them."""
+        """Return the scenario without the other jobs, or the sources that reach only them."""
         stragglers = tuple(filter(self.reached_by, self.scenario.stragglers))
         return replace(self.with_job(), failures=tuple(self.failures), stragglers=stragglers)
 
@@ -127,7 +127,7 @@ class JobContext:
         return self.with_job(checkpoint=replace(self.checkpoint, **changes))
 
     def with_recovery(self, change: Callable[[Recovery], Recovery]) -> Scenario:
-        """With the recovery of every source changed."""
+        """Return the scenario with `change` applied to every failure source's recovery."""
         failures = (replace(each, recovery=change(each.recovery)) for each in self.failures)
         return replace(self.scenario, failures=tuple(failures))
 
@@ -138,7 +138,7 @@ class JobContext:
         return self.with_tiers(replace(tier, **changes) for tier in self.checkpoint.tiers)
 
     def with_one_tier(self) -> Scenario:
-        """Without its local tier or, if that is all it has, with a durable one just as cheap."""
+        """Return the scenario without the local tier, made durable if it is the job's only tier."""
         (local,) = self.checkpoint.tiers
         if self.checkpoint.interval != "never":
             return self.with_checkpoint(local=())
@@ -147,13 +147,16 @@ class JobContext:
         return JobContext(restoring, self.job).with_job(checkpoint=durable)
 
     def with_drag_as_pause(self) -> Scenario:
-        """With the work that a background write's drag costs added to the pause instead."""
+        """Return the scenario with a background write's slowdown charged as checkpoint pause."""
         delta, pause = self.terms.delta, self.terms.pause
         stall = Delay(self.checkpoint.stall.mean + delta - pause)
         return self.scenario if delta == pause else self.with_checkpoint(drag=0.0, stall=stall)
 
     def mean_recovery(self, *, absorbing: bool = True) -> Recovery:
-        """A recovery of fixed length and the same mean. Unless `absorbing`, it is all restart."""
+        """Return a fixed recovery with the job's mean length.
+
+        Unless `absorbing`, it is all restart.
+        """
         own = self.terms
         first, restart = (own.deaf, own.redo) if absorbing else (0.0, own.recovery)
         exposed = Delay(max(0.0, restart - own.read))
@@ -162,7 +165,7 @@ class JobContext:
 
 @dataclass(frozen=True)
 class SourceContext:
-    """One source of faults as a job meets it. Each edit returns a new source, or None for none."""
+    """One failure source as a job sees it. Edits return a new source, or None to remove it."""
 
     scenario: Scenario
     job: Job
@@ -170,12 +173,12 @@ class SourceContext:
 
     @property
     def arrivals(self) -> Any:
-        """None for maintenance, whose timing no formula depends on."""
+        """Return the source's arrivals, or None for maintenance, whose timing no formula uses."""
         return None if self.failure.kind == "planned" else self.failure.arrivals
 
     @property
     def renewal(self) -> Renewal:
-        """The arrivals if they are drawn, and else plain ones that have no feature."""
+        """Return the source's random arrivals, or a default `Renewal` for a script or a log."""
         return self.arrivals if isinstance(self.arrivals, Renewal) else Renewal(math.inf)
 
     @property
@@ -191,16 +194,16 @@ class SourceContext:
         return replace(self.failure, notice=replace(self.failure.notice, precision=1.0))
 
     def with_mean_recovery(self) -> Failure:
-        """With a recovery of fixed length in place of its ladder."""
+        """Return the source with a fixed recovery of the same mean in place of its ladder."""
         alone = JobContext(replace(self.scenario, failures=(self.failure,)), self.job)
         return replace(self.failure, recovery=alone.mean_recovery())
 
     def at_mean_rate(self) -> Failure | None:
-        """As a random source that reaches the job at the same mean rate, at all times."""
+        """Return a Poisson source that reaches the job at this source's mean rate."""
         return self._at_rate(source_rate(self.scenario, self.job, self.failure))
 
     def unannounced(self) -> Failure | None:
-        """With only those faults that come without the time to save first."""
+        """Return the source with only the faults that come without enough notice to save."""
         rest = self._at_rate(unplanned_rate(self.scenario, self.job, self.failure))
         return rest and replace(rest, notice=None)
 

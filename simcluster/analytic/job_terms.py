@@ -12,28 +12,28 @@ from simcluster.scenario.model import Delay, Job, LocalTier, Scenario
 
 @dataclass(frozen=True)
 class Terms:
-    """In seconds. Means are over the sources, by rate, and are 0 with no faults."""
+    """The inputs of the closed forms for one job, in seconds. Means are weighted by fault rate."""
 
     mtbf: float
-    """M. Infinite with no faults."""
+    """The job's mean time between faults, M. Infinite with no faults."""
     pause: float
     """How long a checkpoint stops training, a sync write included."""
     delta: float
-    """δ: the pause, plus the work that a background write's drag costs."""
+    """The cost of a checkpoint, δ: its pause, plus the work that a background write slows."""
     write: float
     lag: float
-    """L: from the end of the pause to the commit. The write if async, else 0."""
+    """The time L from the end of a checkpoint's pause to its commit: the write if async, else 0."""
     read: float
     deaf: float
-    """E[D]: detection and reschedule, which absorb further faults."""
+    """The mean time of detection and reschedule, E[D], during which further faults are absorbed."""
     redo: float
-    """E[R]: restart, restore and the read, which a further fault starts again."""
+    """The mean time of restart, restore and read, E[R], which a further fault starts again."""
     deaf_squared: float
-    """E[D²]."""
+    """The mean square of detection plus reschedule, E[D²]."""
     redo_squared: float
-    """E[R²], each source's capped at that of the time to the next fault."""
+    """The mean square of restart plus restore, E[R²], capped at that of the time between faults."""
     recovery_survival: float
-    """E[e^(−R/M)]."""
+    """The chance that no fault strikes during restart and restore, E[e^(−R/M)]."""
 
     @property
     def recovery(self) -> float:
@@ -41,7 +41,7 @@ class Terms:
 
 
 def terms(scenario: Scenario, job: Job) -> Terms:
-    """The terms of a job that restores from its durable checkpoints."""
+    """Return the closed forms' inputs for a job that restores from its durable checkpoints."""
     pause, write = pause_time(job, scenario.cluster), write_time(job, scenario.storage)
     read = read_time(job, scenario.storage)
     mtbf = nominal_mtbf(scenario, job)
@@ -53,7 +53,7 @@ def terms(scenario: Scenario, job: Job) -> Terms:
 
 
 def local_terms(scenario: Scenario, job: Job, local: LocalTier) -> Terms:
-    """The terms of a job that restores from this tier after every fault."""
+    """Return the closed forms' inputs for a job that always restores from this local tier."""
     mtbf = nominal_mtbf(scenario, job)
     recovery = _mean_recovery(scenario, job, mtbf, 0.0, Delay(local.restore))
     return Terms(mtbf, local.stall, local.stall, 0.0, local.lag, 0.0, *recovery)
@@ -62,7 +62,7 @@ def local_terms(scenario: Scenario, job: Job, local: LocalTier) -> Terms:
 def _mean_recovery(
     scenario: Scenario, job: Job, mtbf: float, read: float, restore: Delay | None
 ) -> tuple[float, float, float, float, float]:
-    """The last five fields of `Terms`. `restore` replaces the rungs' own."""
+    """Return the five recovery fields of `Terms`. `restore`, if given, replaces every rung's."""
     if mtbf == math.inf:
         return 0.0, 0.0, 0.0, 0.0, 1.0
     deaf = redo = deaf_squared = redo_squared = survival = 0.0
@@ -81,7 +81,7 @@ def _mean_recovery(
 
 
 def _moments(rungs: tuple[Attempt, ...], phases: list[list[Delay]]) -> tuple[float, float]:
-    """The mean and the mean square of the time in these phases, over all the rungs tried."""
+    """Return the mean and the mean square of the time in these phases, over all the rungs tried."""
     mean = square = 0.0
     for rung, own in zip(reversed(rungs), reversed(phases), strict=True):
         time, fails = sum(phase.mean for phase in own), 1 - rung.success
@@ -95,7 +95,7 @@ def _moments(rungs: tuple[Attempt, ...], phases: list[list[Delay]]) -> tuple[flo
 
 
 def _survival(rungs: tuple[Attempt, ...], phases: list[list[Delay]], mtbf: float) -> float:
-    """The chance that no fault strikes in these phases, over all the rungs tried."""
+    """Return the chance that no fault strikes in these phases, over all the rungs tried."""
     rest = 1.0
     for rung, own in zip(reversed(rungs), reversed(phases), strict=True):
         once, fails = math.prod(delays.survival(phase, mtbf) for phase in own), 1 - rung.success

@@ -1,5 +1,7 @@
 """Availability and failover of inference replicas, in seconds, bytes and tokens."""
 
+from scipy.special import betainc
+
 
 def failover_times(
     context: float,
@@ -8,9 +10,10 @@ def failover_times(
     prefill_rate: float,
     failover_lag: float,
 ) -> dict[str, float]:
-    """Lower bounds on the time until each kind of standby serves a lost request again.
+    """Return lower bounds on the seconds until each kind of standby serves a lost request.
 
-    A hot standby only switches over. A warm one also moves the cache, and a cold one computes it.
+    A hot standby only switches over. A warm one also moves the KV cache, and a cold one recomputes
+    it.
     """
     return {
         "hot": failover_lag,
@@ -20,12 +23,10 @@ def failover_times(
 
 
 def replica_uptime(gpu_mtbf: float, gpus_per_replica: int, repair: float) -> float:
-    """The share of time that a replica is up, if it cannot fail while it is down."""
+    """Return the share of time that a replica is up, if it cannot fail while it is down."""
     return gpu_mtbf / (gpu_mtbf + gpus_per_replica * repair)
 
 
 def k_of_n(need: int, replicas: int, uptime: float) -> float:
-    """The chance that at least `need` of so many independent replicas are up."""
-    from scipy.special import betainc
-
+    """Return the chance that at least `need` of so many independent replicas are up."""
     return float(betainc(need, replicas - need + 1, uptime) if 0 < need <= replicas else need <= 0)

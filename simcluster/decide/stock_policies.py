@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simcluster import analytic
+from simcluster.analytic import job_terms
 from simcluster.decide.candidates import AS_WRITTEN, for_every_job, for_every_tier, with_policies
 from simcluster.decide.findings import Settings
 from simcluster.errors import InputError
 from simcluster.scenario.derived.intervals import with_intervals_fixed
+from simcluster.scenario.derived.rates import nominal_mtbf
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.tree import dotted
 from simcluster.scenario.parsing.dumping import filled_settings
@@ -77,7 +78,7 @@ def _training(scenario: Scenario) -> Iterator[tuple[str, Stock]]:
         return Stock(for_every_job(scenario, fixed | keys), assumed)
 
     yield "hourly", policy(interval="1 h")
-    if all(analytic.nominal_mtbf(scenario, job) == math.inf for job in scenario.jobs):
+    if all(nominal_mtbf(scenario, job) == math.inf for job in scenario.jobs):
         yield "never", policy(interval="never")
     elif tiered:
         yield "one tier", policy(interval="daly", local=None)
@@ -110,7 +111,7 @@ def _training(scenario: Scenario) -> Iterator[tuple[str, Stock]]:
 def _two_tiers(scenario: Scenario) -> tuple[Settings, str]:
     """Return settings that add a local tier, never slower than the durable one, and their words."""
     job = max(scenario.jobs, key=lambda job: job.nodes)
-    terms = analytic.terms(scenario, job)
+    terms = job_terms.terms(scenario, job)
     durable_restore = terms.read + (job.recovery.restore.mean if job.recovery.restore else 0)
     stall = format_duration(min(_LOCAL_STALL_S, terms.pause))
     restore = format_duration(min(_LOCAL_RESTORE_S, durable_restore))

@@ -1,10 +1,10 @@
-"""The random delays and outcomes of a job. Each is a pure function of a key.
+"""The random delays and outcomes of a job, each a pure function of a key.
 
-That is the key of a fault, of one of the job's saves, or of one of its allocations.
+The key is that of a fault, a save or an allocation, so policies get common random numbers.
 """
 
 from simcluster.compiled import helper, inline
-from simcluster.engines.plan import DurablePlan, FailurePlan, Rung
+from simcluster.engines.plan import DurablePlan, FailurePlan, RungPlan
 from simcluster.timeline import draws
 from simcluster.timeline.draws import FIXED, NEVER, Distribution, Samples, duration, subkey, uniform
 
@@ -13,7 +13,7 @@ _PURPOSES_A_RUNG = 64
 
 @inline
 def delay(distribution: Distribution, samples: Samples, purpose: int, key: int, tried: int) -> int:
-    """Draw one delay of a rung, in nanoseconds. `tried` rungs came before this one."""
+    """Draw one delay of a recovery rung, in nanoseconds. `tried` rungs came before this one."""
     return (
         distribution.fixed
         if distribution.family == FIXED
@@ -28,20 +28,20 @@ def _draw(distribution: Distribution, samples: Samples, key: int, purpose: int) 
 
 @inline
 def outage(source: FailurePlan, samples: Samples, key: int) -> int:
-    """How long after the fault its part stays unusable."""
+    """Draw how long after a fault its part stays unusable."""
     return delay(source.outage, samples, draws.OUTAGE, key, 0)
 
 
 @inline
-def time_down(rung: Rung, samples: Samples, key: int, tried: int) -> int:
-    """The sum of a rung's detection and reschedule."""
+def time_down(rung: RungPlan, samples: Samples, key: int, tried: int) -> int:
+    """Draw the sum of a recovery rung's detection and reschedule times."""
     detection = delay(rung.detection, samples, draws.DETECTION, key, tried)
     return min(detection + delay(rung.reschedule, samples, draws.RESCHEDULE, key, tried), NEVER)
 
 
 @inline
-def rung_time(rung: Rung, samples: Samples, key: int, tried: int) -> int:
-    """The sum of a rung's four delays."""
+def rung_time(rung: RungPlan, samples: Samples, key: int, tried: int) -> int:
+    """Draw the sum of a recovery rung's detection, reschedule, restart and restore times."""
     coming_back = delay(rung.restart, samples, draws.RESTART, key, tried) + delay(
         rung.restore, samples, draws.RESTORE, key, tried
     )
@@ -49,8 +49,8 @@ def rung_time(rung: Rung, samples: Samples, key: int, tried: int) -> int:
 
 
 @inline
-def rung_succeeds(rung: Rung, key: int, tried: int) -> bool:
-    """Whether this rung recovers the job from the fault with this key."""
+def rung_succeeds(rung: RungPlan, key: int, tried: int) -> bool:
+    """Return whether this rung recovers the job from the fault with this key."""
     if rung.success == 1.0:
         return True
     purpose = draws.RUNG + (_PURPOSES_A_RUNG * tried if rung.repeats else 0)
@@ -59,29 +59,29 @@ def rung_succeeds(rung: Rung, key: int, tried: int) -> bool:
 
 @inline
 def is_corrupt(chance: float, key: int, attempt: int) -> bool:
-    """Whether this attempt at a restore finds its checkpoint unusable."""
+    """Return whether this attempt at a restore finds its checkpoint unusable."""
     return chance > 0.0 and uniform(subkey(key, draws.CORRUPT), attempt) < chance
 
 
 @inline
 def is_corrupt_locally(chance: float, key: int, tier: int) -> bool:
-    """Likewise, for the local tier with this number."""
+    """Return whether a restore finds the checkpoint in this local tier unusable."""
     return chance > 0.0 and uniform(subkey(key, draws.CORRUPT_LOCAL), tier) < chance
 
 
 @inline
 def own_key(job_key: int, replication: int, purpose: int, number: int) -> int:
-    """The key of a job's save or allocation with this number."""
+    """Return the random key of a job's nth save or allocation."""
     return subkey(subkey(subkey(job_key, replication), purpose), number)
 
 
 @inline
 def save_pause(durable: DurablePlan, samples: Samples, key: int) -> int:
-    """The pause for the save with this key."""
+    """Draw how long training pauses for the save with this key."""
     return min(durable.pause + delay(durable.stall, samples, draws.STALL, key, 0), NEVER)
 
 
 @inline
 def save_fails(durable: DurablePlan, key: int) -> bool:
-    """Whether the save with this key commits nothing."""
+    """Return whether the save with this key commits nothing."""
     return durable.fails > 0.0 and uniform(key, draws.FAILS) < durable.fails

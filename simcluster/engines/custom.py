@@ -1,7 +1,8 @@
-"""Compile a user's schedule on its own, and ask it for intervals.
+"""Compile a user's checkpoint schedule, and call it for intervals.
 
-A question is a row of floats: the fields of `Seen`, and then the parameters. The kernel calls the
-machine code by its address. So does SimPy, since Python's arithmetic may differ in the last digit.
+Its arguments, a `Question`, are a row of floats: the fields of `Seen`, then the parameters. The
+kernel calls the machine code by its address. So does SimPy, since Python's arithmetic may differ in
+the last digit.
 """
 
 import math
@@ -39,7 +40,7 @@ _compiling = threading.Lock()
 def pose(
     question: Question, now: int, quiet_for: int, noticed_at: int, interruptions: int, left: int
 ) -> None:
-    """Fill in what changes during a run, from nanoseconds. `left` is `NEVER` without `work`."""
+    """Write the job's current state, given in nanoseconds, into a custom schedule's arguments."""
     question[NOW] = now / float(NS)
     question[SINCE_INTERRUPTION] = quiet_for / float(NS)
     question[SINCE_NOTICE] = math.inf if noticed_at == NO_NOTICE else (now - noticed_at) / float(NS)
@@ -49,7 +50,7 @@ def pose(
 
 @inline
 def is_interval(seconds: float) -> bool:
-    """Whether a schedule may give this answer."""
+    """Return whether a custom schedule's result is a valid interval: finite and above 0."""
     return 0 < seconds < math.inf
 
 
@@ -62,7 +63,7 @@ class _Parameters(SimpleNamespace):
 
 
 class CustomSchedule(NamedTuple):
-    """A user's schedule, with all that it is told that stays the same during a run."""
+    """A user's checkpoint schedule, with those of its arguments that stay fixed during a run."""
 
     code: Code
     interval: float
@@ -71,17 +72,17 @@ class CustomSchedule(NamedTuple):
 
     @property
     def compiled(self) -> Any:
-        """Its machine code, or a str that says why there is none."""
+        """Return the schedule's machine code, or a string that says why it cannot be compiled."""
         with _compiling:
             return _compile(self.code, tuple(name for name, _ in self.parameters))
 
     def question(self) -> Question:
-        """One that `pose` has yet to fill in."""
+        """Return a new row of arguments for the schedule, for `pose` to complete."""
         changing = [0.0] * (PARAMETERS - NOW)
         return np.array([self.interval, self.pause, *changing, *(v for _, v in self.parameters)])
 
     def ask(self, question: Question) -> float:
-        """The answer in seconds: the machine code's if there is any, held against Python's."""
+        """Return the schedule's interval in seconds, checking its machine code against Python."""
         expected = self.ask_python(question)
         if isinstance(compiled := self.compiled, str):
             return expected
@@ -92,7 +93,7 @@ class CustomSchedule(NamedTuple):
         return seconds
 
     def ask_python(self, question: Question) -> float:
-        """The function's own answer. Raises InputError if it fails, or if that is no interval."""
+        """Call the user's Python function. Raise `InputError` if it fails or gives no interval."""
         function, seen = _function(self.code), self._seen(question)
         file, line = function.__code__.co_filename, function.__code__.co_firstlineno
         try:
@@ -168,7 +169,7 @@ def _compile(code: Code, parameters: tuple[str, ...]) -> Any:
 
 
 def _reason(error: Exception) -> str:
-    """The first line of Numba's long message that says what is wrong, and the first place."""
+    """Return the cause and the line number from one of Numba's long error messages."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     told = [line for line in lines if not line.startswith("Failed in ")] or [repr(error)]

@@ -50,7 +50,7 @@ def _check_nodes(plan: Plan) -> None:
 
 
 def _check_conditions(scenario: Scenario, plan: Plan, likely_end: float) -> None:
-    """The kernel keeps what each slowdown and each notice is to each job."""
+    """Raise `InputError` if the kernel's tables of jobs by slowdowns and notices get too large."""
     announces = any(s.notice or s.latent or s.kind == "planned" for s in scenario.failures)
     if len(plan.jobs) > 1 and (scenario.stragglers or announces):
         pairs = len(plan.jobs) * Sampler(scenario, likely_end).expected_events

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from simcluster import analytic
+from simcluster.analytic import delays
 from simcluster.analytic.features import Shortcut, allowed_shortcuts
 from simcluster.compiled import inline
 from simcluster.engines.custom import CustomSchedule
@@ -15,9 +15,11 @@ from simcluster.engines.schedules import (
     SchedulePlan,
     plan_custom,
     plan_schedule,
-    rhythm,
+    tier_periods,
     work_of,
 )
+from simcluster.scenario.derived.costs import pause_time, read_time, write_time
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.derived.ladder import Attempt, attempts, eviction_attempts, requeue_attempt
 from simcluster.scenario.derived.rates import copy_stride
 from simcluster.scenario.model import Allocation, Delay, Job, Scenario
@@ -25,11 +27,11 @@ from simcluster.timeline.draws import NEVER, Distribution, distribution_of, key_
 from simcluster.timeline.records import Slowdown
 
 NO_POOL, WRITE_POOL, READ_POOL = range(-1, 2)
-"""Where a transfer shares bandwidth. One with a fixed time, or alone in its pool, shares none."""
+"""The storage pool whose bandwidth a transfer shares, or `NO_POOL` if it shares none."""
 
 
-class Rung(NamedTuple):
-    """One way to recover: its four delays and its chance of success."""
+class RungPlan(NamedTuple):
+    """One rung of a recovery ladder: its four delays and its chance of success."""
 
     detection: Distribution
     reschedule: Distribution
@@ -38,24 +40,24 @@ class Rung(NamedTuple):
     success: float
     key: int
     requeue: bool
-    """Whether it ends the job's allocation."""
+    """Whether the rung ends the job's allocation."""
     repeats: bool
-    """Whether it is tried again if it fails."""
+    """Whether the rung is tried again if it fails."""
     reschedules: bool
-    """Whether it loses the local tiers that do not survive that."""
+    """Whether the rung loses the local tiers that do not survive a reschedule."""
 
 
-Ladder = tuple[Rung, ...]
+Ladder = tuple[RungPlan, ...]
 """The rungs to try, in order. The last always succeeds, or repeats."""
 
 
 class DurablePlan(NamedTuple):
-    """What checkpoints to shared storage cost, and how many are kept."""
+    """The costs of a job's checkpoints to shared storage, and how many are kept."""
 
     pause: int
-    """Without `stall`."""
+    """The fixed part of a checkpoint's pause, without the random `stall`."""
     write: int
-    """With its pool to itself, as is `read`."""
+    """The time to write a checkpoint with the storage to itself. `read` is measured alike."""
     read: int
     write_pool: int
     read_pool: int
@@ -65,14 +67,14 @@ class DurablePlan(NamedTuple):
     asynchronous: bool
     skips: bool
     varies: bool
-    """Whether a save may differ from the next, by the two fields below."""
+    """Whether saves differ from one another, since they can fail or have a random stall."""
     fails: float
     stall: Distribution
-    """The part of the pause that is drawn."""
+    """The random part of a checkpoint's pause."""
 
     @property
     def shares_storage(self) -> bool:
-        """Whether another job's transfers can slow this one's."""
+        """Return whether another job's transfers can slow this job's."""
         return (self.write_pool, self.read_pool) != (NO_POOL, NO_POOL)
 
 
@@ -80,57 +82,57 @@ class TierPlan(NamedTuple):
     """One local checkpoint tier."""
 
     every: int
-    """It takes each checkpoint whose number, from the last durable one, is a multiple of this."""
+    """The tier takes every nth checkpoint, counted from the last durable one."""
     stall: int
     cycle_stall: int
-    """With the stalls of the faster tiers before its next checkpoint."""
+    """The tier's pause, plus those of the faster tiers before its next checkpoint."""
     lag: int
     restore: int
     replica_stride: int
-    """A shard's copy is this many nodes on, round the job. With 0 there is no copy."""
+    """How many nodes further round the job a shard's copy is kept, or 0 for no copy."""
     corrupt: float
     survives_reschedule: bool
 
 
 class LocalPlan(NamedTuple):
-    """What the kernel asks of a job's local tiers on its hot paths."""
+    """A summary of a job's local checkpoint tiers, for the kernel's hot paths."""
 
     tiers: int
-    """How many there are."""
+    """The number of local tiers."""
     stall: int
-    """That of the fastest."""
+    """The pause for a checkpoint to the fastest local tier."""
     repeats: bool
-    """Whether their checkpoints keep one rhythm, and each commits before its tier's next."""
+    """Whether local checkpoints come at fixed intervals, and each commits before the next."""
 
 
 class ElasticPlan(NamedTuple):
     """How an elastic job is divided into replica groups."""
 
     groups: int
-    """0 for a job that is not elastic."""
+    """The number of replica groups, or 0 for a job that is not elastic."""
     group_nodes: int
     min_groups: int
-    """With fewer it does not train."""
+    """The fewest replica groups with which the job trains."""
     keeps_state_with: int
-    """With fewer it recovers from its checkpoint."""
+    """The fewest replica groups with which the job need not restart from a checkpoint."""
     resize: int
     shrinks: bool
     keeps_racks: bool
-    """Whether a rack that is short stays with the job, since some of it can train on."""
+    """Whether the job keeps a rack that lacks healthy nodes, since part of it can train on."""
 
 
 class SwapPlan(NamedTuple):
     """When a job stops to swap out slow or announced parts."""
 
     evict_below: float
-    """0 for a job that evicts nothing."""
+    """The speed at or below which a slow part is evicted, or 0 if none is."""
     evict_after: int
     notice_margin: int
     """How long before an announced fault the job stops for it. `NEVER` is at once."""
     heeds_notices: bool
     lowest_node: int
     highest_node: int
-    """Of those that it starts on."""
+    """The highest node that the job starts on."""
 
 
 class AllocationPlan(NamedTuple):
@@ -143,7 +145,7 @@ class AllocationPlan(NamedTuple):
 
 
 class JobPlan(NamedTuple):
-    """One job. Its slots are numbered from `first_node` up to `end_node`."""
+    """One job's settings. It has a slot for each node, from `first_node` up to `end_node`."""
 
     first_node: int
     end_node: int
@@ -152,7 +154,7 @@ class JobPlan(NamedTuple):
     communication_share: float
     jitter_speed: float
     useful_share: float
-    """What overheads leave."""
+    """The share of training time that is left after `job.overheads`."""
     schedule: SchedulePlan
     durable: DurablePlan
     local: LocalPlan
@@ -160,13 +162,13 @@ class JobPlan(NamedTuple):
     swaps: SwapPlan
     allocation: AllocationPlan
     key: int
-    """With a replication's number, it keys the job's own draws."""
+    """The random key that, with a replication's number, seeds the job's own draws."""
     saves_on_notice: bool
     may_be_corrupt: bool
-    """Whether a checkpoint of any tier may be."""
+    """Whether a restore can find a durable or local checkpoint unusable."""
     may_take_fast_path: bool
     may_skip_cycles: bool
-    """Whether one checkpoint cycle is like the next, so that they can be multiplied."""
+    """Whether checkpoint cycles are all alike, so that the kernel can multiply one."""
 
 
 class FailurePlan(NamedTuple):
@@ -177,32 +179,32 @@ class FailurePlan(NamedTuple):
     planned: bool
     latent: bool
     plain: bool
-    """Whether it has no outage, and is neither planned nor latent."""
+    """Whether the source has no outage, and is neither planned nor latent."""
 
 
 class StragglerPlan(NamedTuple):
-    """What a straggler source's slowdowns do."""
+    """How much a straggler source slows a job, and the size of its parts."""
 
     speed: float
     slows_compute: bool
     slows_communication: bool
     nodes: int
-    """In one of its parts."""
+    """The number of nodes in one part of the source's scope."""
     whole_nodes: bool
-    """False if a part is a GPU."""
+    """Whether a part is one or more whole nodes, and not a single GPU."""
 
 
 class ClusterPlan(NamedTuple):
     """The nodes and the storage that the jobs share."""
 
     nodes: int
-    """Spares included."""
+    """The number of nodes, spares included."""
     write_bandwidth: float
     read_bandwidth: float
     node_bandwidth: float
     finite_spares: bool
     heeds_notices: bool
-    """Whether any job does, so that announced nodes are not handed out."""
+    """Whether any job swaps announced nodes out, so that no job is given them."""
     rack_nodes: int
     rack_slots: int
     """How many nodes of each rack a job needs. 0 if jobs are not bound to racks."""
@@ -217,27 +219,27 @@ class Plan(NamedTuple):
     failures: tuple[FailurePlan, ...]
     stragglers: tuple[StragglerPlan, ...]
     ladders: tuple[tuple[Ladder, ...], ...]
-    """By job and cause. The causes are the failure sources, then an eviction, then a time limit."""
+    """Recovery ladders by job and cause: each failure source, an eviction, then a time limit."""
     tiers: tuple[tuple[TierPlan, ...], ...]
-    """By job, fastest first."""
+    """Each job's local checkpoint tiers, fastest first."""
     samples: tuple[int, ...]
     """The values of the empirical delays."""
     custom: tuple[CustomSchedule | None, ...]
-    """By job: the user's function, if that is its schedule."""
+    """Each job's custom checkpoint schedule, or None."""
 
     def uncompiled(self) -> dict[str, str]:
-        """The names of the schedules that the kernel cannot call, each with the reason."""
+        """Return the names of the schedules that the kernel cannot call, each with the reason."""
         own = filter(None, self.custom)
         return {each.code.name: why for each in own if isinstance(why := each.compiled, str)}
 
 
 Draw = Callable[[Delay], Distribution]
-"""Makes a delay ready to be drawn from."""
+"""A function that turns a scenario's `Delay` into a `Distribution` to draw from."""
 
 
 @inline
 def can_evict(job: JobPlan, source: StragglerPlan, slowdown: Slowdown) -> bool:
-    """Whether a slowdown is slow enough to evict, and its part holds less than the job."""
+    """Return whether a slow part is slow enough to evict, and does not span the whole job."""
     swaps = job.swaps
     holds_job = slowdown.first_node <= swaps.lowest_node and swaps.highest_node < slowdown.end_node
     return source.speed <= job.swaps.evict_below and not (holds_job and source.whole_nodes)
@@ -314,7 +316,7 @@ def _job(scenario: Scenario, job: Job, tiers: tuple[TierPlan, ...], draw: Draw) 
         nanoseconds(job.start),
         NEVER if job.work is None else work_of(job.work, job),
         job.communication_share,
-        analytic.jitter_speed(job, scenario.cluster),
+        delays.jitter_speed(job, scenario.cluster),
         1 - sum(share for _, share in job.overheads),
         schedule,
         durable,
@@ -368,9 +370,9 @@ def _durable(scenario: Scenario, job: Job, draw: Draw) -> DurablePlan:
     asynchronous = checkpoint.mode == "async"
     can_fall_back = checkpoint.corrupt or any(source.latent for source in scenario.failures)
     return DurablePlan(
-        nanoseconds(analytic.pause_time(replace(job, checkpoint=checkpoint), scenario.cluster)),
-        nanoseconds(analytic.write_time(job, storage)),
-        nanoseconds(analytic.read_time(job, storage)),
+        nanoseconds(pause_time(replace(job, checkpoint=checkpoint), scenario.cluster)),
+        nanoseconds(write_time(job, storage)),
+        nanoseconds(read_time(job, storage)),
         WRITE_POOL if checkpoint.size else NO_POOL,
         READ_POOL if storage.read_bandwidth else WRITE_POOL,
         checkpoint.keep if can_fall_back else 1,
@@ -387,7 +389,7 @@ def _durable(scenario: Scenario, job: Job, draw: Draw) -> DurablePlan:
 def _tiers(scenario: Scenario, job: Job) -> tuple[TierPlan, ...]:
     tiers: list[TierPlan] = []
     for tier, every in zip(
-        job.checkpoint.tiers, rhythm(analytic.intervals(scenario, job)), strict=False
+        job.checkpoint.tiers, tier_periods(intervals(scenario, job)), strict=False
     ):
         stall, between = nanoseconds(tier.stall), 0
         if tiers:
@@ -411,7 +413,7 @@ def _tiers(scenario: Scenario, job: Job) -> tuple[TierPlan, ...]:
 
 def _ladder(rungs: tuple[Attempt, ...], draw: Draw) -> Ladder:
     return tuple(
-        Rung(
+        RungPlan(
             draw(rung.detection),
             draw(rung.reschedule),
             draw(rung.restart),
@@ -427,7 +429,7 @@ def _ladder(rungs: tuple[Attempt, ...], draw: Draw) -> Ladder:
 
 
 def _with_shared_pools(jobs: list[JobPlan]) -> tuple[JobPlan, ...]:
-    """The jobs, with `NO_POOL` in place of each pool that no other job uses."""
+    """Return the jobs with `NO_POOL` in place of each storage pool that no other job uses."""
     used = [
         {pool for pool, time in ((d.write_pool, d.write), (d.read_pool, d.read)) if time}
         for d in (job.durable for job in jobs)

@@ -6,12 +6,12 @@ Both engines call `next_interval` for those that are built in, so a new one is a
 import math
 from typing import NamedTuple
 
-from simcluster import analytic
-from simcluster.analytic import daly_interval
+from simcluster.analytic.job_terms import terms
 from simcluster.compiled import helper, inline
 from simcluster.engines.custom import NO_NOTICE, CustomSchedule, pose
 from simcluster.ledger import NS
-from simcluster.scenario.derived.intervals import shortest_for
+from simcluster.scenario.derived.interval_rules import daly_interval
+from simcluster.scenario.derived.intervals import Intervals, intervals, shortest_for
 from simcluster.scenario.model import Job, Scenario
 from simcluster.timeline.draws import NEVER, nanoseconds
 
@@ -20,7 +20,7 @@ helper(daly_interval)
 _KINDS = ("fixed", "foresight", "lazy", "adaptive", "custom")
 FIXED, FORESIGHT, LAZY, ADAPTIVE, CUSTOM = range(len(_KINDS))
 _FREE_CHECKPOINTS = 100_000
-"""How far a custom schedule may run ahead of its `top_rate`."""
+"""How many checkpoints a custom schedule may take beyond what its `top_rate` allows."""
 
 
 class SchedulePlan(NamedTuple):
@@ -28,26 +28,26 @@ class SchedulePlan(NamedTuple):
 
     kind: int
     interval: int
-    """Work between checkpoints: the fastest tier's."""
+    """The work between checkpoints of the fastest tier."""
     durable_every: int
-    """Which of them are durable: 1 is all."""
+    """Every nth checkpoint is durable. With 1, all are."""
     shortest: int
     step: int
-    """1 if the job has no step time."""
+    """The length of a training step, or 1 if the job has no step time."""
     lazy_shape: float
     memory: int
-    """How many gaps between interruptions the engines keep for it."""
+    """How many gaps between interruptions an adaptive schedule averages."""
     implied_mtbf: float
     cost: float
-    """Daly's δ."""
+    """The training time that one checkpoint costs, Daly's δ."""
     top_rate: float = math.inf
     """The most checkpoints a nanosecond that a custom schedule may ask for, on average."""
 
 
 def plan_schedule(scenario: Scenario, job: Job) -> SchedulePlan:
-    """The job's schedule, with named intervals such as `daly` worked out."""
-    chosen, schedule = analytic.intervals(scenario, job), job.checkpoint.schedule
-    interval, every = chosen.first, rhythm(chosen)
+    """Return the job's schedule, with named intervals such as `daly` worked out."""
+    chosen, schedule = intervals(scenario, job), job.checkpoint.schedule
+    interval, every = chosen.first, tier_periods(chosen)
     kind = _KINDS.index(schedule.kind)
     if kind == FORESIGHT:
         interval = math.inf
@@ -67,7 +67,7 @@ def plan_schedule(scenario: Scenario, job: Job) -> SchedulePlan:
 
 
 def plan_custom(job: Job, plan: SchedulePlan) -> CustomSchedule | None:
-    """The user's function that a job follows, if any, once it has answered a first question."""
+    """Return the job's custom schedule after one trial call, or None if it has none."""
     own = job.checkpoint.schedule
     if plan.kind != CUSTOM:
         return None
@@ -79,8 +79,8 @@ def plan_custom(job: Job, plan: SchedulePlan) -> CustomSchedule | None:
     return custom
 
 
-def rhythm(chosen: analytic.Intervals) -> list[int]:
-    """For each local tier and then the durable one: n, if it takes every nth checkpoint.
+def tier_periods(chosen: Intervals) -> list[int]:
+    """Return n for each local tier and then the durable one, if it takes every nth checkpoint.
 
     A local tier that has no interval is refreshed along with the next.
     """
@@ -90,17 +90,17 @@ def rhythm(chosen: analytic.Intervals) -> list[int]:
     return [round(min(min(own[n:]) / chosen.first, NEVER)) for n in range(len(own))]
 
 
-def _shortest(scenario: Scenario, job: Job, chosen: analytic.Intervals) -> float:
-    """The floor of an interval that a schedule chooses, which lets every checkpoint commit."""
+def _shortest(scenario: Scenario, job: Job, chosen: Intervals) -> float:
+    """Return the shortest interval that a schedule may choose, so that every checkpoint commits."""
     if not chosen.tiers:
         return chosen.shortest
-    lags = [*(tier.lag for tier in job.checkpoint.tiers), analytic.terms(scenario, job).lag]
-    shares = (lag / every for lag, every in zip(lags, rhythm(chosen), strict=True))
+    lags = [*(tier.lag for tier in job.checkpoint.tiers), terms(scenario, job).lag]
+    shares = (lag / every for lag, every in zip(lags, tier_periods(chosen), strict=True))
     return shortest_for(max(shares), job.step_time)
 
 
 def work_of(seconds: float, job: Job) -> int:
-    """Seconds of work in nanoseconds. Whole steps stay whole, though a step is itself rounded."""
+    """Return seconds of work in nanoseconds, keeping a whole number of steps whole."""
     if job.step_time and seconds * NS < NEVER:
         steps = round(seconds / job.step_time)
         if math.isclose(steps * job.step_time, seconds, rel_tol=1e-13):
@@ -110,10 +110,10 @@ def work_of(seconds: float, job: Job) -> int:
 
 @helper
 def next_interval(schedule: SchedulePlan, quiet_for: int, gaps: int, gaps_sum: int) -> int:
-    """The work before the next checkpoint.
+    """Return the work before the next checkpoint.
 
-    `quiet_for` is the time since the last interruption, or since the job's start. `gaps_sum` is
-    the total of the last `gaps` gaps between interruptions, of which there are at most `memory`.
+    `quiet_for` is the time since the last interruption, or since the job's start. `gaps_sum` is the
+    total of the last `gaps` gaps between interruptions, of which there are at most `memory`.
     """
     if schedule.kind == LAZY and quiet_for > schedule.interval:
         # In seconds, so that a user's function with this formula gives the same to the nanosecond.
@@ -134,7 +134,10 @@ def saves_too_often(schedule: SchedulePlan, checkpoints: int, elapsed: int) -> b
 
 @inline
 def chosen_interval(schedule: SchedulePlan, seconds: float) -> int:
-    """The work for an interval in seconds. The scenario's own is taken as it is, without floor."""
+    """Return a schedule's interval as nanoseconds of work, in whole steps and above its floor.
+
+    The scenario's own interval is returned unchanged.
+    """
     if seconds == schedule.interval / float(NS):
         return schedule.interval
     return _whole_steps(schedule, seconds * NS)

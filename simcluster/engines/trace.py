@@ -6,7 +6,7 @@ from simcluster.ledger import Ledgers
 
 
 class Span(NamedTuple):
-    """A stretch of one job in one state. A job's spans tile its wall time."""
+    """A period that one job spends in one state. A job's spans cover its wall time exactly."""
 
     job: int
     start: int
@@ -15,11 +15,11 @@ class Span(NamedTuple):
     buckets: dict[str, int]
 
 
-class Event(NamedTuple):
+class TraceEvent(NamedTuple):
     """Something that happened at an instant, with the source and part that caused it, if any."""
 
     job: int | None
-    """None for what happens to the cluster."""
+    """The job's index, or None for an event of the cluster, such as a repair."""
     time: int
     event: str
     source: str | None = None
@@ -31,8 +31,8 @@ class Trace(NamedTuple):
     """One replication in full, or its beginning if it grew too long."""
 
     spans: list[Span]
-    events: list[Event]
+    events: list[TraceEvent]
     ledgers: Ledgers
-    """Of the stretch that was traced."""
+    """The ledgers of the part of the run that was traced."""
     cut_at: int | None
     """Where the trace stops, if it grew too long to cover the whole run."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from simcluster.analytic import burst_dispersion
+from simcluster.analytic.formulas import burst_dispersion
 from simcluster.fit.fleet import Floats
 from simcluster.fit.gaps import GapHistogram
 from simcluster.scenario.model import limits

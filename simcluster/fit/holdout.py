@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from simcluster import analytic
 from simcluster.analytic.features import is_random
+from simcluster.analytic.forms import closed_forms
 from simcluster.errors import InputError, Problem
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.fleet import LoggedFleet
@@ -136,7 +136,7 @@ def _calculated(scenario: Scenario) -> float | None:
     """Return the closed-form goodput: exact where that formula holds, and Daly's elsewhere."""
     total = 0.0
     for job in scenario.jobs:
-        forms = analytic.closed_forms(scenario, job)
+        forms = closed_forms(scenario, job)
         if (goodput := forms.daly if forms.exact is None else forms.exact) is None:
             return None
         total += goodput * job.nodes

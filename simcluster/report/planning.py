@@ -10,7 +10,7 @@ from simcluster.report.console import show
 from simcluster.units import format_duration, format_size
 
 if TYPE_CHECKING:
-    from simcluster.study.forecast import Forecast
+    from simcluster.study.forecast import DryRun
 
 
 def print_builtins(descriptions: Mapping[str, str]) -> None:
@@ -19,7 +19,7 @@ def print_builtins(descriptions: Mapping[str, str]) -> None:
     show(Table(["scenario", "what it shows"], list(descriptions.items())), Listing(hint))
 
 
-def print_forecasts(forecasts: Sequence[Forecast]) -> None:
+def print_forecasts(forecasts: Sequence[DryRun]) -> None:
     """Print the time and disk that each study would need, and their totals."""
     headers = ("scenario", "variants", "replications", "workers", "time", "disk", "peak disk")
     lines = [

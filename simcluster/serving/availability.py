@@ -1,4 +1,4 @@
-"""How much of the time enough replicas are up, and what faults cost the requests on them."""
+"""Measure how much of the time enough inference replicas are up, and what faults cost requests."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +23,7 @@ _WARM_UP_REPAIRS = 20
 
 
 def replicate_serving(scenario: Scenario, replications: range) -> Columns:
-    """A column for each measure, with a row for each replication."""
+    """Simulate a serving scenario, and return each measure as a column by replication."""
     sampler = Sampler(scenario, scenario.run.horizon, _warm_up(scenario))
     size = int(_BATCH_EVENTS / (sampler.expected_events + 1)) + 1
     batches = [
@@ -34,7 +34,7 @@ def replicate_serving(scenario: Scenario, replications: range) -> Columns:
 
 
 def summarize_serving(scenario: Scenario, columns: Mapping[str, ArrayLike]) -> dict[str, Any]:
-    """A row of `results`, availability aside. It depends on the columns' means alone."""
+    """Return the fields of a serving result row, except availability, from the columns' means."""
     serving, replicas = _serving(scenario), _replicas(scenario)
     mean = {name: float(np.mean(np.asarray(column))) for name, column in columns.items()}
     years, unavailable = mean["wall_s"] / YEAR, max(mean["wall_s"] - mean["available_s"], 0.0)
@@ -128,7 +128,7 @@ def _follow(
 
 
 def _stretches(replication: Integers, times: Integers, changes: Integers) -> tuple[Integers, ...]:
-    """The replication, start, end and replicas down of each stretch in which some are down."""
+    """Return the replication, start, end and replicas down of each period with some down."""
     fault, moment = np.nonzero(changes)
     row, time, change = replication[fault], times[fault, moment], changes[fault, moment]
     # NumPy sorts narrow integers by radix, several times as fast.
@@ -140,7 +140,7 @@ def _stretches(replication: Integers, times: Integers, changes: Integers) -> tup
 
 
 def _warm_up(scenario: Scenario) -> float:
-    """How long before the run to start, for replicas to be in their long-run state at 0."""
+    """Return the seconds to simulate before time 0, so that replicas start in steady state."""
     longest = 0.0
     for source in scenario.failures:
         repair = source.repair or _serving(scenario).repair

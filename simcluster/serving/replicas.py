@@ -17,7 +17,7 @@ STRIKE, REPAIRED, OUTAGE_OVER = range(3)
 
 
 class Effect(NamedTuple):
-    """What a source's faults do to a replica."""
+    """How long a failure source's faults keep a replica down, and whether they hit a single GPU."""
 
     repair: Distribution
     outage: Distribution
@@ -25,7 +25,7 @@ class Effect(NamedTuple):
 
 
 def node_places(cluster: Cluster, serving: Serving) -> Integers:
-    """Each node's place in the line from which replicas take consecutive GPUs."""
+    """Return each node's position in the order in which replicas take consecutive GPUs."""
     nodes = np.arange(cluster.nodes)
     if serving.placement == "packed":
         return nodes

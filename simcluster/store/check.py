@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field
 
-from simcluster.analytic import Verdict
+from simcluster.analytic.forms import Verdict
 from simcluster.ledger import BUCKETS
 from simcluster.record import Record
 from simcluster.scenario.model.sets import SETS

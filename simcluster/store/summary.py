@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 from pydantic_core import to_jsonable_python
 
-from simcluster.analytic import Verdict
+from simcluster.analytic.forms import Verdict
 from simcluster.ledger import COUNTS
 from simcluster.record import Record
 from simcluster.scenario.model.values import Quantity

@@ -20,11 +20,11 @@ from simcluster.study.preparation import PreparedVariant, Study
 from simcluster.units import format_duration
 
 Warned = tuple[str, str]
-"""A code, and a message that starts in lower case. Words after the code keep warnings apart."""
+"""A warning's code and its message. Words after the code stop warnings from being merged."""
 
 
 def of_study(study: Study) -> Iterator[Warned]:
-    """What concerns every row."""
+    """Yield the warnings about assumptions that apply to every result row of a study."""
     for key in overridden_settings(study.scenario):
         yield (
             f"overridden {key}",
@@ -34,13 +34,13 @@ def of_study(study: Study) -> Iterator[Warned]:
     if announced := _unheeded_source(study):
         yield (
             "unheeded_notice",
-            f"The source {announced} gives notice, which the job ignores. Write job.on_notice: "
+            f"Faults of {announced} come with notice, which the job ignores. Write job.on_notice: "
             "now if it saves and swaps the part out, or save if it only saves.",
         )
 
 
 def _unheeded_source(study: Study) -> str | None:
-    """A source that gives notice, if no variant says what a job does with that."""
+    """Return the name of a source that gives notice, if no job sets `on_notice`."""
     scenarios = [variant.scenario for variant in study.variants]
     announced = next((f.name for each in scenarios for f in each.failures if f.notice), None)
     for scenario in scenarios if announced else ():
@@ -52,7 +52,7 @@ def _unheeded_source(study: Study) -> str | None:
 
 
 def ranges_given_way(study: Study) -> Iterator[str]:
-    """A note for each entry of `uncertain` that an override, a policy or a sweep has set aside."""
+    """Yield a note for each `uncertain` range that an override, a policy or a sweep replaces."""
     by_entry: dict[str, list[PreparedVariant]] = {}
     for variant in study.variants:
         document, drawn = document_of(variant.scenario), drawn_names(variant.scenario)
@@ -70,7 +70,7 @@ def ranges_given_way(study: Study) -> Iterator[str]:
 
 
 def overridden_settings(scenario: Scenario, policy: str | None = None) -> Iterator[str]:
-    """The keys that an override set, and that every policy, or the one named, then sets again."""
+    """Yield the keys from `--set` that every policy, or the one named, overrides again."""
     tree = document_of(scenario).tree
     policies = tree.get("policies") or {}
     changes = [policies[name] or Section() for name in ([policy] if policy else policies)]
@@ -82,7 +82,7 @@ def overridden_settings(scenario: Scenario, policy: str | None = None) -> Iterat
 
 
 def of_job(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
-    """What concerns one row."""
+    """Yield the warnings about assumptions that apply to one job's result row."""
     yield from _kinds(scenario, job)
     yield from _durable_interval(scenario, job, row)
     yield from _eviction(scenario, job)
@@ -108,7 +108,7 @@ def _instant_recovery(scenario: Scenario, job: Job, row: TrainingRow) -> Iterato
 
 
 def _eviction(scenario: Scenario, job: Job) -> Iterator[Warned]:
-    """Sources that are slow enough to evict, but whose one part holds the whole job."""
+    """Yield a warning for each straggler that cannot be evicted, since it spans the whole job."""
     if not job.eviction:
         return
     for source in scenario.stragglers:
@@ -116,13 +116,13 @@ def _eviction(scenario: Scenario, job: Job) -> Iterator[Warned]:
         if source.speed <= job.eviction.below and one_part and source.scope != "gpu":
             yield (
                 f"no_eviction {source.name}",
-                f"one part of the source {source.name} holds all of the job's nodes, so "
-                "job.eviction never swaps it out.",
+                f"each slowdown of {source.name} covers all of the job's nodes, so "
+                "job.eviction has nothing to swap out.",
             )
 
 
 def _below_min(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
-    """An elastic job that went back to a checkpoint by the default rule for too few groups."""
+    """Yield a warning if an elastic job rolled back and the scenario omits `below_min`."""
     if not job.elastic or job.elastic.min_groups == 1 or not job.step_time or row.loses_only_steps:
         return
     (section,) = job_sections(document_of(scenario).tree).values()
@@ -136,7 +136,7 @@ def _below_min(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warne
 
 
 def _durable_interval(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
-    """A named one beside a local tier rests on an estimate of how often that tier is lost."""
+    """Yield a warning if a rule such as `daly` chose too long a durable checkpoint interval."""
     rule, lost = job.checkpoint.interval, row.counts["local_losses"]
     has_quicker_way = job.checkpoint.local or job.elastic
     if rule not in NAMED_INTERVALS or not has_quicker_way or not row.counts["faults"]:
@@ -165,7 +165,7 @@ def _durable_interval(scenario: Scenario, job: Job, row: TrainingRow) -> Iterato
 
 
 def _kinds(scenario: Scenario, job: Job) -> Iterator[Warned]:
-    """Sources that were taken for `network` by their scope alone, where the kind matters."""
+    """Yield a warning for each source whose `kind` defaulted to `network`, where that matters."""
     tree = document_of(scenario).tree
     for failure in scenario.failures:
         written = str(find(tree, ("failures", failure.name, "kind")) or "auto")

@@ -14,7 +14,7 @@ from simcluster.study.sets import Columns, serve
 
 
 def chunks(scenarios: Sequence[Scenario], replications: range, engine: Simulator) -> list[Chunk]:
-    """A chunk for each scenario, with times in seconds."""
+    """Run these replications, and return a journal chunk for each scenario, in seconds."""
     if scenarios[0].serving:
         return [_serving_chunk(columns, replications) for columns in serve(scenarios, replications)]
     ledgers = replicate(scenarios, replications, engine)

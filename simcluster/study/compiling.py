@@ -20,14 +20,14 @@ from simcluster.scenario.model import Cluster, Job, Run, Scenario
 from simcluster.structs import pack
 from simcluster.timeline import Sampler
 from simcluster.timeline.events import fill_timelines
-from simcluster.timeline.records import Fault, Notice, Slowdown, Timelines
+from simcluster.timeline.records import Fault, FaultNotice, Slowdown, Timelines
 
 _ANY = Scenario("any", Cluster(1), Run(1.0), (Job("job", 0, 1),))
 
 
 @cache
 def compile_both() -> None:
-    """Compile the two side by side, if neither is in the cache."""
+    """Compile the kernel and the timeline in parallel, if neither is cached yet."""
     if not (needs_compiling(run_replications) and needs_compiling(fill_timelines)):
         return
     with ExitStack() as waiting:
@@ -35,7 +35,11 @@ def compile_both() -> None:
             waiting.enter_context(_start_other())
         offsets = np.zeros((1, 3), np.int64)
         none = Timelines(
-            pack(Fault, []), pack(Slowdown, []), pack(Notice, []), offsets, np.zeros(0, np.int64)
+            pack(Fault, []),
+            pack(Slowdown, []),
+            pack(FaultNotice, []),
+            offsets,
+            np.zeros(0, np.int64),
         )
         kernel.run(make_plan(_ANY), none, 0)
 

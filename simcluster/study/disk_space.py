@@ -1,4 +1,4 @@
-"""How much disk a study needs for `count` replications of each variant, and whether it is free."""
+"""Estimate the disk space that a study needs, and check that it is free."""
 
 import os
 import shutil
@@ -12,27 +12,27 @@ from simcluster.units import format_size
 MOST_ROWS_IN_MEMORY = 20_000_000
 
 _JOURNAL_BYTES, _PARQUET_BYTES = (112, 16), (40, 8)
-"""For a typical row, and for each of its failure sources."""
+"""The bytes of a typical row, and the further bytes for each of its failure sources."""
 
 
 def kept_bytes(study: Study, count: int) -> int:
-    """About the size of the finished replications.parquet."""
+    """Return the approximate size of replications.parquet after `count` replications."""
     return _bytes(study, count, *_PARQUET_BYTES)
 
 
 def peak_bytes(study: Study, count: int) -> int:
-    """About the most that is on disk: the journal and the Parquet file, side by side."""
+    """Return the approximate peak disk use: the journal and the Parquet file together."""
     return kept_bytes(study, count) + _bytes(study, count, *_JOURNAL_BYTES)
 
 
 def require(study: Study, count: int, folder: Path | None, stored: int) -> None:
-    """Raise any `shortage` now, and not when the disk is full hours from now."""
+    """Raise `InputError` before a run starts if its rows would not fit on disk or in memory."""
     if problem := shortage(study, count, folder, stored):
         raise InputError(problem)
 
 
 def shortage(study: Study, count: int, folder: Path | None, stored: int) -> Problem | None:
-    """The problem if the rows would not fit, of which `stored` bytes are there already."""
+    """Return a `Problem` if the rows would not fit. `stored` bytes are on disk already."""
     key, fewer = "run.replications", "ask for fewer replications"
     if study.precision:
         key, fewer = "run.precision", "ask for less precision, set a run.budget"

@@ -1,17 +1,18 @@
-"""How a study is run: on which engine and workers, and who is told of its progress."""
+"""The options for running a study: its engine, its workers and its progress callback."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Integral
 from typing import Any, Literal, get_args
 
 from simcluster.errors import InputError, Problem, argument
 
 Engine = Literal["auto", "simpy", "kernel"]
-"""`auto` is the kernel, checked against SimPy on the traced replications."""
+"""The engine to use. `auto` is the kernel, checked against SimPy on the traced replications."""
 Simulator = Literal["simpy", "kernel"]
 
 Progress = Callable[[str, int, int], None]
@@ -30,7 +31,7 @@ class Execution:
 
     engine: Engine = "auto"
     workers: int | None = None
-    """Threads, one a core by default. With an executor, how many tasks it can run at once."""
+    """The number of threads, by default one a core, or of tasks that an executor runs at once."""
     executor: Any = None
     """A `concurrent.futures.Executor` or a Dask client, in place of the threads."""
     progress: Progress | None = None
@@ -41,7 +42,7 @@ class Execution:
 
     @property
     def simulator(self) -> Simulator:
-        """The engine that makes the rows."""
+        """Return the engine that computes the result rows, with `auto` resolved."""
         return "simpy" if self.engine == "simpy" else "kernel"
 
     def tell(self, label: str, done: int, total: int) -> None:
@@ -68,14 +69,14 @@ DEFAULT_EXECUTION = Execution()
 
 @contextmanager
 def dask_client(address: str) -> Iterator[Any]:
-    """A client of the Dask scheduler at `address`, for `Execution.executor`."""
+    """Connect to the Dask scheduler at `address`, and yield a client for `Execution.executor`."""
     try:
-        from distributed import Client
+        distributed = import_module("distributed")
     except ImportError:
         hint = "install it with `pip install 'simcluster[dask]'`"
         raise InputError(Problem("Dask is not installed", hint, key=argument("executor"))) from None
     try:
-        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         hint = "give the address that the scheduler printed, such as tcp://HOST:8786"
         cause = f"no scheduler answers at {address!r} ({error})"

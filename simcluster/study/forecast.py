@@ -1,11 +1,11 @@
-"""What a study would cost in time and disk, from a short trial of it."""
+"""Estimate a study's run time and disk use from a short trial, for `--dry-run`."""
 
 import io
 import math
 import time
 from dataclasses import replace
 
-from simcluster import analytic
+from simcluster.analytic.forms import expected_end
 from simcluster.ledger import NS
 from simcluster.record import Record
 from simcluster.scenario.model.sets import SETS, SLICE
@@ -24,16 +24,16 @@ _TRIAL_S = 1.0
 _WITH_SUMMARY = 1.5
 _TRIED_SPANS, _BYTES_A_SPAN = 4000, 30
 _START_AND_REPORT_S = 2.5
-"""Loading the libraries, and drawing the plots."""
+"""The seconds that a run spends on loading libraries and drawing plots."""
 
 
-class Forecast(Record):
-    """The cost of a study in an empty folder, with workers as fast as this machine's cores."""
+class DryRun(Record):
+    """A study's estimated run time and disk use, with workers as fast as this machine's cores."""
 
     name: str
     variants: int
     replications: int
-    """Of each variant."""
+    """The number of replications of each variant."""
     rows: int
     workers: int
     time_s: float
@@ -41,7 +41,7 @@ class Forecast(Record):
     peak_disk_bytes: int
 
 
-def forecast(study: Study, execution: Execution) -> Forecast:
+def forecast(study: Study, execution: Execution) -> DryRun:
     """Time a few replications of some points, and scale up to the whole study."""
     spans = traces.expected_spans(study)
     with Workers(chunks, execution) as workers:
@@ -60,7 +60,7 @@ def forecast(study: Study, execution: Execution) -> Forecast:
     if study.budget:
         count = min(count, max(1, (study.budget - fixed) // pace))
     count, trace_bytes = int(count), int(spans * _BYTES_A_SPAN)
-    return Forecast(
+    return DryRun(
         name=study.scenario.name,
         variants=len(study.variants),
         replications=count,
@@ -73,7 +73,7 @@ def forecast(study: Study, execution: Execution) -> Forecast:
 
 
 def _set_up_seconds(point: list[PreparedVariant]) -> float:
-    """What one set of uncertain values costs a point: to build, to check, and to summarize."""
+    """Return the seconds needed to set up one sample of the uncertain inputs at a point."""
     start = time.perf_counter()
     for scenario in filter(lambda each: each.uncertain, (variant.scenario for variant in point)):
         for case in map(drawn_scenarios(scenario).__getitem__, range(SLICE)):
@@ -82,7 +82,7 @@ def _set_up_seconds(point: list[PreparedVariant]) -> float:
 
 
 def _tracing_seconds(study: Study) -> float:
-    """Time ever longer beginnings of one trace, and go on at the pace between the last two."""
+    """Estimate the seconds that tracing takes, by timing ever longer prefixes of one trace."""
     if not (wanted := traces.traced(study, math.inf)):
         return 0.0
     scenario, most = wanted[-1][0].scenario, traces.most_spans(wanted)
@@ -95,7 +95,7 @@ def _tracing_seconds(study: Study) -> float:
         if found.cut_at is None or limit >= most:
             return took * len(wanted)
         if rows and took > _TRIAL_S:
-            whole = min(most, made * analytic.expected_end(scenario) * NS / found.cut_at)
+            whole = min(most, made * expected_end(scenario) * NS / found.cut_at)
             return (took + (whole - made) * max(took - seconds, 0) / (made - rows)) * len(wanted)
         limit, seconds, rows = 2 * made, took, made
 
@@ -103,7 +103,7 @@ def _tracing_seconds(study: Study) -> float:
 def _trial(
     study: Study, point: list[PreparedVariant], engine: Simulator, seconds: float
 ) -> tuple[float, float]:
-    """The seconds that a replication of a point takes, and how many its precision needs."""
+    """Return the seconds per replication at a sweep point, and how many its precision needs."""
     # At the scenario's own values, since a short trial would mostly time the setting up of sets.
     scenarios = [replace(variant.scenario, uncertain=None) for variant in point]
     uncertain = any(variant.scenario.uncertain for variant in point)

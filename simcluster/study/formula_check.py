@@ -1,30 +1,32 @@
-"""Hold a job's simulated goodput against the closed forms, set by set if inputs are uncertain."""
+"""Compare a job's simulated goodput with the closed forms."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from simcluster import analytic
+from simcluster.analytic.forms import Verdict, closed_forms
 from simcluster.scenario.model import Scenario
 from simcluster.stats.estimates import Estimate, Floats, ratio_from
 from simcluster.stats.tally import Tally
 
 _MOST_SCATTER = 3
-"""How many times the variance that luck gives them the sets may scatter about their formulas."""
+"""The largest accepted ratio of the samples' squared errors to their sampling variance."""
 
 
 def closed_form(
     scenario: Scenario, drawn: Sequence[Scenario], index: int, tally: Tally, goodput: Estimate
-) -> analytic.Verdict:
-    """Young's and Daly's figures are the calculator's, at the scenario's own values.
+) -> Verdict:
+    """Return the closed forms for a job, and whether its simulated goodput agrees with them.
 
-    The exact one is the mean over the very sets that ran, so only luck parts it from the goodput.
+    Young's and Daly's figures use the scenario's central values. With uncertain inputs, the exact
+    one is the mean over the input samples that ran, so only sampling noise separates it from the
+    goodput.
     """
-    own, wall = analytic.closed_forms(scenario, scenario.jobs[index]), tally.mean("wall_s")
+    own, wall = closed_forms(scenario, scenario.jobs[index]), tally.mean("wall_s")
     if not scenario.uncertain or own.exact is None:
         return own.judge(goodput.mean, goodput.standard_error, wall, tally.count)
-    forms = [analytic.closed_forms(each, each.jobs[index]) for each in drawn]
+    forms = [closed_forms(each, each.jobs[index]) for each in drawn]
     if inexact := next((each for each in forms if each.exact is None), None):
         reason = f"with some of the uncertain values, {inexact.reason}"
         return replace(own, exact=None, reason=reason).judge(goodput.mean, None, wall, tally.count)
@@ -37,21 +39,21 @@ def closed_form(
         stop_variance=float(np.average(variance, weights=shares * walls)),
     )
     gaps = tally.means("productive_s") / walls - exact
-    verdict = mean.judge(goodput.mean, _luck_error(tally, gaps), wall, tally.count)
+    verdict = mean.judge(goodput.mean, _noise_error(tally, gaps), wall, tally.count)
     if verdict.agrees and _scatter(tally, np.maximum(abs(gaps) - edge / walls, 0)):
         return verdict.model_copy(update={"agrees": False})
     return verdict
 
 
-def _luck_error(tally: Tally, gaps: Floats) -> float | None:
-    """From the spread within sets or, if they have not all run twice, from their gaps."""
+def _noise_error(tally: Tally, gaps: Floats) -> float | None:
+    """Return the standard error of goodput due to random faults alone, with inputs held fixed."""
     if (within := tally.moments.of_luck()).by_set is None:
         return ratio_from(within).standard_error
     return float(gaps.std() / np.sqrt(len(gaps)))
 
 
 def _scatter(tally: Tally, excess: Floats) -> bool:
-    """Whether the sets miss their own formulas by more than luck explains, though they cancel."""
+    """Return whether the input samples miss their own formulas by more than noise explains."""
     sets = tally.by_set()
     squares = float(np.mean(sets.counts * excess**2))
     return sets.luck is not None and squares > _MOST_SCATTER * sets.luck + 1e-18

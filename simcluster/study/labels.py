@@ -25,7 +25,7 @@ class Labels:
         self.drawn = [pa.field(drawn_column(name, keys), pa.float64()) for name in self._entries]
 
     def draws(self, variant: PreparedVariant, replications: NDArray[np.int64]) -> dict[str, Any]:
-        """The columns of `drawn`, which are null where the variant does not draw that entry."""
+        """Return the drawn value of each uncertain input, as columns that are null if not drawn."""
         draws, none = draws_of(variant.scenario), pa.nulls(len(replications), pa.float64())
         return {
             field.name: draws[name][replications % SETS] if name in draws else none
@@ -38,7 +38,10 @@ class Labels:
         replications: NDArray[np.int64],
         jobs: NDArray[np.int64] | list[int | None],
     ) -> dict[str, Any]:
-        """The labels of some rows of a variant. `jobs` are indices, and None is for no job."""
+        """Return the label columns for some rows of a variant.
+
+        `jobs` are indices, or None for none.
+        """
         constants = {
             "policy": pa.array([variant.policy], pa.string()),
             "variant": pa.array([variant.index], pa.int64()),

@@ -1,6 +1,6 @@
 """The metrics of a training job, such as ETTR, cost and storage use, from its mean ledger.
 
-One that also rests on the scenario's values is worked out for each set of them, and averaged.
+With uncertain inputs, a metric that depends on them is averaged over their samples.
 """
 
 import math
@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from simcluster import analytic
 from simcluster.ledger import BUCKETS, COUNTS
+from simcluster.scenario.derived.costs import read_time, write_time
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Job, Renewal, Scenario
 from simcluster.scenario.model.dates import day_by, instant
 from simcluster.stats.estimates import Estimate
@@ -26,15 +27,15 @@ from simcluster.units import DAY, HOUR
 
 
 @dataclass(frozen=True)
-class _Sets:
-    """One job in the scenario of each set that has run, or in the only one."""
+class _Samples:
+    """One job's totals, with the scenario of each sample of the uncertain inputs that has run."""
 
     scenarios: Sequence[Scenario]
     job: int
     tally: Tally
 
     def mean(self, figure: Callable[..., float | None], *columns: str) -> float | None:
-        """Of a function of a scenario, its job and these columns' means. None is unknown."""
+        """Average `figure(scenario, job, *column means)` over the samples. None if any is None."""
         means = (self.tally.means(column).tolist() for column in columns)
         found = [
             figure(s, s.jobs[self.job], *own)
@@ -48,8 +49,8 @@ class _Sets:
 def training_metrics(
     scenario: Scenario, drawn: Sequence[Scenario], index: int, tally: Tally, goodput: Estimate
 ) -> dict[str, Any]:
-    """The fields that a `TrainingRow` adds to a `Row`. `drawn` has the scenario of each set."""
-    job, sets, wall = scenario.jobs[index], _Sets(drawn, index, tally), tally.mean("wall_s")
+    """Return the fields that `TrainingRow` adds to `Row`. `drawn` has each sample's scenario."""
+    job, samples, wall = scenario.jobs[index], _Samples(drawn, index, tally), tally.mean("wall_s")
     ledger = {bucket: tally.mean(f"{bucket}_s") for bucket in BUCKETS}
     counts = {count: tally.mean(count) for count in COUNTS if count != "finished"}
     return {
@@ -62,15 +63,15 @@ def training_metrics(
         "mtbi_s": _divide(wall, counts["interruptions"]),
         "time_to_action_s": _divide(ledger["detection"], counts["interruptions"]),
         "time_to_first_step_s": _divide(tally.mean("downtime_s"), counts["recoveries"]),
-        **_finishing(scenario, job, sets),
+        **_finishing(scenario, job, samples),
         "goodput_spread": tally.spread(),
-        "layers": _layers(ledger, wall, sets.mean(lambda _, own: own.mfu)),
+        "layers": _layers(ledger, wall, samples.mean(lambda _, own: own.mfu)),
         "ettr": _ettr(ledger, wall),
-        "tokens": sets.mean(_tokens, "productive_s"),
-        **_spending(scenario, job, sets, goodput),
+        "tokens": samples.mean(_tokens, "productive_s"),
+        **_spending(scenario, job, samples, goodput),
         "racks": rack_use(drawn, index, ledger),
-        "storage": _storage(sets),
-        "sources": {f.name: _source(n, f.name, sets) for n, f in enumerate(scenario.failures)},
+        "storage": _storage(samples),
+        "sources": {f.name: _source(n, f.name, samples) for n, f in enumerate(scenario.failures)},
     }
 
 
@@ -80,7 +81,7 @@ def _intervals(scenario: Scenario, job: Job, tally: Tally) -> dict[str, Any]:
         steps = _divide(seconds, job.step_time)
         return {f"{name}_s": seconds, f"{name}_steps": None if steps is None else round(steps)}
 
-    chosen = analytic.intervals(scenario, job)
+    chosen = intervals(scenario, job)
     return {
         **interval(chosen.durable),
         **interval(chosen.local, "local_interval"),
@@ -93,13 +94,13 @@ def _intervals(scenario: Scenario, job: Job, tally: Tally) -> dict[str, Any]:
     }
 
 
-def _finishing(scenario: Scenario, job: Job, sets: _Sets) -> dict[str, Any]:
+def _finishing(scenario: Scenario, job: Job, samples: _Samples) -> dict[str, Any]:
     finished = times = met = dates = None
-    tally, begins = sets.tally, scenario.run.begins
+    tally, begins = samples.tally, scenario.run.begins
     if job.work is not None:
         finished = tally.mean("finished")
         times = FinishTime(**{name: own and job.start + own for name, own in tally.finish_time()})
-        if job.deadline is not None and not sets.mean(_hides_deadline, "finished"):
+        if job.deadline is not None and not samples.mean(_hides_deadline, "finished"):
             met = tally.mean("on_time")
     if begins and times:
         days = {q: t and day_by(instant(begins, t)).isoformat() for q, t in times}
@@ -117,7 +118,7 @@ def _finishing(scenario: Scenario, job: Job, sets: _Sets) -> dict[str, Any]:
 
 
 def _hides_deadline(scenario: Scenario, job: Job, finished: float) -> bool:
-    """Whether the horizon cut off a job that might still have met its deadline."""
+    """Return whether the horizon cut off a job that might still have met its deadline."""
     return finished < 1 and job.start + (job.deadline or 0) > scenario.run.horizon
 
 
@@ -136,21 +137,21 @@ def _layers(ledger: dict[str, float], wall: float, mfu: float | None) -> Layers:
 
 
 def _ettr(ledger: dict[str, float], wall: float) -> float:
-    """The effective training time ratio: the share of wall time in steps that were kept."""
+    """Return the effective training time ratio: the share of wall time in steps that were kept."""
     kept = _divide(ledger["productive"], ledger["productive"] + ledger["lost_work"]) or 0.0
     slow = sum(ledger[bucket] for bucket in BUCKETS if BUCKETS[bucket].slows_training)
     return min((ledger["productive"] + kept * slow) / wall, 1.0)
 
 
-def _spending(scenario: Scenario, job: Job, sets: _Sets, goodput: Estimate) -> dict[str, Any]:
-    cluster, wall = scenario.cluster, sets.tally.mean("wall_s")
+def _spending(scenario: Scenario, job: Job, samples: _Samples, goodput: Estimate) -> dict[str, Any]:
+    cluster, wall = scenario.cluster, samples.tally.mean("wall_s")
     gpus = job.nodes * cluster.gpus_per_node
     gpu_hours, price = gpus * wall / HOUR, cluster.gpu_hour_cost
-    paid = sets.tally.mean("paid_gpu_hours")
+    paid = samples.tally.mean("paid_gpu_hours")
     if math.isclose(paid, gpu_hours, rel_tol=1e-12):  # They differ only in the order of summing.
         paid = gpu_hours
-    if any(each.cluster.gpu_hour_cost != price for each in sets.scenarios):
-        price = _divide(sets.tally.mean("cost"), paid)
+    if any(each.cluster.gpu_hour_cost != price for each in samples.scenarios):
+        price = _divide(samples.tally.mean("cost"), paid)
     used = gpu_hours / paid if paid else 0.0
     return {
         "gpus": gpus,
@@ -164,9 +165,9 @@ def _spending(scenario: Scenario, job: Job, sets: _Sets, goodput: Estimate) -> d
     }
 
 
-def _storage(sets: _Sets) -> StorageUse:
+def _storage(samples: _Samples) -> StorageUse:
     def a_second(figure: Callable[..., float | None], *columns: str) -> float | None:
-        return _divide(sets.mean(figure, *columns), sets.tally.mean("wall_s"))
+        return _divide(samples.mean(figure, *columns), samples.tally.mean("wall_s"))
 
     return StorageUse(
         busy=a_second(_busy_time, "writing_s", "reading_s"),
@@ -179,13 +180,13 @@ def _storage(sets: _Sets) -> StorageUse:
 
 
 def _written(scenario: Scenario, job: Job, writing: float) -> float | None:
-    """Transfers are measured in seconds with the pool to themselves, which gives their bytes."""
-    writes = _divide(writing, analytic.write_time(job, scenario.storage)) or 0.0
+    """Return the checkpoint bytes written in `writing` seconds of uncontended transfer."""
+    writes = _divide(writing, write_time(job, scenario.storage)) or 0.0
     return writes * job.checkpoint.size if job.checkpoint.size else None
 
 
 def _read(scenario: Scenario, job: Job, reading: float) -> float:
-    reads = _divide(reading, analytic.read_time(job, scenario.storage)) or 0.0
+    reads = _divide(reading, read_time(job, scenario.storage)) or 0.0
     return reads * job.checkpoint.restore_size
 
 
@@ -196,7 +197,7 @@ def _busy_time(scenario: Scenario, job: Job, writing: float, reading: float) -> 
     return (busy or 0.0) + writing if fixed else busy
 
 
-def _source(index: int, name: str, sets: _Sets) -> SourceLosses:
+def _source(index: int, name: str, samples: _Samples) -> SourceLosses:
     def expected(scenario: Scenario, job: Job, wall: float) -> float | None:
         failure = scenario.failures[index]
         if not isinstance(failure.arrivals, Renewal):
@@ -205,14 +206,14 @@ def _source(index: int, name: str, sets: _Sets) -> SourceLosses:
         end = min(job.start + wall, failure.active.end)
         return parts * max(0.0, end - max(job.start, failure.active.start)) / failure.arrivals.mtbf
 
-    faults, loss, downsized = map(sets.tally.mean, source_columns(name))
-    running = 1 - sets.tally.mean("queued_s") / sets.tally.mean("wall_s")
-    due = _multiply(sets.mean(expected, "wall_s"), running)
+    faults, loss, downsized = map(samples.tally.mean, source_columns(name))
+    running = 1 - samples.tally.mean("queued_s") / samples.tally.mean("wall_s")
+    due = _multiply(samples.mean(expected, "wall_s"), running)
     return SourceLosses(faults=faults, expected_faults=due, loss_s=loss, downsized_s=downsized)
 
 
 def _divide(top: float | None, bottom: float | None) -> float | None:
-    """None if either is unknown, or the divisor is 0."""
+    """Return the quotient, or None if either is None or the divisor is 0."""
     return None if top is None or not bottom else top / bottom
 
 

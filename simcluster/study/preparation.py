@@ -22,10 +22,11 @@ from simcluster.study.execution import Engine, Execution, Simulator
 from simcluster.study.provenance import key_of
 from simcluster.study.rare_losses import rare_losses
 from simcluster.study.replicate import prepare
-from simcluster.timeline import Sampler, timeline_inputs
+from simcluster.timeline import Sampler
+from simcluster.timeline.inputs import timeline_inputs
 
 _VARIANTS_A_TASK = 12
-"""Points with the same timelines share tasks up to this many variants. A point is never split."""
+"""The number of variants up to which sweep points with the same timelines share a task."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,20 @@ class PreparedVariant:
     index: int
     policy: str | None
     point: dict[str, Any]
-    """The swept values, as written."""
+    """The swept keys' values, as the user wrote them."""
     values: dict[str, float | str]
-    """The same in seconds, bytes and shares of 1."""
+    """The swept keys' values in seconds, bytes and shares of 1."""
     scenario: Scenario
     key: str
-    """A hash of all that decides its replications."""
+    """A hash of everything that determines the variant's replications."""
     engine: str
     random: bool
     traces: int
-    """How many of its replications to trace."""
+    """The number of the variant's replications to trace."""
 
     @property
     def journal_key(self) -> str:
-        """What its chunks are stored under."""
+        """Return the key under which the journal stores this variant's chunks."""
         return journal_key(self.key, self.engine)
 
     @cached_property
@@ -56,27 +57,27 @@ class PreparedVariant:
         return dict(zip(self.jobs, rare_losses(self.scenario), strict=True))
 
     def unseen_losses(self, job: str, count: int) -> list[RareLoss]:
-        """The job's rare losses that so many replications are too few to show."""
+        """Return the job's losses that are too rare to show up in `count` replications."""
         return unseen(self._rare_losses[job], count)
 
     def least_error(self, job: str, count: int, base: PreparedVariant | None = None) -> float:
-        """The standard error that those give its goodput, or its difference from a base's."""
+        """Return the least standard error of goodput, or of a difference, given rare losses."""
         theirs = base.unseen_losses(job, count) if base else ()
         return least_error(count, self.unseen_losses(job, count), theirs)
 
     @property
     def jobs(self) -> list[str]:
-        """The job names of its rows."""
+        """Return the job name of each of the variant's result rows."""
         return [job.name for job in self.scenario.jobs] or ["serving"]
 
     @property
     def ratio(self) -> tuple[str, str]:
-        """The two columns whose sums make its goodput or availability."""
+        """Return the two columns whose ratio of sums is goodput or availability."""
         return "available_s" if self.scenario.serving else "productive_s", "wall_s"
 
     @property
     def label(self) -> str:
-        """Its policy and point in words, for messages. Empty if it has neither."""
+        """Return the variant's policy and sweep point in words, or "" if it has neither."""
         policy = [f"policy {self.policy}"] if self.policy is not None else []
         return ", ".join([*policy, *(f"{k} = {v}" for k, v in self.point.items())])
 
@@ -89,71 +90,71 @@ class Study:
     variants: tuple[PreparedVariant, ...]
     engine: Engine
     cap: int | None
-    """Replications asked for outright. They limit what `run.precision` may add."""
+    """The number of replications given as an argument, which limits what `run.precision` adds."""
 
     @cached_property
     def points(self) -> list[list[PreparedVariant]]:
-        """The policies at each point, the baseline first."""
+        """Return the variants grouped by sweep point, each group with its baseline first."""
         return [
             list(variants) for _, variants in groupby(self.variants, lambda variant: variant.point)
         ]
 
     @cached_property
     def random(self) -> bool:
-        """Whether any variant draws anything at random. If none does, each runs once."""
+        """Return whether any variant is random. If none is, each runs once."""
         return any(variant.random for variant in self.variants)
 
     @property
     def serving(self) -> bool:
-        """Whether its variants serve, and do not train."""
+        """Return whether the study is of inference serving, and not of training."""
         return self.variants[0].scenario.serving is not None
 
     @property
     def precision(self) -> float | None:
-        """`run.precision`, unless nothing is random."""
+        """Return `run.precision`, or None if nothing is random."""
         return self.scenario.run.precision if self.random else None
 
     @property
     def budget(self) -> float | None:
-        """`run.budget` in seconds, unless nothing is random."""
+        """Return `run.budget` in seconds, or None if nothing is random."""
         return self.scenario.run.budget if self.random else None
 
     def limit(self, variant: PreparedVariant) -> float:
-        """The most replications that a variant can get."""
+        """Return the most replications that a variant can get."""
         if not self.random:
             return 1
         return self.cap or float("inf") if self.precision else variant.scenario.run.replications
 
     @cached_property
     def highest_limit(self) -> float:
-        """The most replications that any variant can get."""
+        """Return the most replications that any variant can get."""
         return max(map(self.limit, self.variants))
 
     @property
     def sure_count(self) -> int:
-        """The replications that it reaches whatever its results, and however slow the machine."""
+        """Return the replications that the study runs whatever its precision or budget."""
         return 1 if self.precision or self.budget else int(self.highest_limit)
 
     def replications(self, variant: PreparedVariant, count: int) -> int:
-        """A variant's replications when the study stops at `count`."""
+        """Return a variant's number of replications if the study stops at `count`."""
         return int(min(count, self.limit(variant)))
 
     def rows(self, count: int) -> int:
-        """The rows of replications.parquet when the study stops at `count`."""
+        """Return the rows of replications.parquet when the study stops at `count`."""
         return sum(
             self.replications(variant, count) * len(variant.jobs) for variant in self.variants
         )
 
     @cached_property
     def distinct(self) -> list[PreparedVariant]:
-        """The variants to simulate: of those with one key, the one with the highest limit."""
+        """Return the variants to simulate. Of duplicates, keep the one that runs longest."""
         return list(
             {variant.key: variant for variant in sorted(self.variants, key=self.limit)}.values()
         )
 
     @cached_property
     def task_groups(self) -> list[list[PreparedVariant]]:
-        """The distinct variants, in groups that run in the same tasks to share timelines."""
+        """Return the distinct variants, in groups that run in the same tasks to share timelines."""
         simulated = {variant.index for variant in self.distinct}
         by_timelines: dict[Hashable, list[list[PreparedVariant]]] = {}
         for point in self.points:
@@ -172,9 +173,9 @@ def prepare_study(
     engine: Engine = Execution.engine,
     traced: Collection[str] | None = None,
 ) -> Study:
-    """The study of a scenario. If `traced` names some policies, only they get traces.
+    """Check every variant of a scenario, and return the study. Raise `InputError` if one is bad.
 
-    Raises InputError for anything that would stop any variant from running.
+    If `traced` names some policies, only those are traced.
     """
     scenario = with_run(scenario, replications, seed)
     simulator, variants = Execution(engine).simulator, []

@@ -24,7 +24,7 @@ from simcluster.store.summary import FORMAT, Provenance
 from simcluster.version import VERSION
 
 command_line = ContextVar[str | None]("command_line", default=None)
-"""What the user typed to start the running study. None in Python."""
+"""The command that the user typed to start the current study, or None in Python."""
 
 _PACKAGE = Path(__file__).parents[1]
 SIMULATING_CODE = (
@@ -57,14 +57,14 @@ SIMULATING_CODE = (
     "study/sets.py",
     "timeline/**/*.py",
 )
-"""The files between a resolved scenario and its rows. A test holds this against what runs."""
+"""The source files whose code can change a result row. A test checks the list."""
 
 _LIBRARIES = ("numba", "numpy", "pyarrow", "scipy", "simpy")
 
 
 @cache
 def code_digest(package: Path = _PACKAGE) -> str:
-    """A hash of the simulating code, its comments, docstrings, layout and error messages aside."""
+    """Return a hash of the simulating code that ignores comments, layout and error messages."""
     paths = {path for pattern in SIMULATING_CODE for path in package.glob(pattern)}
     sources = [path.read_bytes() for path in sorted(paths, key=Path.as_posix)]
     # Parsing takes a fifth of a short run, so the answer is kept beside the machine code.
@@ -84,7 +84,7 @@ def _hash(value: object) -> str:
 
 
 def _behaviour(node: object) -> object:
-    """A syntax tree as plain lists. Empty fields are dropped, since each Python has its own."""
+    """Return a syntax tree as plain lists, without the empty fields that vary between Pythons."""
     if isinstance(node, list):
         return [_behaviour(each) for each in node if not _is_docstring(each)]
     if isinstance(node, ast.Raise):
@@ -100,7 +100,7 @@ def _is_docstring(node: object) -> bool:
 
 
 def key_of(scenario: Scenario) -> str:
-    """The key of a scenario's rows. Its name and its number of replications are no part of it."""
+    """Return the hash that identifies a scenario's rows, whatever its name or replication count."""
     run = Run(scenario.run.horizon, seed=scenario.run.seed)
     # The repr has every setting, floats exactly, and a digest of each log's contents.
     return _hash((code_digest(), replace(with_code(scenario), name="", description=None, run=run)))[
@@ -109,20 +109,18 @@ def key_of(scenario: Scenario) -> str:
 
 
 def replays(scenarios: Iterable[Scenario]) -> dict[str, Replay]:
-    """Each source that replays a log. A name that variants give to several gets a number."""
+    """Return the sources that replay a fault log, by name. A repeated name gets a number."""
     found: dict[str, Replay] = {}
     for scenario in scenarios:
-        for name, arrivals in (
-            *((source.name, source.arrivals) for source in scenario.failures),
-            *((source.name, source.arrivals) for source in scenario.stragglers),
-        ):
+        for source in scenario.sources:
+            name, arrivals = source.name, source.arrivals
             if isinstance(arrivals, Replay) and all(arrivals.log != r.log for r in found.values()):
                 found[f"{name} ({len(found) + 1})" if name in found else name] = arrivals
     return found
 
 
 def provenance(scenarios: Iterable[Scenario], command: str) -> Provenance:
-    """The versions, code and logs that results of these scenarios are made with now."""
+    """Return the versions, code hash and log hashes to record with these scenarios' results."""
     scenarios = list(scenarios)
     codes = (job.checkpoint.schedule.code for each in scenarios for job in with_code(each).jobs)
     return Provenance(

@@ -1,4 +1,4 @@
-"""What a job that is bound to racks meets: the reach of a fault, short racks and idle GPUs.
+"""Statistics for a job bound to racks: fault blast radius, racks short of nodes and idle GPUs.
 
 Repairs are counted in the timelines alone, so nodes that were evicted count as healthy.
 """
@@ -21,7 +21,7 @@ _UNUSED = ("waiting_for_nodes", "queued", "downsized")
 
 
 def rack_use(drawn: Sequence[Scenario], index: int, ledger: dict[str, float]) -> Racks | None:
-    """From the scenario of each set that has run, and the mean ledger of the job at `index`."""
+    """Return the rack statistics of the job at `index`, or None if it is not bound to racks."""
     scenario, job, wall = drawn[0], drawn[0].jobs[index], sum(ledger.values())
     cluster, need = scenario.cluster, job.nodes_per_rack
     if need is None:
@@ -58,7 +58,7 @@ def rack_use(drawn: Sequence[Scenario], index: int, ledger: dict[str, float]) ->
 def _in_repair(
     sampler: Sampler, scenario: Scenario, replication: int, moments: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """How many nodes are in repair, and how many racks are short, at each moment."""
+    """Return how many nodes are in repair, and how many racks are short, at each moment."""
     size, nodes = scenario.cluster.nodes_per_rack, scenario.cluster.nodes_with_spares
     faults, since, until = _time_out(sampler.draw(range(replication, replication + 1)), scenario)
     first, end = np.searchsorted(moments * NS, [since, until])
@@ -73,7 +73,7 @@ def _in_repair(
 def _time_out(
     timeline: Timelines, scenario: Scenario
 ) -> tuple[Records, NDArray[np.int64], NDArray[np.int64]]:
-    """The faults that keep nodes out, from when and until when. A warning may do so ahead."""
+    """Return the faults that take nodes out of service, and each absence's start and end."""
     faults, notices, sources = timeline.faults, timeline.notices, scenario.failures
     due = np.where(faults["time"] > NEVER, faults["time"] - NEVER - 1, faults["time"])
     hardware = np.array([each.kind == "hardware" for each in sources], bool)[faults["source"]]
@@ -92,7 +92,7 @@ def _time_out(
 def _each_in(
     first: NDArray[np.int64], end: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Every member of some ranges: the number of its range, and its value."""
+    """Expand ranges into their members, and return each member's range index and value."""
     sizes = (end - first).astype(np.int64)
     which = np.repeat(np.arange(len(sizes)), sizes)
     return which, first[which] + np.arange(len(which)) - (np.cumsum(sizes) - sizes)[which]

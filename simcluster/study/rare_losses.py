@@ -6,25 +6,26 @@ The figures are first-order. They only widen intervals and size studies, and nev
 import math
 from collections.abc import Iterator
 
-from simcluster import analytic
 from simcluster.analytic.features import is_random
+from simcluster.analytic.forms import expected_end
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.derived.local_loss import fallback_rate
-from simcluster.scenario.derived.rates import chance_above, unplanned_rate
+from simcluster.scenario.derived.rates import chance_above, source_rate, unplanned_rate
 from simcluster.scenario.derived.shortage import shortage
 from simcluster.scenario.model import PHASES, Delay, Failure, Job, Renewal, Scenario
 from simcluster.stats.rare_losses import RareLoss
 
 _RARE = 0.1
 _NEGLIGIBLE = 1e-6
-"""A mean cost of a ten-thousandth of a point."""
+"""The mean share of wall time below which a rare loss is ignored."""
 
 
 def rare_losses(scenario: Scenario) -> list[list[RareLoss]]:
-    """For each job, the losses that under one run in ten meets. Serving has one empty list."""
+    """Return, for each job, the large losses that occur in fewer than one run in ten."""
     if scenario.serving or not is_random(scenario):
         return [[] for _ in scenario.jobs or [None]]
-    end, found = analytic.expected_end(scenario), list[list[RareLoss]]()
+    end, found = expected_end(scenario), list[list[RareLoss]]()
     for job in scenario.jobs:
         length = max(end - job.start, 1e-9)
         losses = (
@@ -39,8 +40,8 @@ def rare_losses(scenario: Scenario) -> list[list[RareLoss]]:
 
 
 def _rollbacks(scenario: Scenario, job: Job) -> Iterator[tuple[str, float, float]]:
-    """The ways back to a durable checkpoint or to the start: a cause, a rate and the most lost."""
-    checkpoint, interval = job.checkpoint, analytic.intervals(scenario, job).durable
+    """Yield the cause, rate and largest loss of each way back to a durable checkpoint."""
+    checkpoint, interval = job.checkpoint, intervals(scenario, job).durable
     rate = fallback_rate(scenario, job)
     cause = "the local checkpoint is lost" if checkpoint.local else "a fault strikes"
     if job.elastic:
@@ -62,9 +63,12 @@ def _rollbacks(scenario: Scenario, job: Job) -> Iterator[tuple[str, float, float
 
 
 def _long_events(scenario: Scenario, job: Job, length: float) -> Iterator[tuple[str, float, float]]:
-    """Long stops and slowdowns. One with a known mean is taken as uniform up to twice that."""
+    """Yield the cause, rate and largest loss of each kind of long stop or slowdown.
+
+    The largest loss is taken as twice the mean.
+    """
     for failure in (f for f in scenario.failures if isinstance(f.arrivals, Renewal)):
-        rate, name = analytic.source_rate(scenario, job, failure), failure.name
+        rate, name = source_rate(scenario, job, failure), failure.name
         unnoticed = failure.latent.mean if failure.latent else 0.0
         yield f"{name} fails", rate, 2 * (_time_out(scenario, job, failure) + unnoticed)
         tail = rate * _far_tail(failure.outage, length)
@@ -84,16 +88,16 @@ def _long_events(scenario: Scenario, job: Job, length: float) -> Iterator[tuple[
     for source in scenario.stragglers:
         if isinstance(source.arrivals, Renewal) and not job.eviction:
             time = source.lasts.mean * (1 - source.speed)
-            yield f"{source.name} slows it", analytic.source_rate(scenario, job, source), 2 * time
+            yield f"{source.name} slows it", source_rate(scenario, job, source), 2 * time
 
 
 def _far_tail(delay: Delay, length: float) -> float:
-    """The chance that a delay which is usually short takes over a tenth of the run."""
+    """Return the chance that a delay which is usually short takes over a tenth of the run."""
     return chance_above(delay, length / 10) if delay.mean < length / 100 else 0.0
 
 
 def _time_out(scenario: Scenario, job: Job, failure: Failure) -> float:
-    """The mean time for which one fault stops what it hits."""
+    """Return the mean time for which one fault of this source stops the nodes that it hits."""
     rung, cluster = attempts(job, failure)[0], scenario.cluster
     spares = math.inf if cluster.spare_nodes is None else cluster.spare_nodes
     spares += cluster.nodes_per_rack - (job.nodes_per_rack or cluster.nodes_per_rack)

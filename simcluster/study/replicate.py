@@ -1,17 +1,15 @@
 """Run replications: draw their timelines in batches, and hand each batch to an engine."""
 
-import math
-import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
 
-from simcluster import analytic
+from simcluster.analytic.forms import expected_end
 from simcluster.compiled import interruptible
-from simcluster.engines import kernel
+from simcluster.engines import kernel, reference
 from simcluster.engines.limits import check_limits, with_checkpoint_limit
 from simcluster.engines.plan import Plan, make_plan
 from simcluster.engines.trace import Trace
@@ -22,43 +20,39 @@ from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.drawing import drawn_scenarios
 from simcluster.study.compiling import compile_both
 from simcluster.study.execution import Simulator
-from simcluster.study.sets import Columns, set_by_set
-from simcluster.timeline import Sampler, timeline_inputs
+from simcluster.study.sets import Columns, sample_by_sample
+from simcluster.timeline import Sampler
 from simcluster.timeline.draws import nanoseconds
+from simcluster.timeline.inputs import timeline_inputs
 from simcluster.timeline.records import Timelines
 
 _EVENTS_A_BATCH = 40_000
-"""Enough to hide the cost of a call from Python, and few enough to stay in the CPU's cache."""
+"""The events to draw at once: enough to hide Python's overhead, few enough for the CPU cache."""
 _FEWEST_A_BATCH, _MOST_EVENTS_A_BATCH = 8, 500_000
-"""A large cluster's tables cost a seventh of a replication to allocate, so several share them."""
-_SOON_OVER_S = 1.0
-"""Ctrl-C can wait for a call this short, which spares it a thread and a twentieth of its cost."""
+"""Bounds on a batch of a large cluster, whose replications share costly tables."""
 _ROOM_TO_FINISH, _ENOUGH_TO_LEARN = 1.25, 8
 
 
 @dataclass
 class Prepared:
-    """A scenario that has been checked, with what its replications share."""
+    """A checked scenario's plan, and what else its replications share."""
 
     plan: Plan
     engine: Simulator
-    """The one asked for, unless the kernel cannot call a schedule of the user's."""
+    """The engine to use: SimPy if asked for, or if a custom schedule cannot be compiled."""
     timeline_inputs: Hashable
     until: float
-    """How far to draw: the horizon, or past the likely end of fixed work. It changes no result,
-    and follows the replications that have been run."""
-    pace_s: float = math.inf
-    """What a replication took last time."""
+    """The time up to which faults are drawn at first. It affects speed, and never a result."""
 
 
 def prepare(scenario: Scenario, engine: Simulator = "kernel") -> Prepared:
-    """Raises `InputError` if a replication would be more than the engine can do."""
+    """Return a scenario ready to simulate. Raise `InputError` if it passes the engine's limits."""
     return _prepare(with_code(scenario), engine)
 
 
 @lru_cache(maxsize=8192)
 def _prepare(scenario: Scenario, engine: Simulator) -> Prepared:
-    plan, likely_end = make_plan(scenario), analytic.expected_end(scenario)
+    plan, likely_end = make_plan(scenario), expected_end(scenario)
     engine = "simpy" if engine == "simpy" or plan.uncompiled() else "kernel"
     check_limits(scenario, plan, likely_end, stepwise=engine == "simpy")
     plan = with_checkpoint_limit(plan, likely_end, stepwise=engine == "simpy")
@@ -73,8 +67,8 @@ def _with_room(scenario: Scenario, end: float) -> float:
 def replicate(
     scenarios: Sequence[Scenario], replications: range, engine: Simulator = "kernel"
 ) -> list[Ledgers]:
-    """The ledgers of each scenario. Those that share a timeline have it drawn once."""
-    found = set_by_set(
+    """Return each scenario's ledgers, drawing a timeline once for all that share it."""
+    found = sample_by_sample(
         partial(_replicate_exact, engine), [*map(with_code, scenarios)], replications
     )
     return [Ledgers(**tables) for tables in found]
@@ -88,11 +82,8 @@ def _replicate_exact(
         sharing[prepare(scenario, engine).timeline_inputs].append(index)
     found: dict[int, Ledgers] = {}
     for indices in sharing.values():
-        group, began = [scenarios[index] for index in indices], time.monotonic()
-        run, first = partial(_replicate, group, replications, engine), prepare(group[0], engine)
-        direct = engine == "simpy" or first.pace_s * len(replications) < _SOON_OVER_S
-        found.update(zip(indices, run() if direct else interruptible(run), strict=True))
-        first.pace_s = (time.monotonic() - began) / max(len(replications), 1)
+        run = partial(_replicate, [scenarios[index] for index in indices], replications, engine)
+        found.update(zip(indices, run() if engine == "simpy" else interruptible(run), strict=True))
     return [vars(found[index]) for index in range(len(scenarios))]
 
 
@@ -127,8 +118,9 @@ def _run(
     batch: range,
     until: float,
 ) -> Ledgers:
-    """A replication that runs off the end of what was drawn is run again on twice as much."""
-    ledgers = _engine(engine)(plan, timelines, nanoseconds(min(until, scenario.run.horizon)))
+    """Return a batch's ledgers, drawing a longer timeline for any run that outlasts its own."""
+    run = kernel.run if engine == "kernel" else reference.run
+    ledgers = run(plan, timelines, nanoseconds(min(until, scenario.run.horizon)))
     if until >= scenario.run.horizon:
         return ledgers
     if late := np.flatnonzero(_ends(plan, ledgers) >= nanoseconds(until)).tolist():
@@ -145,24 +137,14 @@ def _run(
 
 
 def _ends(plan: Plan, ledgers: Ledgers) -> np.ndarray:
-    """When the last job of each replication ended."""
+    """Return when the last job of each replication ended."""
     return (ledgers["wall"] + [job.start for job in plan.jobs]).max(axis=1)
-
-
-def _engine(name: Simulator) -> Callable[[Plan, Timelines, int], Ledgers]:
-    if name == "kernel":
-        return kernel.run
-    from simcluster.engines import reference
-
-    return reference.run
 
 
 def trace(
     scenario: Scenario, replication: int, max_spans: int = 200_000, *, compare: bool = True
 ) -> Trace:
-    """One replication on the SimPy model, whose ledger must be the kernel's."""
-    from simcluster.engines import reference
-
+    """Trace one replication on the SimPy model, and check that the kernel gives the same ledger."""
     scenario = with_code(scenario)
     compare = compare and prepare(scenario).engine == "kernel"
     if compare:

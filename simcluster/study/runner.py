@@ -32,7 +32,7 @@ from simcluster.study.replicate import replicate
 from simcluster.study.stopping import Outcome, Replicator
 from simcluster.study.summarize import summarize
 from simcluster.study.warnings import study_notes, study_warnings
-from simcluster.study.workers import Batch, Workers
+from simcluster.study.workers import WorkBatch, Workers
 
 _JOURNAL_IN_MEMORY = 32 * 2**20
 _SCENARIOS_A_TASK = 32
@@ -57,10 +57,10 @@ def run(
 def run_prepared(
     study: Study, out: str | Path | NamedFolder | None, execution: Execution, command: str = "run"
 ) -> StoredResult:
-    """Like `run`, for a study from `prepare_study`.
+    """Run a study from `prepare_study`, and store its results in `out` or in memory.
 
-    A folder made under another `command` than `run` holds that command's findings, so only the
-    same one may replace it: include in the text whatever changes the findings.
+    A folder made by a `command` other than `run` holds that command's findings, so only the same
+    one may replace it. Include in `command` whatever changes the findings.
     """
     started = time.monotonic()
     traces.expected_spans(study)
@@ -86,13 +86,14 @@ def simulate(
     replications: range,
     execution: Execution = DEFAULT_EXECUTION,
 ) -> list[Ledgers]:
-    """The ledgers of these replications of each training scenario, its policies aside."""
+    """Return the ledgers of these replications of each training scenario, ignoring its policies."""
     scenarios = tuple(case if isinstance(case, Scenario) else case.scenario for case in cases)
     if not replications or any(scenario.serving for scenario in scenarios):
         raise InputError(Problem("ledgers need a training scenario, and a replication or more"))
     indices, size = tuple(range(len(scenarios))), _SCENARIOS_A_TASK
     batches = [
-        Batch(indices[n : n + size], scenarios[n : n + size], replications) for n in indices[::size]
+        WorkBatch(indices[n : n + size], scenarios[n : n + size], replications)
+        for n in indices[::size]
     ]
     parts: dict[object, dict[int, Ledgers]] = {index: {} for index in indices}
     done = 0
@@ -146,7 +147,7 @@ def _in_folder(
 def _compute(
     replicator: Replicator, sinks: dict[str, Any], command: str, floor: int
 ) -> tuple[dict[str, Any], str, Outcome]:
-    """Trace, replicate and summarize. Writes the tables; returns summary.json and scenario.yaml."""
+    """Run a study and write its tables. Return summary.json, scenario.yaml and why it stopped."""
     study, journal, execution = replicator.study, replicator.journal, replicator.execution
     disk_space.require(study, study.sure_count, replicator.folder, journal.size)
     try:
@@ -193,7 +194,7 @@ def _swept_kinds(study: Study) -> dict[str, str]:
 
 
 def _scenario_text(study: Study, outcome: Outcome) -> str:
-    """scenario.yaml. Where a precision or a budget chose the replications, it has their number."""
+    """Return scenario.yaml, with the replications that ran in place of a precision or a budget."""
     if not (study.precision or study.budget):
         return dump(study.scenario)
     settings = {"run.precision": None, "run.budget": None, "run.replications": outcome.count}

@@ -1,4 +1,4 @@
-"""Run the replications of uncertain scenarios set by set, and say what each of them drew."""
+"""Run scenarios with uncertain inputs, one Latin hypercube sample of those inputs at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,18 +10,18 @@ from simcluster.errors import InputError
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.parsing.drawing import drawn_scenarios
-from simcluster.serving import replicate_serving
+from simcluster.serving.availability import replicate_serving
 
 Columns = Mapping[str, NDArray[Any]]
-"""Arrays with a row for each replication."""
+"""Named arrays, each with a row for each replication."""
 
 
-def set_by_set(
+def sample_by_sample(
     run: Callable[[Sequence[Scenario], range], Sequence[Columns]],
     scenarios: Sequence[Scenario],
     replications: range,
 ) -> Sequence[Columns]:
-    """What `run` gives for each scenario, where each replication takes its own set of values."""
+    """Call `run` once for each sample of the uncertain inputs, and merge the rows in order."""
     if not any(scenario.uncertain for scenario in scenarios) or not replications:
         return run(scenarios, replications)
     drawn = list(map(drawn_scenarios, scenarios))
@@ -43,13 +43,13 @@ def set_by_set(
 
 
 def serve(scenarios: Sequence[Scenario], replications: range) -> Sequence[Columns]:
-    """The measures of each serving scenario."""
-    return set_by_set(
+    """Simulate each serving scenario, and return its measures by replication."""
+    return sample_by_sample(
         lambda cases, own: [replicate_serving(case, own) for case in cases], scenarios, replications
     )
 
 
 def draws_of(scenario: Scenario) -> dict[str, NDArray[np.float64]]:
-    """For each entry of `uncertain`, its value or its factor in each set."""
+    """Return each uncertain input's value, or factor, in every Latin hypercube sample."""
     draws = scenario.uncertain.draws(scenario.run.seed) if scenario.uncertain else {}
     return {name: np.array(values) for name, values in draws.items()}

@@ -17,26 +17,26 @@ from simcluster.study import disk_space
 from simcluster.study.execution import Execution
 from simcluster.study.preparation import PreparedVariant, Study
 from simcluster.study.summarize import stored_moments
-from simcluster.study.workers import Batch, Workers
+from simcluster.study.workers import WorkBatch, Workers
 
 FEWEST_FOR_PRECISION = 200
-"""With fewer, an interval's own width is too uncertain to stop on."""
-_LITTLE_LUCK = 1 / 3
-"""Once luck is this share of the precision, what is left is the error of the uncertain sets."""
+"""The fewest replications at which a confidence interval is trusted to stop a study."""
+_LITTLE_NOISE = 1 / 3
+"""The share of `run.precision` below which more replications barely narrow an interval."""
 
 WRITING_S_A_ROW = 4e-6
-"""About what it takes to summarize a row and write it, on the slow side."""
+"""A high estimate of the seconds needed to summarize and write one row."""
 WRITING_S_A_VARIANT = 5e-3
 _REPORT_SHARE, _REPORT_S = 0.2, 5.0
-"""Kept back from a budget for the report: this share of it, up to these seconds."""
+"""The share of `run.budget` reserved for the report, and the most seconds reserved."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Where and why a study stopped."""
+    """The number of replications at which a study stopped, and why."""
 
     count: int
-    """Every variant has this many replications, or all that it asked for."""
+    """The replications of each variant, except those with a lower limit of their own."""
     reason: StopReason
     reused: int
     """The replications, over all variants, that were in the journal already."""
@@ -61,7 +61,7 @@ class Replicator:
         self._workers: Workers[Chunk]
         self._computed = 0
         self._count = 0
-        """Every variant has this many replications, or its limit."""
+        """The replications that every variant has so far, or its limit if that is lower."""
         self._pace: float | None = None
         """The seconds that one more replication of every variant takes."""
 
@@ -80,14 +80,14 @@ class Replicator:
             count = int(min(max(boundary, floor), limit))
             if not self._reach(count, max(goal, count), floor):
                 return self._outcome("budget")
-            widest, of_luck = widths.widest(count)
+            widest, of_noise = widths.widest(count)
             if count >= FEWEST_FOR_PRECISION and widest < study.precision:
                 return self._outcome("precision")
             if count == limit:
                 return self._outcome("replications")
-            if count >= 2 * SETS and of_luck < _LITTLE_LUCK * study.precision:
+            if count >= 2 * SETS and of_noise < _LITTLE_NOISE * study.precision:
                 return self._outcome("sets")
-            goal = int(min(needed(count, widest, of_luck, study.precision), limit))
+            goal = int(min(needed(count, widest, of_noise, study.precision), limit))
             if not study.budget:
                 disk_space.require(study, goal, self.folder, self.journal.size)
         raise AssertionError("there is always another check")
@@ -125,13 +125,13 @@ class Replicator:
         return True
 
     def _deadline(self, count: int) -> float:
-        """When simulating has to stop, for the results of `count` to be written in time."""
+        """Return when to stop simulating, to write `count` replications within the budget."""
         study, budget = self.study, self.study.budget or math.inf
         writing = WRITING_S_A_ROW * study.rows(count) + WRITING_S_A_VARIANT * len(study.variants)
         return self._started + budget - writing - min(_REPORT_SHARE * budget, _REPORT_S)
 
     def _stored(self) -> int:
-        """How many replications of every variant the journal has already."""
+        """Return how many replications of every variant the journal has already."""
         extent = max(self.journal.extents().values(), default=0)
         gaps = [self._missing(variant, extent) for variant in self.study.distinct]
         return min((missing[0].start for missing in gaps if missing), default=extent)
@@ -162,7 +162,7 @@ class Replicator:
         self._count = count
         return True
 
-    def _batches(self, count: int) -> Iterator[Batch]:
+    def _batches(self, count: int) -> Iterator[WorkBatch]:
         for group in self.study.task_groups:
             by_gap: dict[range, list[PreparedVariant]] = defaultdict(list)
             for variant in group:
@@ -170,7 +170,7 @@ class Replicator:
                     by_gap[gap].append(variant)
             for gap, variants in by_gap.items():
                 keys = tuple(variant.journal_key for variant in variants)
-                yield Batch(keys, tuple(variant.scenario for variant in variants), gap)
+                yield WorkBatch(keys, tuple(variant.scenario for variant in variants), gap)
 
     def _missing(self, variant: PreparedVariant, count: int) -> tuple[range, ...]:
         return self.journal.missing(variant.journal_key, self.study.replications(variant, count))
@@ -180,7 +180,7 @@ class Replicator:
 
 
 class HalfWidths:
-    """The half-widths of every goodput and every difference, kept up as replications come."""
+    """Running half-widths of the 95% confidence intervals of every goodput and difference."""
 
     def __init__(self, points: list[list[PreparedVariant]], journal: Journal) -> None:
         self._points, self.journal = points, journal
@@ -188,8 +188,8 @@ class HalfWidths:
         self._moments: dict[tuple[int, str, bool], Moments] = defaultdict(Moments)
 
     def widest(self, count: int) -> tuple[float, float]:
-        """The largest half-width at `count` replications, and the largest from luck alone."""
-        new, self._count, widest, of_luck = range(self._count, count), count, 0.0, 0.0
+        """Return the largest half-width at `count` replications, in all and from sampling noise."""
+        new, self._count, widest, of_noise = range(self._count, count), count, 0.0, 0.0
         for first, *others in self._points:
             for variant, base in [(first, None), *product(others, (None, first))]:
                 for job, moments in stored_moments(self.journal, new, variant, base).items():
@@ -198,20 +198,20 @@ class HalfWidths:
                     estimate = difference_from if base else ratio_from
                     least = variant.least_error(job, count, base)
                     widest = max(widest, estimate(self._moments[key], least=least).half_width)
-                    luck = estimate(self._moments[key].of_luck(), least=least)
-                    of_luck = max(of_luck, luck.half_width)
-        return widest, of_luck
+                    noise = estimate(self._moments[key].of_luck(), least=least)
+                    of_noise = max(of_noise, noise.half_width)
+        return widest, of_noise
 
 
 def precision_checks() -> Iterator[int]:
-    """The counts at which precision is judged: 200, 300, 400, 500, 600, 800, then a fifth more."""
+    """Yield the counts at which precision is checked: 200, 300, … 600, 800, then 20% more each."""
     count = FEWEST_FOR_PRECISION
     while True:
         yield count
         count += 100 * -(-count // 500)
 
 
-def needed(count: int, width: float, of_luck: float, precision: float) -> int:
-    """About how many replications `precision` takes, from the half-widths seen with `count`."""
-    excess = min(width, of_luck / _LITTLE_LUCK) / precision
+def needed(count: int, width: float, of_noise: float, precision: float) -> int:
+    """Estimate the replications that `precision` needs, from the half-widths seen at `count`."""
+    excess = min(width, of_noise / _LITTLE_NOISE) / precision
     return max(FEWEST_FOR_PRECISION, math.ceil(min(count * excess**2, 1e18)))

@@ -13,7 +13,7 @@ import pyarrow as pa
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.parsing.drawing import drawn_scenarios
-from simcluster.serving import summarize_serving
+from simcluster.serving.availability import summarize_serving
 from simcluster.stats.drivers import variance_shares
 from simcluster.stats.estimates import (
     Estimate,
@@ -81,7 +81,7 @@ def summarize(
 
 
 def _drawn(scenario: Scenario, replications: range) -> list[Scenario]:
-    """The scenario of each set that these replications take."""
+    """Return the scenario of each sample of uncertain inputs that these replications use."""
     if not scenario.uncertain:
         return [scenario]
     return list(map(drawn_scenarios(scenario).__getitem__, replications[:SETS]))
@@ -90,7 +90,7 @@ def _drawn(scenario: Scenario, replications: range) -> list[Scenario]:
 def stored_moments(
     journal: Journal, replications: range, variant: PreparedVariant, base: PreparedVariant | None
 ) -> dict[str, Moments]:
-    """By job: the moments of a variant's goodput, or with a `base`, of the paired difference."""
+    """Return each job's moments of goodput, or of its paired difference from `base`."""
     found: dict[str, Moments] = defaultdict(Moments)
 
     def times(of: PreparedVariant, block: range) -> dict[str, Any]:
@@ -199,7 +199,7 @@ def _serving_metrics(scenario: Scenario, drawn: list[Scenario], tally: Tally) ->
 def _with_differences(
     journal: Journal, point: list[PreparedVariant], rows: list[dict[str, Row]]
 ) -> Iterator[Row]:
-    """The rows of one point, with their paired differences from the baseline and from the best."""
+    """Yield one sweep point's rows, with paired differences from the baseline and from the best."""
     for own, by_job in enumerate(rows):
         found: dict[int, dict[str, Estimate]] = {}
         for job, row in by_job.items():

@@ -1,4 +1,4 @@
-"""Which replications are traced, and their rows in trace.parquet and events.parquet."""
+"""Choose the replications to trace, and write trace.parquet and events.parquet."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from simcluster import analytic
-from simcluster.engines.trace import Event, Span
+from simcluster.analytic.forms import expected_end
+from simcluster.engines.trace import Span, TraceEvent
 from simcluster.errors import InputError, Problem
 from simcluster.ledger import BUCKETS, NS
+from simcluster.scenario.derived.intervals import intervals
+from simcluster.scenario.derived.rates import nominal_mtbf, source_rate
 from simcluster.scenario.model import Scenario
 from simcluster.store import schemas
 from simcluster.store.parquet import TableWriter
@@ -23,13 +25,13 @@ from simcluster.study.replicate import trace
 SPANS_A_TRACE = 200_000
 MOST_SPANS = 10_000_000
 MOST_TRACED_VARIANTS = 16
-"""SimPy is far slower than the kernel, so a larger study traces so many, at its first point."""
+"""The most variants to trace, since the SimPy model is far slower than the kernel."""
 _LOOKS_A_TRACE = 10_000_000
-"""Its rows times the nodes and slowdowns that SimPy looks through for each."""
+"""A budget for one trace: its rows times the nodes and slowdowns that SimPy scans for each."""
 
 
 def traced(study: Study, count: float) -> list[tuple[PreparedVariant, int]]:
-    """Each variant and replication to trace, if the study is sure to reach `count`."""
+    """Return each variant and replication to trace, among the first `count` replications."""
     if study.engine == "kernel" or study.serving:
         return []
     variants = study.variants if len(study.variants) <= MOST_TRACED_VARIANTS else study.points[0]
@@ -42,7 +44,7 @@ def traced(study: Study, count: float) -> list[tuple[PreparedVariant, int]]:
 
 
 def expected_spans(study: Study) -> float:
-    """About how many rows trace.parquet will have. Raises InputError past the limit."""
+    """Estimate the rows of trace.parquet. Raise `InputError` if they would pass the limit."""
     wanted = traced(study, np.inf)
     variants = {variant.index: variant for variant, _ in wanted}
     each = {i: min(_spans(variant.scenario), most_spans(wanted)) for i, variant in variants.items()}
@@ -82,7 +84,7 @@ def write_traces(
 
 
 def most_spans(wanted: list[tuple[PreparedVariant, int]]) -> int:
-    """The limit of each trace. By default they share one allowance, of rows and of work."""
+    """Return the most spans that each trace may have. By default all traces share one budget."""
     if not wanted or any(replication for _, replication in wanted):
         return SPANS_A_TRACE
     looks = max(_looks_a_row(variant.scenario) for variant, _ in wanted)
@@ -90,28 +92,28 @@ def most_spans(wanted: list[tuple[PreparedVariant, int]]) -> int:
 
 
 def _looks_a_row(scenario: Scenario) -> float:
-    """About how many nodes are free or out, and slowdowns on, where jobs change their nodes."""
+    """Estimate how many nodes and slowdowns the SimPy model scans for each row of a trace."""
     spares, job = scenario.cluster.spare_nodes, scenario.jobs[0]
     if spares is None and not job.elastic:
         return 1
     whole = replace(job, first_node=0, nodes=scenario.cluster.nodes, nodes_per_rack=None)
     lasts: list[tuple[Any, float]] = [(source, source.lasts.mean) for source in scenario.stragglers]
     lasts += [(source, source.repair.mean) for source in scenario.failures if source.repair]
-    on = (analytic.source_rate(scenario, whole, s) * min(t, scenario.run.horizon) for s, t in lasts)
+    on = (source_rate(scenario, whole, s) * min(t, scenario.run.horizon) for s, t in lasts)
     if job.nodes_per_rack:  # It looks at racks, and not at their nodes.
         spares = scenario.cluster.parts("rack")
     return 1 + (spares or 0) + sum(on)
 
 
 def _spans(scenario: Scenario) -> float:
-    """Two for each checkpoint and each slowdown, and about five for each fault."""
-    end, spans = analytic.expected_end(scenario), 0.0
+    """Estimate a trace's spans: two for each checkpoint or slowdown, and five for each fault."""
+    end, spans = expected_end(scenario), 0.0
     for job in scenario.jobs:
-        interval = analytic.intervals(scenario, job).first
+        interval = intervals(scenario, job).first
         wall = max(0.0, end - job.start)
         spans += 1 + 2 * min(wall, job.work or wall) / interval
-        spans += 2 * wall * sum(analytic.source_rate(scenario, job, s) for s in scenario.stragglers)
-        spans += 5 * wall / analytic.nominal_mtbf(scenario, job)
+        spans += 2 * wall * sum(source_rate(scenario, job, s) for s in scenario.stragglers)
+        spans += 5 * wall / nominal_mtbf(scenario, job)
     return spans
 
 
@@ -128,7 +130,7 @@ def _span_columns(spans: list[Span]) -> dict[str, Any]:
     }
 
 
-def _event_columns(events: list[Event]) -> dict[str, Any]:
+def _event_columns(events: list[TraceEvent]) -> dict[str, Any]:
     names = ("event", "source", "scope", "part")
     columns = {name: [getattr(event, name) for event in events] for name in names}
     return {"time_s": np.array([event.time / NS for event in events]), **columns}

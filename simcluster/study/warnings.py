@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from simcluster import analytic
+from simcluster.analytic.formulas import burst_dispersion
+from simcluster.scenario.derived.costs import write_time
 from simcluster.scenario.model import Failure, Job, Renewal, Replay, Scenario
 from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.parsing.dumping import default_notes
@@ -28,11 +29,11 @@ from simcluster.units import format_duration
 
 _FEW_OUTAGES = 30
 _FAR = 1.2
-"""Counts that differ by more than this factor are far apart."""
+"""The ratio beyond which two counts differ enough for a warning."""
 
 
 def study_warnings(study: Study, outcome: Outcome, results: Sequence[Row]) -> list[Caveat]:
-    """Each warning once, with the rows that it concerns and the figures of the first of them."""
+    """Return each warning once, worded for the first row that raises it, with all such rows."""
     first: dict[str, str] = {}
     concerned: dict[str, list[int]] = defaultdict(list)
     baselines = {variant.index: point[0] for point in study.points for variant in point}
@@ -64,14 +65,14 @@ def study_warnings(study: Study, outcome: Outcome, results: Sequence[Row]) -> li
 
 
 def study_notes(study: Study, outcome: Outcome, traced: list[Traced]) -> Iterator[str]:
-    """What the user should know but need not worry about, such as that it ran only once."""
+    """Yield remarks that need no action, such as that the scenario ran only once."""
     if not study.random:
         yield "Nothing in this scenario is random, so it ran once."
     elif outcome.count == 1:
-        yield "One replication of a random scenario gives no interval."
+        yield "One replication of a random scenario gives no confidence interval."
     if outcome.reason == "precision":
         yield (
-            f"After {outcome.count:,} replications, every 95% interval is within "
+            f"After {outcome.count:,} replications, every 95% confidence interval is within "
             f"±{100 * (study.precision or 0):g} points."
         )
     yield from default_notes(study.scenario)
@@ -80,7 +81,7 @@ def study_notes(study: Study, outcome: Outcome, traced: list[Traced]) -> Iterato
         which = f"{len(cuts):,} of the {len(traced):,} traces cover{'s' * (len(cuts) == 1)}"
         which = "The trace covers" if len(traced) == 1 else which
         extent = format_duration(min(cuts)) + (" or more" if len(cuts) > 1 else "")
-        yield f"{which} only the start of the run, {extent}: the whole would have too many spans."
+        yield f"{which} only the start of the run, {extent}: a full trace would be too large."
     last = traced[-1].variant if traced else len(study.variants)
     if any(variant.traces and variant.index > last for variant in study.points[0]):
         yield (
@@ -110,8 +111,9 @@ def _cut_short(study: Study, outcome: Outcome, rows: int) -> Iterator[Caveat]:
         yield Caveat(code="budget", message=message, rows=list(range(rows)))
     elif outcome.reason == "sets":
         message = (
-            f"run.precision cannot be met. After {outcome.count:,} replications the intervals come "
-            f"from the {SETS} sets of uncertain values, which more replications only repeat."
+            f"run.precision cannot be met. After {outcome.count:,} replications, the error that "
+            f"is left comes from drawing only {SETS} samples of the uncertain inputs, and more "
+            "replications reuse the same samples."
         )
         yield Caveat(code="precision", message=message, rows=[])
     elif outcome.reason == "replications" and study.precision:
@@ -124,19 +126,20 @@ def _sampling(row: Row) -> Iterator[Warned]:
     if row.random and outages < _FEW_OUTAGES:
         yield (
             "few_outages",
-            f"only {outages:.0f} outages came up in all, so the interval of availability is too "
-            "narrow. Add replications, or lengthen run.horizon.",
+            f"only {outages:.0f} outages came up in all, so the confidence interval of "
+            "availability is too narrow. Add replications, or lengthen run.horizon.",
         )
     elif row.random and row.headline.standard_error == 0:
         yield (
             "no_spread",
-            f"all {row.replications:,} replications came out the same, so the interval has "
-            "no width. Rare events may not have come up: more replications would show them.",
+            f"all {row.replications:,} replications came out the same, so the confidence "
+            "interval has no width. Rare events may not have occurred: more replications "
+            "would show them.",
         )
 
 
 def _rare_losses(row: Row, rivals: list[Row]) -> Iterator[Warned]:
-    """If they set its interval, or leave its gap to the baseline or to the best policy open."""
+    """Yield a warning if unseen rare losses set a row's interval, or leave a comparison open."""
     if not row.rare_losses:
         return
     count = row.replications
@@ -156,7 +159,7 @@ def _rare_losses(row: Row, rivals: list[Row]) -> Iterator[Warned]:
             f"rare_losses {loss.cause} {loss.share == 1}",
             f"about one run in {float(f'{1 / loss.chance:.2g}'):,.0f} loses up to "
             f"{100 * loss.share:.3g}% of its time, when {loss.cause}. {count:,} replications are "
-            "too few to show that, so the intervals allow for it. It would take "
+            "too few to show that, so the confidence intervals are widened for it. It would take "
             f"{replications_to_show(loss):,}.",
         )
 
@@ -165,14 +168,14 @@ def _pairing(study: Study, variant: PreparedVariant, baseline: PreparedVariant) 
     if variant.random and variant.scenario.run.seed != baseline.scenario.run.seed:
         yield (
             "unpaired",
-            "run.seed is not the baseline's, so the two meet different faults, and their "
+            "run.seed differs from the baseline's, so the two get different faults, and their "
             "difference is far noisier than it need be. Set the seed once, under `run`.",
         )
     elif study.limit(variant) != study.limit(baseline):
         yield (
             "unpaired",
-            "run.replications is not the baseline's, so the difference uses only those that both "
-            "have, and is not quite the gap between the two figures.",
+            "run.replications differs from the baseline's, so the paired difference uses only the "
+            "replications that both have, and may not equal the gap between the two goodputs.",
         )
 
 
@@ -184,7 +187,7 @@ def _logs(scenario: Scenario) -> Iterator[Warned]:
 
 def _training(scenario: Scenario, job: Job, row: TrainingRow) -> Iterator[Warned]:
     yield from assumptions.of_job(scenario, job, row)
-    yield from _slow_writes(job, row, analytic.write_time(job, scenario.storage))
+    yield from _slow_writes(job, row, write_time(job, scenario.storage))
     yield from lost_progress(scenario, job, row)
     for failure in scenario.failures:
         yield from _fault_rate(scenario, job, failure, row)
@@ -241,12 +244,12 @@ def _fault_rate(
         return
     if arrivals.lemons and scenario.cluster.reentry.catches and seen < expected:
         return  # curing lemons is meant to lower the rate
-    dispersion = analytic.burst_dispersion(arrivals.burst.followers) if arrivals.burst else 1
+    dispersion = burst_dispersion(arrivals.burst.followers) if arrivals.burst else 1
     noise = math.sqrt(max(seen, expected) * dispersion / row.replications)
     if abs(seen - expected) > 5 * noise and not 1 / _FAR <= seen / expected <= _FAR:
         why = ""
         if arrivals.shape != 1 and arrivals.age < math.inf:
-            why = " The mtbf is a long-run mean, and parts of this shape and age are far from it."
+            why = " Parts of this Weibull shape and age do not yet fail at their long-run MTBF."
         yield (
             f"fault_rate {failure.name}",
             f"the source {failure.name} made {seen:,.4g} faults a run, where the rate that you "

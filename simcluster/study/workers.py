@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent import futures
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from simcluster.compiled import THREAD_NAME
@@ -26,23 +27,23 @@ from simcluster.study.provenance import code_digest
 T = TypeVar("T")
 
 Work = Callable[[Sequence[Scenario], range, Simulator], list[T]]
-"""Runs some replications of some scenarios, and returns something for each scenario."""
+"""A function that runs some replications of some scenarios, with a result for each scenario."""
 
 _TASK_S = (0.1, 1.0)
-"""Tasks start short and lengthen as a run goes on."""
+"""The target seconds of a task at the start of a run, and once it has gone on for long."""
 _TASK_S_A_SCENARIO = 0.005
-"""Ten times what it takes to hand a scenario's chunk over and store it."""
-_TASK_S_OF_SETS = 0.5
-"""A task with uncertain inputs calls an engine once for each set, however short it is."""
+"""Seconds added to a task for each scenario: ten times the cost of storing its chunk."""
+_TASK_S_OF_SAMPLES = 0.5
+"""Seconds added to a task with uncertain inputs, which calls an engine once for each sample."""
 _MOST_GROWTH = 64
 _MOST_THREADS = 1024
 _POLL_S = 0.25
 _MOST_ATTEMPTS = 5
-"""Dask gives a task up once four workers have died under it, as they may on preemptible nodes."""
+"""How often to submit a task that Dask gives up on because its workers die."""
 
 
 @dataclass(frozen=True)
-class Batch:
+class WorkBatch:
     """Scenarios that run in the same tasks, so that they can share timelines."""
 
     names: tuple[Hashable, ...]
@@ -68,7 +69,7 @@ class Workers(Generic[T]):
         self._started = time.monotonic()
         self._slots, self._slots_expire = 0, 0.0
         self._paces: dict[tuple[Hashable, ...], tuple[int, float]] = {}
-        """The size of a batch's last task, and its seconds for each replication."""
+        """For each batch, the size of its last task and the seconds that a replication took."""
 
     def __enter__(self) -> Workers[T]:
         return self
@@ -78,7 +79,7 @@ class Workers(Generic[T]):
             self._executor.shutdown(wait=False, cancel_futures=True)
 
     def slots(self) -> int:
-        """How many tasks can run at once. A Dask cluster grows and shrinks during a run."""
+        """Return how many tasks can run at once, which on a Dask cluster changes during a run."""
         if not self._remote:
             return self.threads
         if self._workers or not self._dask:
@@ -89,7 +90,7 @@ class Workers(Generic[T]):
         return self._slots
 
     def run(
-        self, batches: Iterable[Batch], deadline: float = math.inf
+        self, batches: Iterable[WorkBatch], deadline: float = math.inf
     ) -> Iterator[list[tuple[Hashable, range, T]]]:
         """Yield what each task made, in any order: a name, its replications and their result.
 
@@ -97,7 +98,7 @@ class Workers(Generic[T]):
         the rest is abandoned.
         """
         waiting = deque(map(_for_workers, batches))
-        running: dict[futures.Future[Any], Batch] = {}
+        running: dict[futures.Future[Any], WorkBatch] = {}
         attempts = Counter[tuple[Hashable, range]]()
         try:
             while (waiting or running) and time.monotonic() < deadline:
@@ -126,29 +127,27 @@ class Workers(Generic[T]):
     def _lost_its_workers(self, future: futures.Future[Any]) -> bool:
         if not self._dask or future.cancelled():
             return False
-        from distributed import KilledWorker
-
-        return isinstance(future.exception(), KilledWorker)
+        return isinstance(future.exception(), import_module("distributed").KilledWorker)
 
     def _in_this_thread(self) -> bool:
-        """SimPy runs here, where Ctrl-C stops it. So does the first task, which may compile."""
+        """Return whether to run the next task on this thread, where Ctrl-C can stop it."""
         return not self._remote and (self._engine == "simpy" or not self._paces)
 
     def _most_in_flight(self) -> int:
         alone = self._in_this_thread() or (self.threads == 1 and not self._remote)
         return 1 if alone else 2 * self.slots()
 
-    def _next_piece(self, waiting: deque[Batch]) -> Batch:
-        """Batches take turns, so all points advance together.
+    def _next_piece(self, waiting: deque[WorkBatch]) -> WorkBatch:
+        """Cut the next task from the waiting batches, which take turns.
 
-        One with uncertain inputs goes on to its end, since only a few have their sets kept.
+        A batch with uncertain inputs runs to its end, since only a few have their samples cached.
         """
         batch = waiting.popleft()
         size, uncertain = 1, any(scenario.uncertain for scenario in batch.scenarios)
         if batch.names in self._paces:
             last_size, pace = self._paces[batch.names]
             shortest, longest = _TASK_S
-            shortest += _TASK_S_A_SCENARIO * len(batch.scenarios) + _TASK_S_OF_SETS * uncertain
+            shortest += _TASK_S_A_SCENARIO * len(batch.scenarios) + _TASK_S_OF_SAMPLES * uncertain
             seconds = min(shortest + (time.monotonic() - self._started) / 50, longest)
             rows = sum(len(scenario.jobs) or 1 for scenario in batch.scenarios)
             limits = [seconds / max(pace, 1e-9), _MOST_GROWTH * last_size, BLOCK_ROWS / rows]
@@ -159,7 +158,7 @@ class Workers(Generic[T]):
             waiting.insert(0 if uncertain else len(waiting), replace(batch, replications=rest))
         return replace(batch, replications=batch.replications[:size])
 
-    def _submit(self, piece: Batch) -> futures.Future[Any]:
+    def _submit(self, piece: WorkBatch) -> futures.Future[Any]:
         # One opaque callable: Dask would search the arguments for futures of its own.
         call = partial(
             task, self._work, piece.scenarios, piece.replications, self._engine, code_digest()
@@ -174,7 +173,7 @@ class Workers(Generic[T]):
 def task(
     work: Work[T], scenarios: Sequence[Scenario], replications: range, engine: Simulator, code: str
 ) -> tuple[list[T], float]:
-    """What a worker runs. Returns the results of `work`, and the seconds that they took."""
+    """Run `work` on a worker, and return its results and the seconds that it took."""
     if code != code_digest():
         raise RunError(
             "a worker has another version of simcluster than this process; "
@@ -185,7 +184,7 @@ def task(
 
 
 def cores() -> int:
-    """The cores that this process may use, which under Slurm is fewer than the machine has."""
+    """Return how many cores this process may use, which under Slurm may not be all of them."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -197,7 +196,7 @@ def _executor(given: Any, threads: int) -> futures.Executor:
     return given
 
 
-def _for_workers(batch: Batch) -> Batch:
+def _for_workers(batch: WorkBatch) -> WorkBatch:
     scenarios = tuple(replace(with_code(each), document=None) for each in batch.scenarios)
     return replace(batch, scenarios=scenarios)
 
@@ -211,7 +210,7 @@ def _require_attempts_left(attempts: int) -> None:
 
 
 def _as_run_error(call: Callable[[], T]) -> T:
-    """The result of `call`. A failure that is not one of ours becomes a `RunError`."""
+    """Return `call()`, and raise any unexpected exception as a `RunError`."""
     try:
         return call()
     except (InputError, RunError):

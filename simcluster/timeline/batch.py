@@ -1,4 +1,4 @@
-"""The draws of a stream's next few events, made in loops that compile to vector instructions.
+"""Draw the keys, gaps and parts of many events at once, in loops that compile to SIMD code.
 
 An event's draws depend on its key alone, not on the batch that it falls in.
 """
@@ -19,17 +19,17 @@ _LOG_2 = math.log(2)
 
 
 class Batch(NamedTuple):
-    """Room for the draws of `BATCH` events."""
+    """Buffers for the random draws of `BATCH` events."""
 
     keys: Annotated[NDArray[np.int64], (np.int64, BATCH)]
     gaps: Annotated[NDArray[np.float64], (np.float64, BATCH)]
-    """Exponential, with mean 1."""
+    """The gaps between events, drawn from the exponential distribution with mean 1."""
     parts: Annotated[NDArray[np.int64], (np.int64, BATCH)]
 
 
 @helper
 def draw_gaps(batch: Batch, size: int, stream: int, first: int) -> None:
-    """Keys and gaps for `size` events, from the stream's event number `first` on."""
+    """Draw the keys and gaps of `size` events, starting at event number `first` of a stream."""
     for index in range(size):
         batch.keys[index] = key = subkey(stream, first + index)
         batch.gaps[index] = -log(uniform(key, GAP))
@@ -37,21 +37,21 @@ def draw_gaps(batch: Batch, size: int, stream: int, first: int) -> None:
 
 @helper
 def draw_parts(batch: Batch, size: int, parts: int) -> None:
-    """A random part for each of the first `size` keys."""
+    """Draw a random part for each of the batch's first `size` events."""
     for index in range(size):
         batch.parts[index] = below(parts, batch.keys[index], PART)
 
 
 @helper
 def permute_ranks(batch: Batch, size: int, first: int, parts: int, key: int) -> None:
-    """The first pass of `shuffled`, which few ranks need more than."""
+    """Apply the first pass of `shuffled` to `size` ranks, which is all that most of them need."""
     for index in range(size):
         batch.parts[index] = permute(first + index, parts, key)
 
 
 @inline
 def log(x: float) -> float:
-    """Within 1e-15 of the C library's, a call to which would keep a loop from being vectorised."""
+    """Return the natural logarithm to within 1e-15, in a form that loops can vectorise."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     near_1 = float(np.int64(bits - (exponent << 52)).view(np.float64))

@@ -14,7 +14,7 @@ from simcluster.ledger import NS
 from simcluster.scenario.model import Delay
 
 NEVER = 4 * 10**18
-"""The longest duration. Two of them still add up within 64 bits."""
+"""The longest duration in nanoseconds. Two of them still add up within 64 bits."""
 
 # What a draw from a key is for. A purpose's number fixes its draws, so new ones go at the end.
 DETECTION, RESCHEDULE, RESTART, RESTORE, OUTAGE, CORRUPT, RUNG = range(7)
@@ -48,13 +48,13 @@ class Distribution(NamedTuple):
 
     family: int
     fixed: int
-    """For an empirical one, where its values begin in the `Samples`, and `scale` is how many."""
+    """A fixed delay's length or, for an empirical one, its first index in the `Samples`."""
     scale: float
     shape: float
 
 
 def nanoseconds(seconds: float) -> int:
-    """Seconds as whole nanoseconds, and at most `NEVER`."""
+    """Return seconds as whole nanoseconds, at most `NEVER`."""
     if seconds * NS >= NEVER:
         return NEVER
     # Whole seconds apart: past 104 days, a float of nanoseconds skips integers.
@@ -63,7 +63,7 @@ def nanoseconds(seconds: float) -> int:
 
 
 def distribution_of(delay: Delay, samples: list[int]) -> Distribution:
-    """A delay in the form that `duration` draws from. An empirical one adds to `samples`."""
+    """Return a delay in the form that `duration` draws from. An empirical one extends `samples`."""
     mean = delay.mean * NS
     match delay.distribution:
         case "fixed":
@@ -83,7 +83,7 @@ def distribution_of(delay: Delay, samples: list[int]) -> Distribution:
 
 
 def look_back(delay: Delay) -> float:
-    """How long ago a delay that is still running may have begun, for all but 1 in 100,000."""
+    """Return how many seconds to look back to find all but 1 in 100,000 delays still running."""
     match delay.distribution:
         case "fixed" | "uniform":
             return delay.mean + delay.half_width
@@ -98,14 +98,14 @@ def look_back(delay: Delay) -> float:
 
 
 def key_of(text: str) -> int:
-    """A name as a key, the same in every process."""
+    """Return a name's hash as a random key that is the same in every process."""
     digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 
 @entry
 def subkey(key: int, counter: int) -> int:
-    """Output number `counter` of the generator seeded with `key`, which can seed another."""
+    """Return output number `counter` of the generator seeded with `key`, which can seed another."""
     z = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * _GAMMA
     z = (z ^ (z >> np.uint64(30))) * _FIRST_MIX
     z = (z ^ (z >> np.uint64(27))) * _SECOND_MIX
@@ -114,25 +114,25 @@ def subkey(key: int, counter: int) -> int:
 
 @entry
 def uniform(key: int, purpose: int) -> float:
-    """A uniform draw strictly between 0 and 1."""
+    """Return a uniform draw strictly between 0 and 1."""
     return ((subkey(key, purpose) >> 12) + (2**51 + 0.5)) * 2.0**-52
 
 
 @inline
 def exponential(key: int, purpose: int) -> float:
-    """An exponential draw with mean 1."""
+    """Return an exponential draw with mean 1."""
     return -math.log(uniform(key, purpose))
 
 
 @inline
 def below(count: int, key: int, purpose: int) -> int:
-    """A whole number from 0 to `count` - 1, each equally likely."""
+    """Draw a uniform whole number from 0 to `count` - 1."""
     return int(uniform(key, purpose) * count)
 
 
 @helper
 def shuffled(index: int, count: int, key: int) -> int:
-    """Where a keyed shuffle of 0 to `count` - 1 puts `index`, without shuffling the others.
+    """Return where a keyed shuffle of 0 to `count` - 1 puts `index`, without shuffling the others.
 
     It permutes a slightly larger range until the result is in range (Black and Rogaway, 2002).
     """
@@ -146,7 +146,7 @@ def shuffled(index: int, count: int, key: int) -> int:
 
 @inline
 def permute(index: int, count: int, key: int) -> int:
-    """Six Feistel rounds on a grid of at least `count` cells. Under 8 by 8 it would mix badly."""
+    """Permute an index by six Feistel rounds, on a grid of at least `count` and 64 cells."""
     bits = max((int(np.float64(count).view(np.int64)) >> 52) - 1022 >> 1, 3)  # half of count's
     mask = (1 << bits) - 1
     rows = max((count + mask) >> bits, 8)
@@ -185,7 +185,7 @@ def _quantile(family: int, scale: float, shape: float, u: float) -> int:
 
 @inline
 def normal_quantile(u: float) -> float:
-    """Acklam's rational approximation, with a relative error under 1.2e-9."""
+    """Return the standard normal quantile by Acklam's approximation, to a relative 1.2e-9."""
     tail = min(u, 1 - u)
     if tail > 0.02425:
         q = u - 0.5
@@ -197,6 +197,6 @@ def normal_quantile(u: float) -> float:
 
 @inline
 def _polynomial(c: tuple[float, ...], x: float) -> float:
-    """In pairs of terms, which a processor can work on at once."""
+    """Evaluate a quintic in pairs of terms, which a processor can work on in parallel."""
     square = x * x
     return ((c[0] * x + c[1]) * square + (c[2] * x + c[3])) * square + (c[4] * x + c[5])

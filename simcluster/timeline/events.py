@@ -37,7 +37,7 @@ def fill_timelines(
     notices: Records,
     offsets: Integers,
 ) -> bool:
-    """Fill the last four arguments, as in `Timelines`. False if any array was too short."""
+    """Draw the timelines into the last four arrays. Return False if any array was too short."""
     work = Workspace(fleets, tables, samples, rows, batches[0], events)
     for row in range(len(offsets) - 1):
         replication, starts, ends = first_replication + row * step, offsets[row], offsets[row + 1]

@@ -26,8 +26,8 @@ from simcluster.scenario.model import (
 
 
 @dataclass(frozen=True)
-class Source:
-    """A source of faults or of slowdowns."""
+class SourceInputs:
+    """What the sampler reads of one source of faults or slowdowns."""
 
     section: Literal["failures", "stragglers"]
     name: str
@@ -35,18 +35,18 @@ class Source:
     arrivals: Arrivals
     active: Window
     span: Delay | None
-    """A fault's repair, or how long a slowdown lasts. None is a log's own repair times."""
+    """A fault's repair time or a slowdown's length. None stands for a log's own repair times."""
     reentry: Reentry
     latent: Delay | None = None
     notice: Notice | None = None
     open_repairs: bool = False
-    """Whether its faults from before the run are drawn, for the repairs that they leave open."""
+    """Whether faults from before the run are drawn too, for the repairs that they leave open."""
     false_of: int | None = None
     """For a source of false warnings, the index of the failure source that gives them."""
 
     @property
     def needs_no_details(self) -> bool:
-        """Whether its events are faults with nothing more to draw: no repair and no notice."""
+        """Return whether the source's faults have no repair time and no notice to draw."""
         takes_time = self.span not in (None, Delay()) or self.reentry.test
         return self.section == "failures" and not (takes_time or self.latent or self.notice)
 
@@ -57,13 +57,13 @@ class TimelineInputs:
 
     seed: int
     cluster: Cluster
-    failures: tuple[Source, ...]
-    """The scenario's, and then those of false warnings."""
-    stragglers: tuple[Source, ...]
+    failures: tuple[SourceInputs, ...]
+    """The scenario's failure sources, followed by their sources of false warnings."""
+    stragglers: tuple[SourceInputs, ...]
 
 
 def timeline_inputs(scenario: Scenario) -> TimelineInputs:
-    """Leave out of a scenario whatever cannot change its faults and slowdowns."""
+    """Return the part of a scenario that determines its faults and slowdowns."""
     cluster = scenario.cluster
     failures = [_of_failure(failure, cluster) for failure in scenario.failures]
     false = (_false_warnings(source, index, cluster) for index, source in enumerate(failures))
@@ -75,11 +75,11 @@ def timeline_inputs(scenario: Scenario) -> TimelineInputs:
     )
 
 
-def _of_failure(failure: Failure, cluster: Cluster) -> Source:
+def _of_failure(failure: Failure, cluster: Cluster) -> SourceInputs:
     hardware = failure.kind == "hardware"
     repaired = hardware and cluster.spare_nodes is not None
     curable = hardware and isinstance(failure.arrivals, Renewal) and failure.arrivals.lemons
-    return Source(
+    return SourceInputs(
         "failures",
         failure.name,
         failure.scope,
@@ -107,8 +107,8 @@ def logged_repairs(log: FaultLog) -> NDArray[np.float64]:
     return np.where(known, log.repairs, np.maximum(mean, still_out))
 
 
-def _false_warnings(source: Source, index: int, cluster: Cluster) -> Source | None:
-    """They come at random, on any part, at a multiple of the source's mean rate."""
+def _false_warnings(source: SourceInputs, index: int, cluster: Cluster) -> SourceInputs | None:
+    """Return a Poisson source of a failure source's false warnings, or None if it has none."""
     if (notice := source.notice) is None or notice.precision == 1:
         return None
     active, span = source.active, source.span
@@ -135,8 +135,8 @@ def _false_warnings(source: Source, index: int, cluster: Cluster) -> Source | No
     )
 
 
-def _of_straggler(straggler: Straggler) -> Source:
-    return Source(
+def _of_straggler(straggler: Straggler) -> SourceInputs:
+    return SourceInputs(
         "stragglers",
         straggler.name,
         straggler.scope,

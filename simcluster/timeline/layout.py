@@ -21,10 +21,10 @@ from simcluster.scenario.model import (
 )
 from simcluster.structs import Records, dtype_of, pack
 from simcluster.timeline.draws import NEVER, distribution_of, key_of, look_back, nanoseconds
-from simcluster.timeline.inputs import Source, TimelineInputs, logged_repairs
+from simcluster.timeline.inputs import SourceInputs, TimelineInputs, logged_repairs
 from simcluster.timeline.open_repairs import open_repairs
 from simcluster.timeline.replay import log_rows, mean_replayed, script_rows
-from simcluster.timeline.state import NONE, Fleet, Life, ReplayLayout, ReplayRow, SourceLayout
+from simcluster.timeline.state import NONE, FleetLayout, Life, ReplayLayout, ReplayRow, SourceLayout
 from simcluster.timeline.weibull import HAZARDS, Floats, Lifetime, first_fault_table, mean_faults
 from simcluster.units import YEAR
 
@@ -32,11 +32,11 @@ _MOST_BURNT = math.log(1e9)
 
 
 class Layout:
-    """Those arrays, for any horizon. Faults are kept from `past_s` before the run on."""
+    """A scenario's sources as arrays for the compiled sampler, from `past_s` before the run on."""
 
     def __init__(self, inputs: TimelineInputs, past_s: float) -> None:
         self._inputs = inputs
-        self._fleets: list[Fleet] = []
+        self._fleets: list[FleetLayout] = []
         self._ages: list[tuple[Lifetime, float]] = []
         self._rows: list[Records] = []
         self._repairs: list[Floats] = []
@@ -49,15 +49,15 @@ class Layout:
         self.arrays = (
             pack(SourceLayout, map(self._sources.__getitem__, inputs.failures)),
             pack(SourceLayout, map(self._sources.__getitem__, inputs.stragglers)),
-            pack(Fleet, self._fleets),
+            pack(FleetLayout, self._fleets),
             np.array(tables).reshape(len(tables), len(HAZARDS)),
             np.array(self._samples, np.int64),
             np.concatenate([pack(ReplayRow, []), *self._rows], dtype=dtype_of(ReplayRow)),
         )
         self._rows.clear()
 
-    def mean_events(self, source: Source, until: int) -> float:
-        """About how many events are drawn for a source, those that are then dropped included."""
+    def mean_events(self, source: SourceInputs, until: int) -> float:
+        """Estimate how many events are drawn for a source, including those later dropped."""
         laid_out = self._sources[source]
         stop = min(until + laid_out.longest_lead, laid_out.latest)
         replay = laid_out.replay
@@ -75,7 +75,7 @@ class Layout:
             return stretch / life.scale
         return mean_faults(*self._ages[life.table], stretch / life.scale)
 
-    def _lay_out(self, source: Source, past_s: float) -> SourceLayout:
+    def _lay_out(self, source: SourceInputs, past_s: float) -> SourceLayout:
         cluster, scope, arrivals = self._inputs.cluster, source.scope, source.arrivals
         stream = source.section if source.false_of is None else "false warnings"
         key = key_of(f"{self._inputs.seed} {stream} {source.name}")
@@ -143,8 +143,8 @@ class Layout:
         return replay._replace(first_row=first, end_row=first + len(rows))
 
     def _fleets_of(
-        self, source: Source, renewal: Renewal, parts: int, past_s: float
-    ) -> list[Fleet]:
+        self, source: SourceInputs, renewal: Renewal, parts: int, past_s: float
+    ) -> list[FleetLayout]:
         if math.isinf(renewal.mtbf):
             return []
         cluster = self._inputs.cluster
@@ -165,7 +165,7 @@ class Layout:
         per_node = _parts_in(cluster, "node", source.scope)
         domain = 0 if burst.within == "cluster" else _parts_in(cluster, burst.within, source.scope)
         return [
-            Fleet(
+            FleetLayout(
                 stream=stream,
                 first_part=block.start,
                 parts=len(block),
@@ -198,12 +198,12 @@ _small_layout = lru_cache(maxsize=1024)(Layout)
 
 
 def layout_of(inputs: TimelineInputs, past_s: float) -> Layout:
-    """Kept for the next call: enough for every set of uncertain values, unless they hold logs."""
+    """Return the cached `Layout` of these inputs. Fewer are cached if they hold logs or scripts."""
     drawn = all(isinstance(s.arrivals, Renewal) for s in (*inputs.failures, *inputs.stragglers))
     return (_small_layout if drawn else _large_layout)(inputs, past_s)
 
 
-def _lifetime(source: Source, shape: float, burn_in: float) -> Lifetime:
+def _lifetime(source: SourceInputs, shape: float, burn_in: float) -> Lifetime:
     if shape != 1 and burn_in > _MOST_BURNT ** (1 / shape):
         key = f"{source.section}.{source.name}.burn_in"
         cause = "not one part in a billion would survive it"
@@ -212,14 +212,14 @@ def _lifetime(source: Source, shape: float, burn_in: float) -> Lifetime:
 
 
 def _parts_in(cluster: Cluster, outer: str, scope: str) -> int:
-    """How many parts of a scope one part of `outer` touches."""
+    """Return how many parts of a scope one part of `outer` touches."""
     return (
         1 if outer == "gpu" else len(cluster.parts_on(scope, range(cluster.nodes_per_part(outer))))
     )
 
 
 def _in_coarse_steps(past_s: float, mean_gap: float) -> float:
-    """Round a look back up. Weibull parts are drawn from its start, so it should seldom move."""
+    """Round a look-back time up coarsely, so that small edits do not move Weibull faults."""
     rounded = min(16 * mean_gap, YEAR)
     while rounded < past_s:
         rounded *= 16
@@ -227,7 +227,7 @@ def _in_coarse_steps(past_s: float, mean_gap: float) -> float:
 
 
 def _blocks(own_parts: int, parts: int, unit: int) -> Iterator[range]:
-    """The cluster's parts, then the spares in blocks that end on multiples of `unit`.
+    """Yield the range of the cluster's parts, then of the spares in blocks aligned to `unit`.
 
     Blocks double, and are drawn whole however few of their parts exist. So their number stays
     small, and no fault depends on how many spares there are.

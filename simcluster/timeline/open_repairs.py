@@ -11,6 +11,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtri_exp
 
 from simcluster.ledger import NS
 from simcluster.scenario.model import Delay
@@ -19,9 +20,9 @@ from simcluster.timeline.weibull import HAZARDS, Floats
 
 @lru_cache(maxsize=64)
 def open_repairs(repair: Delay, test: float, age: float) -> tuple[float, Floats]:
-    """The seconds of faults that stand for them, and a table of their times to go.
+    """Return how many seconds of past faults stand for open repairs, and their remaining times.
 
-    For each of `HAZARDS`, that has the nanoseconds at which the time to go reaches it.
+    The second is a table of nanoseconds, one for each cumulative hazard in `HAZARDS`.
     """
     times, survival = np.append(0.0, test + _quantiles(repair)), np.exp(-np.append(0.0, HAZARDS))
     areas = np.diff(times) * (survival[1:] + survival[:-1]) / 2
@@ -35,7 +36,7 @@ def open_repairs(repair: Delay, test: float, age: float) -> tuple[float, Floats]
 
 
 def _quantiles(delay: Delay) -> Floats:
-    """The seconds at which a delay's cumulative hazard reaches each of `HAZARDS`."""
+    """Return the seconds at which a delay's cumulative hazard reaches each of `HAZARDS`."""
     match delay.distribution:
         case "fixed" | "uniform":
             return delay.mean + delay.half_width * (1 - 2 * np.exp(-HAZARDS))
@@ -44,6 +45,4 @@ def _quantiles(delay: Delay) -> Floats:
         case "empirical":
             return np.quantile(delay.values, -np.expm1(-HAZARDS), method="inverted_cdf")
         case "lognormal":
-            from scipy.special import ndtri_exp
-
             return delay.mean * np.exp(-delay.sigma * (ndtri_exp(-HAZARDS) + delay.sigma / 2))

@@ -1,4 +1,4 @@
-"""What a timeline holds. Times are whole nanoseconds from the start of the run."""
+"""The records of a timeline. Times are whole nanoseconds from the start of the run."""
 
 from typing import NamedTuple
 
@@ -11,15 +11,18 @@ from simcluster.timeline.draws import NEVER
 
 
 class Fault(NamedTuple):
-    """A part that fails. Faults are sorted by time, then source, then the order of drawing."""
+    """The failure of one part.
+
+    Faults are sorted by time, then source, then the order of drawing.
+    """
 
     time: int
-    """When it strikes, or for a latent fault, is noticed. Before 0, only its repair matters.
+    """When the fault strikes or, if latent, is noticed. Before 0, only its repair matters.
 
-    That of a false warning never comes: it is past `NEVER`, by when it is expected and 1 ns.
+    A false warning's fault never comes: its time is `NEVER` + 1 + the time that was announced.
     """
     key: int
-    """Every later chance that concerns this fault is a function of its key."""
+    """The random key from which every later draw about this fault is made."""
     repair: int
     """How long a hardware fault keeps its nodes out, the re-entry test included."""
     first_node: Int32
@@ -27,53 +30,53 @@ class Fault(NamedTuple):
     """One past the last node of the part."""
     part: Int32
     source: Int32
-    """An index into `Scenario.failures`."""
+    """The fault's source, as an index into `Scenario.failures`."""
 
 
 @inline
 def is_false(fault: Fault) -> bool:
-    """Whether the fault exists only in a warning."""
+    """Return whether the fault exists only in a warning."""
     return fault.time > NEVER
 
 
 @inline
 def expected_at(fault: Fault) -> int:
-    """When the fault's warning says that it will strike."""
+    """Return when the fault's warning says that it will strike."""
     return fault.time - (NEVER + 1) if is_false(fault) else fault.time
 
 
 class Slowdown(NamedTuple):
-    """A part that runs slow. Sorted by start, then source. One from before the run starts at 0."""
+    """A period in which one part runs slow. One that began before the run starts at 0."""
 
     start: int
     end: int
-    """After `start`, and at most `NEVER`."""
+    """When the slowdown ends: after `start`, and at most `NEVER`."""
     key: int
     first_node: Int32
     end_node: Int32
     part: Int32
     source: Int32
-    """An index into `Scenario.stragglers`."""
+    """The slowdown's source, as an index into `Scenario.stragglers`."""
 
 
-class Notice(NamedTuple):
+class FaultNotice(NamedTuple):
     """The announcement of a fault or, for a latent source, the onset of its silent corruption.
 
     Sorted by time, then fault. A notice given before the run is given at 0.
     """
 
     time: int
-    """No later than the fault's."""
+    """When the notice comes, which is no later than its fault."""
     fault: int
-    """An index into the replication's faults."""
+    """The fault that is announced, as an index into the replication's faults."""
 
 
 class Timeline(NamedTuple):
-    """One replication, as Python objects."""
+    """The faults, slowdowns and notices of one replication, as Python objects."""
 
     faults: list[Fault]
     slowdowns: list[Slowdown]
-    notices: list[Notice]
+    notices: list[FaultNotice]
 
 
 class Timelines(NamedTuple):
@@ -87,7 +90,7 @@ class Timelines(NamedTuple):
     slowdowns: Records
     notices: Records
     offsets: NDArray[np.int64]
-    """Row i: where replication i starts in each of the three arrays. A last row ends them."""
+    """Where each replication starts in the three arrays, with a last row for where they end."""
     numbers: NDArray[np.int64]
     """The number of each replication."""
 
@@ -100,5 +103,5 @@ class Timelines(NamedTuple):
         return Timeline(
             unpack(Fault, self.faults[faults]),
             unpack(Slowdown, self.slowdowns[slowdowns]),
-            unpack(Notice, self.notices[notices]),
+            unpack(FaultNotice, self.notices[notices]),
         )

@@ -1,7 +1,7 @@
-"""The events of a random source, at a cost that follows their number and not the parts'.
+"""Draw the events of a random source, in time proportional to their number.
 
-Each function adds to the events from `count` on, in no order of time, and returns the new count. It
-makes everything up to `stop`, by draws that do not depend on `stop`.
+Each function appends to the events from index `count` on, unsorted, and returns the new count. It
+draws everything up to `stop`, by draws that do not depend on `stop`.
 """
 
 import math
@@ -14,7 +14,7 @@ from simcluster.timeline.batch import BATCH, draw_gaps, draw_parts, permute_rank
 from simcluster.timeline.draws import NEVER, below, exponential, shuffled, subkey, uniform
 from simcluster.timeline.state import (
     NONE,
-    Fleet,
+    FleetLayout,
     Life,
     SourceLayout,
     Workspace,
@@ -28,7 +28,7 @@ _PAST, _ORDER, _LEMON_COUNT, _LEMON_PLACES, _LEMONS = range(-5, 0)
 
 
 class Population(NamedTuple):
-    """Consecutive parts that last alike: a fleet's ordinary ones, or those of one lemon."""
+    """Consecutive parts with one lifetime distribution: the ordinary ones, or one lemon node's."""
 
     first_part: int
     parts: int
@@ -37,7 +37,7 @@ class Population(NamedTuple):
 
 @helper
 def draw_fleet(
-    source: SourceLayout, fleet: Fleet, key: int, stop: int, work: Workspace, count: int
+    source: SourceLayout, fleet: FleetLayout, key: int, stop: int, work: Workspace, count: int
 ) -> int:
     """Draw ordinary parts together, then lemons node by node, then the followers of them all."""
     first, per_node, events = count, source.parts_per_node, work.events
@@ -64,7 +64,7 @@ def draw_fleet(
 
 @helper
 def _renew(
-    fleet: Fleet, life: Life, group: Population, stop: int, work: Workspace, count: int
+    fleet: FleetLayout, life: Life, group: Population, stop: int, work: Workspace, count: int
 ) -> int:
     if group.parts == 0:
         return count
@@ -82,7 +82,7 @@ def _renew(
 def _poisson(
     group: Population, origin: float, gap: float, end: float, work: Workspace, count: int
 ) -> int:
-    """Exponential parts add up to one Poisson process. A negative mean `gap` runs it backward."""
+    """Draw exponential parts' faults as one Poisson process, backward in time if `gap` < 0."""
     batch, first = work.batch, count
     point, last_point = 0.0, (end - origin) / gap
     while count + BATCH <= len(work.events):
@@ -136,8 +136,8 @@ def _weibull(
 
 
 @helper
-def _cure(fleet: Fleet, events: Records) -> None:
-    """A lemon's clock runs fast. From the first repair that catches it, it runs like any other."""
+def _cure(fleet: FleetLayout, events: Records) -> None:
+    """Slow a lemon node's faults to the ordinary rate after the first repair that cures it."""
     cured = NEVER
     for index in range(len(events)):
         event = events[index]
@@ -150,8 +150,8 @@ def _cure(fleet: Fleet, events: Records) -> None:
 
 
 @helper
-def _scatter_nodes(fleet: Fleet, per_node: int, key: int, events: Records) -> None:
-    """Lemons were drawn as the fleet's last nodes. Shuffle them in among the others."""
+def _scatter_nodes(fleet: FleetLayout, per_node: int, key: int, events: Records) -> None:
+    """Shuffle the lemons, which were drawn as the fleet's last nodes, in among the others."""
     nodes = fleet.parts // per_node
     for index in range(len(events)):
         node, slot = divmod(events[index].part - fleet.first_part, per_node)
@@ -159,8 +159,8 @@ def _scatter_nodes(fleet: Fleet, per_node: int, key: int, events: Records) -> No
 
 
 @helper
-def _follow(fleet: Fleet, leader: int, stop: int, events: Records, count: int) -> int:
-    """Add one fault's followers, on the fleet's parts in the same domain."""
+def _follow(fleet: FleetLayout, leader: int, stop: int, events: Records, count: int) -> int:
+    """Add the faults that follow one in a burst, on parts in the same failure domain."""
     event = events[leader]
     domain = event.part // fleet.parts_per_domain * fleet.parts_per_domain
     low = max(domain, fleet.first_part)

@@ -13,7 +13,7 @@ from simcluster.timeline.state import ReplayLayout, ReplayRow, SourceLayout, add
 
 
 def script_rows(script: Script, gpus_per_part: int) -> tuple[Records, ReplayLayout]:
-    """A script's events as rows, and how to replay them."""
+    """Return a script's events as rows, and the layout that replays them."""
     rows = pack(
         ReplayRow, ((nanoseconds(time), 0, part * gpus_per_part) for time, part in script.events)
     )
@@ -23,7 +23,7 @@ def script_rows(script: Script, gpus_per_part: int) -> tuple[Records, ReplayLayo
 def log_rows(
     replay: Replay, cluster: Cluster, key: int, with_repairs: bool
 ) -> tuple[Records, ReplayLayout]:
-    """A log's faults as rows placed on the cluster's nodes, and how to replay them."""
+    """Return a log's faults as rows on the cluster's nodes, and the layout to replay them."""
     log = replay.log
     places = np.array(replay.positions or [0] * len(log.node_names), np.int64)
     if not replay.positions:
@@ -49,7 +49,7 @@ def _shuffle(places: NDArray[np.int64], nodes: int, key: int) -> None:
 
 
 def mean_replayed(rows: Records, replay: ReplayLayout, gpus: int, since: int, stop: int) -> float:
-    """How many events `replay_events` makes from `since` to `stop`, on average."""
+    """Return how many events `replay_events` makes from `since` to `stop`, on average."""
     if replay.loop:
         copies, rest = divmod(gpus, replay.gpus_per_copy)
         a_lap = copies * len(rows) + np.count_nonzero(rows["gpu"] < rest)
@@ -100,6 +100,6 @@ def _first_from(rows: Records, time: int) -> int:
 
 
 def _nanoseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
-    """`nanoseconds`, for an array."""
+    """Return an array of seconds as whole nanoseconds, each at most `NEVER`."""
     fractions, whole = np.modf(np.minimum(seconds, NEVER / NS))
     return whole.astype(np.int64) * NS + np.rint(fractions * NS).astype(np.int64)

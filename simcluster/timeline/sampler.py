@@ -12,9 +12,9 @@ from simcluster.timeline.draws import nanoseconds
 from simcluster.timeline.events import fill_timelines
 from simcluster.timeline.inputs import timeline_inputs
 from simcluster.timeline.layout import layout_of
-from simcluster.timeline.records import Fault, Notice, Slowdown, Timelines
+from simcluster.timeline.records import Fault, FaultNotice, Slowdown, Timelines
 from simcluster.timeline.sorting import SORT_ROWS
-from simcluster.timeline.state import Event
+from simcluster.timeline.state import DrawnEvent
 from simcluster.units import format_duration
 
 MAX_EVENTS = 10_000_000
@@ -22,9 +22,9 @@ MAX_EVENTS = 10_000_000
 
 
 class Sampler:
-    """A scenario's timelines up to `until_s`. Threads may share one.
+    """Draws a scenario's faults and slowdowns up to `until_s`. Threads may share one.
 
-    With `past_s`, they also hold the faults of that long before the run, at negative times.
+    With `past_s`, timelines also hold the faults of that long before the run, at negative times.
     """
 
     def __init__(self, scenario: Scenario, until_s: float, past_s: float = 0.0) -> None:
@@ -39,12 +39,12 @@ class Sampler:
         self._slowdowns = sum(map(self._means.__getitem__, inputs.stragglers))
         self._has_notices = any(source.latent or source.notice for source in inputs.failures)
         self.expected_events = float(self._faults + self._slowdowns)
-        """About how many faults and slowdowns are drawn for a replication."""
+        """The approximate number of faults and slowdowns drawn for one replication."""
         if not self.expected_events <= MAX_EVENTS:
             raise self._too_many(f"about {self.expected_events:,.0f}")
 
     def draw(self, replications: range) -> Timelines:
-        """Replication k is the same in any range. The compiled part releases the GIL."""
+        """Return the timelines of these replications. Replication k is the same in any range."""
         slack = 1
         while (timelines := self._try_draw(replications, slack)) is None:
             if slack * _room(self.expected_events) > 2 * MAX_EVENTS:
@@ -53,12 +53,12 @@ class Sampler:
         return timelines
 
     def _try_draw(self, replications: range, slack: int) -> Timelines | None:
-        """None if the events outnumber the room made for them."""
+        """Return the timelines, or None if their events overflow the arrays made for them."""
         count = len(replications)
         room = slack * _room(max(self._faults, self._slowdowns))
         faults = np.empty(slack * _room(count * self._faults), dtype_of(Fault))
         slowdowns = np.empty(slack * _room(count * self._slowdowns), dtype_of(Slowdown))
-        notices = np.empty(len(faults) if self._has_notices else 0, dtype_of(Notice))
+        notices = np.empty(len(faults) if self._has_notices else 0, dtype_of(FaultNotice))
         offsets = np.zeros((count + 1, 3), np.int64)
         fits = fill_timelines(
             *self._layout.arrays,
@@ -66,7 +66,7 @@ class Sampler:
             replications.step,
             self._until,
             np.empty(1, dtype_of(Batch)),
-            np.empty(room, dtype_of(Event)),
+            np.empty(room, dtype_of(DrawnEvent)),
             np.empty((SORT_ROWS, room + 1), np.int64),
             faults,
             slowdowns,
@@ -99,5 +99,5 @@ class Sampler:
 
 
 def _room(mean: float) -> int:
-    """Room for a count with this mean, even if bursts spread it widely."""
+    """Return an array size that holds a count with this mean, even if bursts spread it widely."""
     return int(1.05 * mean + 20 * math.sqrt(mean)) + 256

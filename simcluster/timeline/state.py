@@ -11,45 +11,45 @@ from simcluster.timeline.weibull import Floats
 NONE = -1
 
 
-class Event(NamedTuple):
+class DrawnEvent(NamedTuple):
     """A fault or a slowdown that has been drawn, but not yet sorted or placed on nodes."""
 
     time: int
     key: int
     span: int
-    """A fault's repair, or a slowdown's end."""
+    """A fault's repair time, or the time at which a slowdown ends."""
     notice: int
     part: Int32
     source: Int32
 
 
 class Life(NamedTuple):
-    """How long the parts of a fleet last."""
+    """The lifetime distribution of a fleet's parts."""
 
     scale: float = 0.0
     table: int = NONE
-    """The row that gives a Weibull part's first fault. Exponential parts need none."""
+    """The row of the table of first-fault times for a Weibull part, or `NONE` if exponential."""
     shape: float = 1.0
     burn_in: float = 0.0
-    """As a share of the scale."""
+    """The burn-in that new parts have survived, as a share of the Weibull scale."""
     burnt: float = 0.0
-    """The cumulative hazard used up in it."""
+    """The cumulative hazard that burn-in uses up."""
 
 
-class Fleet(NamedTuple):
+class FleetLayout(NamedTuple):
     """Consecutive parts that share one random stream: the cluster's, or a block of spares."""
 
     stream: int
     first_part: int
     parts: int
     earliest: int
-    """Its events are kept from this time on."""
+    """The time from which the fleet's events are kept."""
     latest: int
-    """And up to this one."""
+    """The time up to which the fleet's events are kept."""
     since: float
-    """Nothing earlier can matter. Weibull parts are drawn from here."""
+    """The earliest time that can affect the run, from which Weibull parts are drawn."""
     origin: float
-    """Exponential parts are drawn both ways from here, so that `since` moves no fault."""
+    """The time from which exponential parts are drawn both ways, so `since` moves no fault."""
     ordinary: Life
     lemon: Life
     lemon_share: float
@@ -89,39 +89,39 @@ class SourceLayout(NamedTuple):
     end_fleet: int
     replay: ReplayLayout
     gpus: int
-    """These three counts include spares."""
+    """The cluster's GPUs, spares included, as in `nodes` and `parts`."""
     nodes: int
     parts: int
     gpus_per_part: int
     parts_per_node: int
     to_node: int
     to_node_shift: int
-    """Multiplying by the one and shifting by the other divides a part by `parts_per_node`."""
+    """A part's node is `part * to_node >> to_node_shift`, which avoids a division."""
     nodes_per_part: int
     earliest: int
-    """Events are kept from this time on."""
+    """The time from which the source's events are kept."""
     latest: int
-    """And before this one."""
+    """The time before which the source's events are kept."""
     needs_no_details: bool
-    """Whether its events are faults that need none of the draws below."""
+    """Whether the source's events have no repair time, notice or length to draw."""
     has_open_repairs: bool
-    """Whether its faults from before the run are kept only as the repairs that they leave open."""
+    """Whether faults from before the run are kept only as the repairs that they leave open."""
     open_table: int
-    """The row that gives their remaining times, counted from the end. 0 keeps a log's own."""
+    """The negative row of the table of open repairs' remaining times, or 0 for a log's own."""
     span: Distribution
     test: int
     is_latent: bool
     latent: Distribution
     lead: Distribution
     longest_lead: int
-    """Faults are drawn this far past the end, for their notices. No lead is longer."""
+    """The longest notice. Faults are drawn this far past the end, since their notices count."""
     notice_share: float
     false_of: int
     """For a source of false warnings, the failure source that gives them. Else `NONE`."""
 
 
 class Workspace(NamedTuple):
-    """What one thread makes a replication's events with."""
+    """The arrays with which one thread draws a replication's events."""
 
     fleets: Records
     tables: Floats

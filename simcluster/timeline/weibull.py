@@ -1,4 +1,4 @@
-"""When a Weibull part next fails, given how long its renewal process has been running.
+"""The time to a Weibull part's next fault, given the age of its renewal process.
 
 Times here are in units of the Weibull scale.
 """
@@ -26,18 +26,18 @@ _GAUSS_WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
 
 @dataclass(frozen=True)
 class Lifetime:
-    """What is left of a Weibull life once `burn_in` of it has been survived."""
+    """The remaining life of a Weibull part that has survived a burn-in."""
 
     shape: float
     burn_in: float = 0.0
 
     @property
     def burnt(self) -> float:
-        """The cumulative hazard used up under test."""
+        """Return the cumulative hazard that the burn-in uses up."""
         return self.burn_in**self.shape
 
     def hazard(self, time: Floats) -> Floats:
-        """The cumulative hazard."""
+        """Return the cumulative hazard at each time after the burn-in."""
         with np.errstate(over="ignore"):
             return np.maximum((time + self.burn_in) ** self.shape - self.burnt, 0.0)
 
@@ -55,7 +55,7 @@ class Lifetime:
 
     @cached_property
     def grid(self) -> Floats:
-        """Times close enough together for any smooth function of a life, and past its end."""
+        """Return a grid of times fine and long enough to integrate over a lifetime."""
         last_hazard = 90 + 3 / self.shape
         hazards = np.append(np.geomspace(1e-14, 0.01, 200), np.geomspace(0.01, last_hazard, 600))
         typical = self.time_at(np.ones(1))[0]
@@ -67,7 +67,7 @@ class Lifetime:
         return float(self.time_alive(np.array([0.0, self.grid[-1]]))[0])
 
     def time_alive(self, edges: Floats) -> Floats:
-        """The integral of the survival function from each edge to the next."""
+        """Return the integral of the survival function from each edge to the next."""
         points = np.union1d(edges, self.grid[self.grid < edges[-1]])
         widths = np.diff(points)
         heights = self.survival(points[:-1, None] + widths[:, None] * _GAUSS_POINTS)
@@ -77,7 +77,7 @@ class Lifetime:
 
 @lru_cache(maxsize=256)
 def first_fault_table(life: Lifetime, age: float) -> Floats:
-    """For each of `HAZARDS`, when the wait for a part's first fault after `age` reaches it."""
+    """Return the wait for a part's first fault after `age`, at each hazard in `HAZARDS`."""
     if age == 0:
         return life.time_at(HAZARDS)
     times = life.grid
@@ -92,7 +92,7 @@ def first_fault_table(life: Lifetime, age: float) -> Floats:
 
 @inline
 def look_up(table: Floats, hazard: float) -> float:
-    """The time at which a cumulative hazard is reached."""
+    """Return the time at which a table reaches a cumulative hazard, by interpolation."""
     bits = int(np.float64(hazard).view(np.int64))
     row = min(max(bits >> _SPARE_BITS, _FIRST), _LAST - 1) - _FIRST
     beyond = min(max((bits - ((row + _FIRST) << _SPARE_BITS)) * 2.0**-_SPARE_BITS, 0.0), 1.0)
@@ -101,7 +101,7 @@ def look_up(table: Floats, hazard: float) -> float:
 
 @lru_cache(maxsize=256)
 def mean_faults(life: Lifetime, age: float, stretch: float) -> float:
-    """How many faults a part has in the `stretch` that follows `age`, on average."""
+    """Return how many faults a part has in the `stretch` that follows `age`, on average."""
     if math.isinf(age) or stretch > 1e9 * life.mean:
         return stretch / life.mean
     if stretch < life.grid[0]:
@@ -115,7 +115,7 @@ def mean_faults(life: Lifetime, age: float, stretch: float) -> float:
 
 
 def _first_fault_density(life: Lifetime, age: float, times: Floats) -> Floats:
-    """The part is the first one, or else was put in at a renewal, and lasts until then."""
+    """Return the density of the wait for the first fault after `age`, by the renewal equation."""
     if age > _time_to_settle(life):
         return life.survival(times) / life.mean
     cells = _cells_needed(life, age)
@@ -130,20 +130,20 @@ def _first_fault_density(life: Lifetime, age: float, times: Floats) -> Floats:
 
 
 def _time_to_settle(life: Lifetime) -> float:
-    """An age past which the process is in its long-run state."""
+    """Return an age past which the renewal process is in its steady state."""
     # Parts that wear out fail in waves, which take about shape² / 33 lives to fade by a factor e.
     return max(10 * life.grid[-1], 0.5 * life.shape**2 * life.mean)
 
 
 def _cells_needed(life: Lifetime, age: float) -> int:
-    """Enough to follow the waves, whose width is about a life over the shape."""
+    """Return a grid size fine enough to resolve the waves in which wearing parts fail."""
     if life.shape < 1:
         return 2**13
     return 2 ** min(max(math.ceil(math.log2(32 * life.shape * age / life.mean)), 13), 19)
 
 
 def _renewal_density(life: Lifetime, edges: Floats) -> Floats:
-    """The rate of renewals in each cell of an even grid that starts with a new part.
+    """Return the rate of renewals in each cell of an even grid that starts with a new part.
 
     The renewal equation is F(t) = ∫ S(t − s) m(s) ds. With m constant in each cell that is a
     convolution, undone here by FFT; the damping keeps its end from wrapping round to its start.
@@ -156,7 +156,7 @@ def _renewal_density(life: Lifetime, edges: Floats) -> Floats:
 
 
 def _masses(times: Floats, density: Floats) -> Floats:
-    """A density's integral up to the first time and between the others, as a power law in each."""
+    """Integrate a density up to the first time and between the others, as piecewise power laws."""
     heights = np.log(np.maximum(density * times, 1e-300))
     rises = np.diff(heights)
     rises[rises == 0] = 1e-300

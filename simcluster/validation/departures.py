@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from simcluster.analytic import optimal_interval
 from simcluster.record import Record
+from simcluster.scenario.derived.interval_rules import optimal_interval
 from simcluster.scenario.model import (
     Burst,
     Checkpoint,

@@ -2,8 +2,9 @@
 
 from scipy.optimize import brentq
 
-from simcluster import analytic
+from simcluster.analytic.formulas import daly_goodput, young_goodput
 from simcluster.record import Record
+from simcluster.scenario.derived.interval_rules import young_interval
 
 ONE_POINT = 0.01
 
@@ -17,8 +18,8 @@ class Limit(Record):
 
 def shortfall(pause_over_mtbf: float, recovery_over_mtbf: float) -> float:
     """Return Daly's goodput minus Young's first-order goodput, at Young's interval."""
-    terms = analytic.young_interval(pause_over_mtbf, 1), pause_over_mtbf, 1, recovery_over_mtbf
-    return analytic.daly_goodput(*terms) - analytic.young_goodput(*terms)
+    terms = young_interval(pause_over_mtbf, 1), pause_over_mtbf, 1, recovery_over_mtbf
+    return daly_goodput(*terms) - young_goodput(*terms)
 
 
 def limits() -> list[Limit]:

@@ -7,8 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simcluster import analytic
+from simcluster.analytic.forms import closed_forms
+from simcluster.analytic.formulas import (
+    burst_dispersion,
+    daly_goodput,
+    fixed_work_wall,
+    lost_work_share,
+    renewal_goodput,
+    weibull_renewals,
+    weibull_survival,
+    young_goodput,
+)
 from simcluster.ledger import BUCKETS, NS, Ledgers
+from simcluster.scenario.derived.interval_rules import optimal_interval
 from simcluster.scenario.model import (
     Burst,
     Checkpoint,
@@ -56,7 +67,7 @@ class GridPoint(NamedTuple):
 def grid() -> list[GridPoint]:
     """Return every combination of MTBF, pause, restart time and interval that is checked."""
     return [
-        GridPoint(mtbf, pause, restart, factor * analytic.optimal_interval(pause, mtbf))
+        GridPoint(mtbf, pause, restart, factor * optimal_interval(pause, mtbf))
         for mtbf, pause, restart, factor in product(MTBFS, PAUSES, RESTARTS, INTERVAL_FACTORS)
     ]
 
@@ -67,12 +78,12 @@ def sync_checkpoints(setup: Setup) -> Iterator[FigurePair]:
     cases = [_sync_case(setup, point) for point in points]
     for point, case, ledgers in zip(points, cases, setup.simulate(*cases), strict=True):
         name, terms = str(point), (point.interval, point.pause, point.mtbf, point.restart)
-        allowance = analytic.closed_forms(case, case.jobs[0]).allowance(case.run.horizon)
+        allowance = closed_forms(case, case.jobs[0]).allowance(case.run.horizon)
         goodput = _share(ledgers, "productive")
-        yield compare("daly", name, analytic.daly_goodput(*terms), goodput, allowance)
-        lost = analytic.lost_work_share(*terms)
+        yield compare("daly", name, daly_goodput(*terms), goodput, allowance)
+        lost = lost_work_share(*terms)
         yield compare("lost work", name, lost, _share(ledgers, "lost_work"), allowance)
-        young = analytic.young_goodput(*terms)
+        young = young_goodput(*terms)
         if 1 - young < _FIRST_ORDER_LOSS:  # It is never off by more than the square of its loss.
             yield compare("young", name, young, goodput, allowance + (1 - young) ** 2)
         if point.mtbf == MTBFS[0]:
@@ -85,7 +96,7 @@ def async_checkpoints(setup: Setup) -> Iterator[FigurePair]:
     points = grid()
     cases = [_async_case(setup, point, index) for index, point in enumerate(points)]
     for point, case, ledgers in zip(points, cases, setup.simulate(*cases), strict=True):
-        forms = analytic.closed_forms(case, case.jobs[0])
+        forms = closed_forms(case, case.jobs[0])
         assert forms.exact is not None, forms.reason
         allowance = forms.allowance(case.run.horizon)
         yield compare("exact", str(point), forms.exact, _share(ledgers, "productive"), allowance)
@@ -101,7 +112,7 @@ def fixed_work(setup: Setup) -> Iterator[FigurePair]:
         wall = mean(setup.simulate(case, times=_MORE)[0]["wall"][:, 0] / NS)
         terms = point.interval, point.pause, point.mtbf, detection, point.mtbf / 10
         name = f"wall time (s), {point._replace(restart=point.mtbf / 10)}"
-        yield compare("fixed work", name, analytic.fixed_work_wall(work, *terms), wall)
+        yield compare("fixed work", name, fixed_work_wall(work, *terms), wall)
 
 
 def weibull_gaps(setup: Setup) -> Iterator[FigurePair]:
@@ -114,8 +125,8 @@ def weibull_gaps(setup: Setup) -> Iterator[FigurePair]:
         )
         source = faults(mtbf, "cluster", shape=shape)
         case = setup.case(source, checkpoint, restart(redo), _FAULTS * mtbf)
-        survival = analytic.weibull_survival(mtbf, shape)
-        expected = analytic.renewal_goodput(
+        survival = weibull_survival(mtbf, shape)
+        expected = renewal_goodput(
             survival, mtbf, interval, pause, redo=redo, lag=lag, lazy_shape=lazy
         )
         # A lazy schedule's last interval is longer, but on average not as long as the MTBF.
@@ -135,7 +146,7 @@ def fault_counts(setup: Setup) -> Iterator[FigurePair]:
         return setup.simulate(case, times=_MORE)[0]["faults"][:, 0]
 
     for shape in (0.5, 0.7, 1.0, 1.5):
-        due = CLUSTER.gpus * analytic.weibull_renewals(horizon, mtbf * CLUSTER.gpus, shape)
+        due = CLUSTER.gpus * weibull_renewals(horizon, mtbf * CLUSTER.gpus, shape)
         new, settled = counts(shape=shape, age=0.0), counts(shape=shape)
         yield compare("fault counts", f"a new fleet of shape {shape}", due, mean(new))
         name = f"a settled fleet of shape {shape}"
@@ -143,7 +154,7 @@ def fault_counts(setup: Setup) -> Iterator[FigurePair]:
     for followers in (0.5, 2, 8):
         seen, name = counts(burst=Burst(followers, delay, "rack")), f"{followers} followers"
         yield compare("fault counts", f"bursts with {name}", horizon / mtbf, mean(seen))
-        due = analytic.burst_dispersion(followers)
+        due = burst_dispersion(followers)
         # The bursts that straddle the run's two ends are counted only in part.
         dispersion, allowance = ratio((seen - seen.mean()) ** 2, seen), due * 2 * delay / horizon
         yield compare("bursts", f"variance ÷ mean with {name}", due, dispersion, allowance)

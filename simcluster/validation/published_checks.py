@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simcluster import analytic
+from simcluster.analytic.formulas import fixed_work_wall
 from simcluster.calculator.answers import IntervalAnswer, calculate
 from simcluster.calculator.parameters import PRESETS
 from simcluster.calculator.simulation import end_effect, simulate
 from simcluster.ledger import NS
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Checkpoint, Delay
 from simcluster.units import HOUR, MINUTE, format_duration
 from simcluster.validation.checks import FigurePair, Setup, compare, faults, mean, restart
@@ -76,11 +77,11 @@ def daly_2006(setup: Setup) -> Iterator[FigurePair]:
     for mtbf, minutes, last_digit in DALY_2006:
         checkpoint = Checkpoint("daly", stall=Delay(pause))
         case = setup.case(faults(mtbf, "cluster"), checkpoint, restart(redo), 100 * work, work=work)
-        interval = analytic.intervals(case, case.jobs[0]).durable
+        interval = intervals(case, case.jobs[0]).durable
         name = f"Daly's paper, M {format_duration(mtbf)}"
         ours, rounding = interval / MINUTE, last_digit / 2
         yield FigurePair("published", f"{name}, τ (min)", minutes, ours, allowance=rounding)
         (ledgers,) = setup.simulate(case)
         wall = mean(ledgers["wall"][:, 0] / NS)
-        expected = analytic.fixed_work_wall(work, interval, pause, mtbf, redo=redo)
+        expected = fixed_work_wall(work, interval, pause, mtbf, redo=redo)
         yield compare("fixed work", f"wall time (s), {name}", expected, wall)

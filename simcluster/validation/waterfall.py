@@ -7,10 +7,11 @@ import math
 from itertools import pairwise
 from typing import Any
 
-from simcluster import analytic
-from simcluster.analytic.features import Stage, stages
+from simcluster.analytic.features import FeatureStep, stages
+from simcluster.analytic.forms import closed_forms
 from simcluster.errors import InputError, Problem, argument
 from simcluster.record import Record
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Job, Scenario
 from simcluster.scenario.parsing.document import Variant
 from simcluster.scenario.parsing.loading import variants
@@ -115,7 +116,7 @@ def _explain_job(variant: Variant, job: Job, execution: Execution) -> JobWaterfa
     path = stages(scenario, job)
     drawn = [sample(stage.scenario, job, execution) for stage in path]
     calculator, simulated = calculator_goodput(scenario, job), drawn[-1].estimate()
-    chosen = analytic.intervals(scenario, job)
+    chosen = intervals(scenario, job)
     interval = chosen.durable if chosen.durable < math.inf else chosen.first
     return JobWaterfall(
         job=job.name,
@@ -131,7 +132,7 @@ def _explain_job(variant: Variant, job: Job, execution: Execution) -> JobWaterfa
     )
 
 
-def _waterfall(calculator: float, path: list[Stage], drawn: list[Outcomes]) -> list[Step]:
+def _waterfall(calculator: float, path: list[FeatureStep], drawn: list[Outcomes]) -> list[Step]:
     """Return the steps between successive goodputs, which add up to the whole gap."""
     goodputs = [calculator, *(each.estimate().mean for each in drawn)]
     noise = [drawn[0].estimate(), *(after.minus(before) for before, after in pairwise(drawn))]
@@ -148,6 +149,6 @@ def _waterfall(calculator: float, path: list[Stage], drawn: list[Outcomes]) -> l
 
 
 def _verdict(ideal: Scenario, drawn: Outcomes) -> bool | None:
-    goodput, forms = drawn.estimate(), analytic.closed_forms(ideal, ideal.jobs[0])
+    goodput, forms = drawn.estimate(), closed_forms(ideal, ideal.jobs[0])
     wall, count = mean_wall(drawn, ideal, ideal.jobs[0]), len(drawn)
     return forms.judge(goodput.mean, goodput.standard_error, wall, count).agrees

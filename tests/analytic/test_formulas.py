@@ -7,10 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
-from simcluster import analytic
 from simcluster.analytic import delays, serving
 from simcluster.analytic.delays import expected_maximum
+from simcluster.analytic.formulas import (
+    burst_dispersion,
+    daly_goodput,
+    fixed_work_wall,
+    renewal_goodput,
+    weibull_renewals,
+    weibull_survival,
+    young_goodput,
+)
 from simcluster.scenario.derived import interval_rules
+from simcluster.scenario.derived.interval_rules import daly_interval, optimal_interval
 from simcluster.scenario.model import Delay
 
 HOUR = 3600
@@ -20,11 +29,11 @@ EXPECTED = json.loads((Path(__file__).parents[1] / "cases/random/expected.json")
 @pytest.mark.parametrize(("mtbf", "minutes"), [(24 * HOUR, 117), (6 * HOUR, 57), (900, 9.1)])
 def test_dalys_published_intervals(mtbf, minutes):
     digits = 0 if minutes > 10 else 1
-    assert round(analytic.daly_interval(300, mtbf) / 60, digits) == minutes
+    assert round(daly_interval(300, mtbf) / 60, digits) == minutes
 
 
 def test_dalys_interval_is_the_mtbf_once_the_pause_is_twice_that():
-    assert analytic.daly_interval(200, 100) == 100
+    assert daly_interval(200, 100) == 100
 
 
 @pytest.mark.parametrize("ratio", [1e-12, 9e-8, 2e-7, 1e-4, 0.01, 1, 5, 30])
@@ -34,37 +43,37 @@ def test_the_optimal_interval_solves_the_first_order_condition(ratio):
         return (sum(x**n / n for n in range(2, 9)) if x < 0.01 else -x - math.log1p(-x)) - ratio
 
     root = optimize.brentq(condition, 0, 1 - 1e-16, xtol=1e-30)
-    assert analytic.optimal_interval(ratio * HOUR, HOUR) == pytest.approx(root * HOUR, rel=1e-9)
+    assert optimal_interval(ratio * HOUR, HOUR) == pytest.approx(root * HOUR, rel=1e-9)
 
 
 @given(st.floats(1e-3, 1e4), st.floats(1e-2, 1e7))
 def test_the_implied_mtbf_gives_the_interval_back(delta, interval):
     mtbf = interval_rules.mtbf_for_daly_interval(delta, interval)
-    assert analytic.daly_interval(delta, mtbf) == pytest.approx(interval, rel=1e-9)
+    assert daly_interval(delta, mtbf) == pytest.approx(interval, rel=1e-9)
 
 
 @given(st.floats(1, 1e4), st.floats(0, 1e3), st.floats(1e2, 1e7), st.floats(0, 1e4))
 def test_the_first_order_formula_is_within_the_square_of_its_loss(interval, delta, mtbf, recovery):
-    young = analytic.young_goodput(interval, delta, mtbf, recovery)
-    daly = analytic.daly_goodput(interval, delta, mtbf, recovery)
+    young = young_goodput(interval, delta, mtbf, recovery)
+    daly = daly_goodput(interval, delta, mtbf, recovery)
     assert abs(daly - young) <= (1 - young) ** 2 + 1e-12
 
 
 def test_hopeless_inputs_do_not_overflow():
-    assert analytic.daly_goodput(1e9, 1e9, 1e-3, 1e9) == 0
-    assert analytic.fixed_work_wall(1e9, 1e9, 0, 1.0) == math.inf
+    assert daly_goodput(1e9, 1e9, 1e-3, 1e9) == 0
+    assert fixed_work_wall(1e9, 1e9, 0, 1.0) == math.inf
 
 
 def test_fixed_work():
-    interval = analytic.daly_interval(300, 6 * HOUR)
-    wall = analytic.fixed_work_wall(500 * HOUR, interval, 300, 6 * HOUR, redo=600)
+    interval = daly_interval(300, 6 * HOUR)
+    wall = fixed_work_wall(500 * HOUR, interval, 300, 6 * HOUR, redo=600)
     assert wall == pytest.approx(EXPECTED["daly-2006"]["wall_s"], abs=1)
-    assert analytic.fixed_work_wall(3600, 600, 60, math.inf) == 3600 + 5 * 60
+    assert fixed_work_wall(3600, 600, 60, math.inf) == 3600 + 5 * 60
 
 
 def test_the_renewal_formula_is_the_exact_one_for_exponential_lifetimes():
-    survival = analytic.weibull_survival(HOUR, 1)
-    renewal = analytic.renewal_goodput(survival, HOUR, 500, 30, redo=200, lag=100)
+    survival = weibull_survival(HOUR, 1)
+    renewal = renewal_goodput(survival, HOUR, 500, 30, redo=200, lag=100)
     assert renewal == pytest.approx(500 * math.exp(-300 / HOUR) / HOUR / math.expm1(530 / HOUR))
 
 
@@ -72,8 +81,8 @@ def test_the_renewal_formula_is_the_exact_one_for_exponential_lifetimes():
     ("stretch", "lazy_shape", "goodput"), [(1, 1, 0.8638), (1, 0.6, 0.8434), (0.71, 0.82, 0.8663)]
 )
 def test_the_renewal_formula_with_lazy_schedules(stretch, lazy_shape, goodput):
-    survival = analytic.weibull_survival(3 * HOUR, 0.6)
-    ours = analytic.renewal_goodput(
+    survival = weibull_survival(3 * HOUR, 0.6)
+    ours = renewal_goodput(
         survival,
         3 * HOUR,
         stretch * math.sqrt(2 * 60 * 3 * HOUR),
@@ -85,14 +94,14 @@ def test_the_renewal_formula_with_lazy_schedules(stretch, lazy_shape, goodput):
 
 
 def test_weibull_renewals():
-    assert analytic.weibull_renewals(0.8, 1, 1) == pytest.approx(0.8)
-    ours = 16384 * analytic.weibull_renewals(54 * 24, 50_000, 0.7)
+    assert weibull_renewals(0.8, 1, 1) == pytest.approx(0.8)
+    ours = 16384 * weibull_renewals(54 * 24, 50_000, 0.7)
     assert ours == pytest.approx(EXPECTED["new-fleet"]["faults"], rel=1e-5)
 
 
 def test_burst_dispersion():
     expected = EXPECTED["bursts"]["fault_variance_over_mean"]
-    assert analytic.burst_dispersion(2) == pytest.approx(expected, rel=1e-6)
+    assert burst_dispersion(2) == pytest.approx(expected, rel=1e-6)
 
 
 LAWS = [

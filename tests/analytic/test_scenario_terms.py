@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from simcluster import analytic
+from simcluster.analytic import job_terms
+from simcluster.analytic.forms import closed_forms, expected_end
 from simcluster.errors import InputError
 from simcluster.logs.fault_log import FaultLog
+from simcluster.scenario.derived.intervals import intervals as job_intervals
+from simcluster.scenario.derived.rates import nominal_mtbf
 from simcluster.scenario.model import Failure, Replay
 from simcluster.scenario.parsing.loading import load
 from tests.analytic.helpers import ASYNC, BREAKING, LOCAL, SLOW, TWO_JOBS, plain
@@ -21,22 +24,22 @@ EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 
 def mtbf(settings):
-    return analytic.terms(*plain(settings)).mtbf
+    return job_terms.terms(*plain(settings)).mtbf
 
 
 def intervals(settings):
-    return analytic.intervals(*plain(settings))
+    return job_intervals(*plain(settings))
 
 
 def forms(settings=None):
-    return analytic.closed_forms(*plain(settings))
+    return closed_forms(*plain(settings))
 
 
 def test_m_counts_every_part_that_touches_the_job():
     racks = {"failures.node": {"scope": "rack", "mtbf": "30 h"}, "job": None}
     scenario, _ = plain(racks | {"jobs": {"a": {"nodes": 3}, "b": {"nodes": 6}}})
     # Racks hold 4 nodes: nodes 3 to 8 are in three of them.
-    assert [analytic.terms(scenario, job).mtbf / HOUR for job in scenario.jobs] == [30, 10]
+    assert [job_terms.terms(scenario, job).mtbf / HOUR for job in scenario.jobs] == [30, 10]
 
 
 def test_m_of_events_counts_distinct_times_on_the_job():
@@ -60,9 +63,7 @@ def test_m_of_a_log(nodes, positions, count):
     log = FaultLog("five", 100.0, times, failed, np.full(5, np.nan), ("a", "b"))
     scenario, job = plain({"job.nodes": nodes})
     source = Failure("log", "node", Replay(log, 4, "random", positions))
-    assert analytic.nominal_mtbf(replace(scenario, failures=(source,)), job) == pytest.approx(
-        100 / count
-    )
+    assert nominal_mtbf(replace(scenario, failures=(source,)), job) == pytest.approx(100 / count)
 
 
 def test_m_leaves_out_what_the_job_can_save_for():
@@ -82,10 +83,10 @@ def test_pause_write_and_read():
         "checkpoint": {"mode": "async", "stall": "2 s", "size": "1280 GB", "drag": "10%"},
         "storage": {"bandwidth": "1 TB/s", "read_bandwidth": "32 GB/s", "node_bandwidth": "1 GB/s"},
     }
-    terms = analytic.terms(*plain(sized))
+    terms = job_terms.terms(*plain(sized))
     assert (terms.pause, terms.lag, terms.read) == pytest.approx((2 + 1280 / 512 / 25, 20, 40))
     assert (terms.delta, terms.deaf, terms.redo) == pytest.approx((2.1 + 2, 120, 480 + 40))
-    sync = analytic.terms(*plain(sized | {"checkpoint.mode": "sync"}))
+    sync = job_terms.terms(*plain(sized | {"checkpoint.mode": "sync"}))
     assert (sync.pause, sync.delta, sync.lag) == (22, 22, 0)
 
 
@@ -142,7 +143,7 @@ def test_each_tier_is_timed_for_the_faults_that_it_serves(replica, local, durabl
 )
 def test_exact_matches_the_worked_cases(name):
     scenario = load(CASES / f"{name}.yaml")
-    exact = analytic.closed_forms(scenario, scenario.jobs[0]).exact
+    exact = closed_forms(scenario, scenario.jobs[0]).exact
     assert exact == pytest.approx(EXPECTED[name]["goodput"], abs=1e-6)
 
 
@@ -225,8 +226,8 @@ def test_missing_a_rare_long_recovery_is_no_disagreement():
 
 def test_expected_end():
     scenario = load(CASES / "daly-2006.yaml")
-    assert analytic.expected_end(scenario) == pytest.approx(EXPECTED["daly-2006"]["wall_s"])
-    assert analytic.expected_end(plain()[0]) == 54 * DAY
+    assert expected_end(scenario) == pytest.approx(EXPECTED["daly-2006"]["wall_s"])
+    assert expected_end(plain()[0]) == 54 * DAY
 
 
 def test_the_closed_forms_import_nothing_heavy():

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from simcluster import analytic
+from simcluster.analytic.forms import closed_forms
 from simcluster.errors import InputError
 from simcluster.ledger import NS
 from simcluster.scenario.parsing.loading import loads
@@ -81,7 +81,7 @@ def verdicts(seed, count):
             scenario = loads(PLAIN, settings)
         except InputError:  # a mix of features that is refused
             continue
-        forms = analytic.closed_forms(scenario, scenario.jobs[0])
+        forms = closed_forms(scenario, scenario.jobs[0])
         if forms.exact is not None:
             (ledgers,) = replicate([scenario], range(replications))
             wall = ledgers["wall"][:, 0] / NS

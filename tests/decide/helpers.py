@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import simcluster
-from simcluster import analytic
+from simcluster.analytic.formulas import renewal_goodput, weibull_survival
 
 CASES = Path(__file__).parents[1] / "cases"
 LLAMA_MTBF = 50_000 * 3600 / 16_384
@@ -35,8 +35,8 @@ def best_llama_goodput(**changes):
 
 def lumpy_goodput(interval, shape=1.0):
     """The renewal formula for lumpy-weibull."""
-    survival = analytic.weibull_survival(10_800, 0.6)
-    return analytic.renewal_goodput(survival, 10_800, interval, 60, redo=600, lazy_shape=shape)
+    survival = weibull_survival(10_800, 0.6)
+    return renewal_goodput(survival, 10_800, interval, 60, redo=600, lazy_shape=shape)
 
 
 def by_policy(ranking):

@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import brentq
 
 import simcluster
-from simcluster import analytic
+from simcluster.analytic.formulas import fixed_work_wall
 from simcluster.decide import trials
 from simcluster.decide.trials import simulated
 from tests.decide.helpers import (
@@ -79,7 +79,7 @@ def test_short_fixed_work_is_divided_evenly():
     data = optimized(case("llama3-sync", job__work="1 h", run__horizon=None), replications=2000)
 
     def wall(interval):
-        return analytic.fixed_work_wall(3600, interval, 60, LLAMA_MTBF, 120, 480)
+        return fixed_work_wall(3600, interval, 60, LLAMA_MTBF, 120, 480)
 
     assert data["interval_s"] == min(range(300, 3601), key=wall) == 1200
 

@@ -7,10 +7,11 @@ from scipy.optimize import brentq
 from scipy.stats import norm, poisson
 
 import simcluster
-from simcluster import analytic
+from simcluster.analytic.formulas import fixed_work_wall
 from simcluster.decide.sensitivity import improvements
 from simcluster.report.answer import sentences
 from simcluster.report.view import ResultView
+from simcluster.scenario.derived.interval_rules import daly_interval
 from tests.decide.helpers import KERNEL, ONE_FAULT
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -121,7 +122,7 @@ def test_the_most_tokens_that_a_budget_buys():
     """3 million is 366 h of the cluster. The exact formula gives the work that takes so long."""
 
     def wall(work):
-        return analytic.fixed_work_wall(work, 1800, 60, 50_000 * HOUR / 4096, 120, 480)
+        return fixed_work_wall(work, 1800, 60, 50_000 * HOUR / 4096, 120, 480)
 
     work = brentq(lambda work: wall(work) - 3e6 / (2 * 4096) * HOUR, DAY, 20 * DAY)
     found = optimized(TOKENS, key="job.tokens", require="cost<=3M").data
@@ -163,8 +164,8 @@ def test_the_size_that_meets_a_deadline_does_all_the_work(work_d, deadline_d):
 
     def lateness(gpus):
         mtbf, work = 20_000 * HOUR / gpus, work_d * DAY * 4096 / gpus
-        interval = analytic.daly_interval(60, mtbf)
-        mean = analytic.fixed_work_wall(work, interval, 60, mtbf, 120, 480)
+        interval = daly_interval(60, mtbf)
+        mean = fixed_work_wall(work, interval, 60, mtbf, 120, 480)
         spread = math.sqrt(mean / mtbf * ((600 + interval / 2) ** 2 + interval**2 / 12))
         return mean + norm.ppf(0.9) * spread - deadline_d * DAY
 

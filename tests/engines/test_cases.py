@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from simcluster import analytic
+from simcluster.analytic import job_terms
 from simcluster.ledger import BUCKETS, NS
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.parsing.loading import load, loads
 from tests.engines.helpers import CASES, as_lists, expected, ledgers_of, mean_and_error
 
@@ -80,7 +81,7 @@ def test_random_case(name):
         "goodput": (*mean_and_error(ledgers["productive"][:, 0] / NS / wall), _allowance(scenario)),
         "faults": (*mean_and_error(faults), 0),
         "wall_s": (*mean_and_error(wall), 0),
-        "interval_s": (analytic.intervals(scenario, job).durable, 0, 1e-3),
+        "interval_s": (intervals(scenario, job).durable, 0, 1e-3),
         "fault_variance_over_mean": (np.var(faults) / max(np.mean(faults), 1), 0, 0.3667),
     }
     for figure, answer in answers.items():
@@ -92,8 +93,8 @@ def _allowance(scenario):
     """How far a finite run may lie from the long-run goodput."""
     if not scenario.failures:
         return 0
-    terms = analytic.terms(scenario, scenario.jobs[0])
-    cycle = analytic.intervals(scenario, scenario.jobs[0]).durable + terms.pause
+    terms = job_terms.terms(scenario, scenario.jobs[0])
+    cycle = intervals(scenario, scenario.jobs[0]).durable + terms.pause
     left_over = terms.deaf_squared / (2 * (terms.mtbf + terms.deaf))
     return (cycle + terms.lag + terms.deaf + terms.redo + left_over) / scenario.run.horizon
 

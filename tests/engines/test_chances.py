@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import simcluster
-from simcluster import analytic
+from simcluster.analytic import job_terms
 from simcluster.ledger import NS
+from simcluster.scenario.derived.rates import nominal_mtbf
 from simcluster.scenario.parsing.dumping import dump
 from simcluster.scenario.parsing.loading import loads, override
 from simcluster.timeline import Sampler
@@ -80,7 +81,7 @@ def test_a_last_rung_is_tried_until_it_works():
     goodput, error = goodput_and_error(ledgers)
     exact = INTERVAL / ((MTBF + down) * math.expm1((INTERVAL + STALL) / MTBF))
     assert abs(goodput - exact) <= 4 * error + down / HORIZON < 0.004
-    terms = analytic.terms(scenario, scenario.jobs[0])
+    terms = job_terms.terms(scenario, scenario.jobs[0])
     assert (terms.deaf, terms.deaf_squared) == pytest.approx((down, down**2 + 500**2 * 12))
 
 
@@ -128,9 +129,7 @@ def test_a_drawn_lead_gives_the_time_to_save_as_often_as_it_is_long_enough():
     scenario = override(scenario, {"failures.crash.mtbf": "1e6 s", "run.horizon": "1e9 s"})
     ledgers = ledgers_of(scenario, 100)
     assert_mean(ledgers["avoided_faults"], 1000 / math.e, 0.03)
-    assert analytic.nominal_mtbf(scenario, scenario.jobs[0]) == pytest.approx(
-        1e6 / (1 - 1 / math.e)
-    )
+    assert nominal_mtbf(scenario, scenario.jobs[0]) == pytest.approx(1e6 / (1 - 1 / math.e))
 
 
 @pytest.mark.parametrize("announced", [0.5, 0.9])

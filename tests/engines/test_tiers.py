@@ -5,10 +5,11 @@ import math
 import pytest
 
 import simcluster
-from simcluster import analytic
 from simcluster.analytic.features import stages
+from simcluster.analytic.forms import closed_forms
 from simcluster.decide.sensitivity import improvements
 from simcluster.decide.stock_policies import stock_policies
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.parsing.dumping import dump
 from simcluster.scenario.parsing.key_info import describe_key
 from simcluster.scenario.parsing.loading import loads, override
@@ -52,7 +53,7 @@ def test_one_of_several_tiers_must_be_named():
 def test_each_named_interval_is_for_the_faults_that_its_tier_serves():
     young = {f"checkpoint.{key}interval": "young" for key in ("", "local.memory.", "local.peer.")}
     scenario = override(BASE, young)
-    chosen = analytic.intervals(scenario, scenario.jobs[0])
+    chosen = intervals(scenario, scenario.jobs[0])
     assert chosen.tiers[0] == pytest.approx(math.sqrt(2 * 1 * 3 * HOUR), abs=2.5)
     assert chosen.tiers[1] == pytest.approx(math.sqrt(2 * 8 * 6 * HOUR), abs=chosen.tiers[0] / 2)
     assert chosen.durable == pytest.approx(math.sqrt(2 * 120 * 2 * DAY), abs=chosen.tiers[1] / 2)
@@ -79,7 +80,7 @@ def test_a_tier_with_a_lag_follows_the_exact_formula():
     goodput, error = goodput_and_error(ledgers_of(scenario, 200))
     exact = 600 * math.exp(-(60 + 480) / (3 * HOUR)) / (3 * HOUR * math.expm1(620 / (3 * HOUR)))
     assert abs(goodput - exact) <= 4 * error < 0.001
-    assert analytic.closed_forms(scenario, scenario.jobs[0]).exact == pytest.approx(exact)
+    assert closed_forms(scenario, scenario.jobs[0]).exact == pytest.approx(exact)
 
 
 def test_optimize_tunes_every_tier():
@@ -91,7 +92,7 @@ def test_optimize_tunes_every_tier():
         low, high = found["tiers"][name]["flat_range_s"]
         assert young / 4 < low < young < high < 4 * young
     tuned = override(scenario, found["settings"])
-    chosen = analytic.intervals(tuned, tuned.jobs[0])
+    chosen = intervals(tuned, tuned.jobs[0])
     assert chosen.tiers == tuple(tier["interval_s"] for tier in found["tiers"].values())
 
 

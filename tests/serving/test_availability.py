@@ -19,7 +19,7 @@ from simcluster.scenario.model import (
     Script,
     Serving,
 )
-from simcluster.serving import replicate_serving, summarize_serving
+from simcluster.serving.availability import replicate_serving, summarize_serving
 from simcluster.units import DAY, HOUR, YEAR
 
 NVL72 = Cluster(nodes=18, gpus_per_node=4, nodes_per_rack=18)

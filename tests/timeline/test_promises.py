@@ -26,7 +26,8 @@ from simcluster.scenario.model import (
     Straggler,
     Window,
 )
-from simcluster.timeline import Sampler, timeline_inputs
+from simcluster.timeline import Sampler
+from simcluster.timeline.inputs import timeline_inputs
 from tests.timeline.helpers import log_of, random_source, scenario
 
 SCOPES = ["gpu", "node", "rack", "row", "switch", "cluster"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from simcluster.engines import kernel, reference
 from simcluster.engines.chances import delay, time_down
-from simcluster.engines.plan import Rung
+from simcluster.engines.plan import RungPlan
 from simcluster.engines.schedules import FIXED
 from simcluster.ledger import BY_SOURCE, FIELDS, NS, Ledgers
 from simcluster.scenario.model import Renewal
@@ -54,7 +54,7 @@ def _run(plan, timelines, horizon, mistake):
     write, background = job.durable.write, job.durable.asynchronous
     pause, lag = job.durable.pause + write * (not background), write * background
     cycle = job.schedule.interval, pause, lag - write * (mistake == COMMITS_EARLY)
-    rung = pack(Rung, plan.ladders[0][0])
+    rung = pack(RungPlan, plan.ladders[0][0])
     samples = np.array(plan.samples, np.int64)
     values = np.zeros((count, 1, len(FIELDS)), np.int64)
     for row in range(count):

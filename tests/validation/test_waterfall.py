@@ -6,11 +6,13 @@ import pytest
 from click.testing import CliRunner
 
 import simcluster
-from simcluster import analytic
 from simcluster.analytic.features import stages
+from simcluster.analytic.forms import closed_forms
+from simcluster.analytic.formulas import daly_goodput
 from simcluster.cli.main import main
 from simcluster.errors import InputError
 from simcluster.report.waterfall import advice
+from simcluster.scenario.derived.interval_rules import optimal_interval
 from simcluster.stats.estimates import Estimate
 from simcluster.validation.regret import Regret, calculator_goodput
 from tests.analytic.helpers import ASYNC, BREAKING, LOCAL, PLAIN, plain
@@ -45,7 +47,7 @@ def test_taking_a_scenario_apart_ends_in_the_calculators_world(name, settings):
     scenario, job = plain(settings)
     path = stages(scenario, job)
     ideal = path[0].scenario
-    exact = analytic.closed_forms(ideal, ideal.jobs[0]).exact
+    exact = closed_forms(ideal, ideal.jobs[0]).exact
     assert exact == pytest.approx(calculator_goodput(scenario, job), rel=1e-12)
     assert name in [stage.name for stage in path]
 
@@ -82,8 +84,8 @@ def test_advice_for_a_scenario_that_the_calculator_gets_right():
 
 def test_advice_for_a_poor_interval():
     job = explained({"checkpoint.interval": "1 h"})
-    best = analytic.optimal_interval(60, 10800)
-    gain = analytic.daly_goodput(best, 60, 10800, 600) - analytic.daly_goodput(3600, 60, 10800, 600)
+    best = optimal_interval(60, 10800)
+    gain = daly_goodput(best, 60, 10800, 600) - daly_goodput(3600, 60, 10800, 600)
     assert job["regret"]["own_loss"]["mean"] == pytest.approx(gain, abs=0.003)
     assert job["advice"].startswith("Checkpoint every 18.3 min, as the calculator says")
 

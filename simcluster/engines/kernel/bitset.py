@@ -14,13 +14,13 @@ _ROWS = 4
 
 
 def new_bitset(numbers: int) -> Integers:
-    """An empty set for numbers below this."""
+    """Return an empty set that can hold the numbers below `numbers`."""
     return np.zeros((_ROWS, numbers // 64 + 2), np.int64)
 
 
 @helper
 def add(bits: Integers, number: int) -> None:
-    """Add a number."""
+    """Add a number to the set."""
     for row in range(_ROWS):
         bits[row, unsigned(number >> 6)] |= 1 << (number & 63)
         number >>= 6
@@ -28,7 +28,7 @@ def add(bits: Integers, number: int) -> None:
 
 @helper
 def discard(bits: Integers, number: int) -> bool:
-    """Remove a number, and return whether it was there."""
+    """Remove a number from the set, and return whether it was there."""
     if not bits[0, unsigned(number >> 6)] >> (number & 63) & 1:
         return False
     for row in range(_ROWS):
@@ -41,7 +41,7 @@ def discard(bits: Integers, number: int) -> bool:
 
 @helper
 def first_from(bits: Integers, start: int) -> int:
-    """The lowest member that is at least `start`, or `IDLE`."""
+    """Return the lowest member that is at least `start`, or `IDLE`."""
     number = start
     for row in range(_ROWS):
         word = bits[row, unsigned(number >> 6)] >> (number & 63)
@@ -56,13 +56,13 @@ def first_from(bits: Integers, start: int) -> int:
 
 @inline
 def is_empty(bits: Integers) -> bool:
-    """Whether it has no member."""
+    """Return whether the set has no member."""
     return bits[_ROWS - 1, 0] == 0
 
 
 @helper
 def take_first(bits: Integers) -> int:
-    """Remove the lowest member, and return it."""
+    """Remove the set's lowest member, and return it."""
     number = 0
     for row in range(_ROWS - 1, -1, -1):
         number = (number << 6) + trailing_zeros(bits[row, unsigned(number)])
@@ -72,6 +72,6 @@ def take_first(bits: Integers) -> int:
 
 @helper
 def clear(bits: Integers) -> None:
-    """Remove every member."""
+    """Remove every member of the set."""
     while not is_empty(bits):
         take_first(bits)

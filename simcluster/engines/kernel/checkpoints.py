@@ -11,7 +11,7 @@ from simcluster.engines.kernel.state import (
     REMEMBERED_INTERVALS,
     TOO_FREQUENT,
     F,
-    Job,
+    JobState,
     World,
 )
 from simcluster.engines.kernel.tiers import count_if_none_left, discard_local, refresh_local
@@ -26,17 +26,17 @@ from simcluster.timeline.draws import NEVER
 
 
 @inline
-def begin_interval(world: World, job: Job, now: int) -> None:
+def begin_interval(world: World, job: JobState, now: int) -> None:
     """Set the position at which the next checkpoint falls due."""
     job.due = job.position + interval_at(world, job, now, -1)
 
 
 @inline
-def interval_at(world: World, job: Job, now: int, ordinal: int) -> int:
-    """The interval that the schedule gives at this time.
+def interval_at(world: World, job: JobState, now: int, ordinal: int) -> int:
+    """Return the checkpoint interval that the job's schedule gives at this time.
 
-    After a recovery of fixed length, the same questions come in the same order as after the last
-    one. So each answer is remembered, under the `ordinal` that the caller gives the question.
+    After a recovery of fixed length, the schedule gets the same inputs in the same order as after
+    the last one. So each result is cached under the caller's `ordinal`.
     """
     schedule, quiet_for = job.plan.schedule, now - job.quiet_since
     if schedule.kind == FIXED:
@@ -55,8 +55,8 @@ def interval_at(world: World, job: Job, now: int, ordinal: int) -> int:
 
 
 @helper
-def _ask(world: World, job: Job, now: int) -> int:
-    """If the user's function fails, the question stays in its place for Python to explain."""
+def _ask(world: World, job: JobState, now: int) -> int:
+    """Return the custom schedule's interval. If it fails, keep its arguments for the message."""
     question, address = world.questions[job.index], world.answerers[job.index]
     if address > 0:
         left = NEVER if job.plan.work == NEVER else job.plan.work - job.position
@@ -75,7 +75,7 @@ def _ask(world: World, job: Job, now: int) -> int:
 
 
 @inline
-def count_interruption(world: World, job: Job, now: int) -> None:
+def count_interruption(world: World, job: JobState, now: int) -> None:
     """Count an interruption, and keep its time for the schedule."""
     schedule = job.plan.schedule
     if schedule.kind != FIXED:
@@ -86,7 +86,7 @@ def count_interruption(world: World, job: Job, now: int) -> None:
 
 
 @inline
-def retain(world: World, job: Job, position: int) -> None:
+def retain(world: World, job: JobState, position: int) -> None:
     """Add a durable checkpoint to those kept, in place of the oldest if there is no room."""
     keep = job.plan.durable.keep
     job.durable = position
@@ -98,7 +98,7 @@ def retain(world: World, job: Job, position: int) -> None:
 
 
 @inline
-def commit(world: World, job: Job, position: int, now: int) -> None:
+def commit(world: World, job: JobState, position: int, now: int) -> None:
     """Make a written checkpoint usable, unless the save fails."""
     if job.save_fails:
         job.ledger[F.failed_checkpoints] += 1
@@ -110,8 +110,8 @@ def commit(world: World, job: Job, position: int, now: int) -> None:
 
 
 @helper
-def save_just_in_time(world: World, job: Job) -> None:
-    """With foresight, a checkpoint was begun in time to commit at this instant."""
+def save_just_in_time(world: World, job: JobState) -> None:
+    """Add a checkpoint that commits right now, for the schedule that foresees interruptions."""
     durable = job.plan.durable
     saved = job.position - work_in(min(durable.pause + durable.write, NEVER), job.overhead)
     if saved > newest(job):
@@ -119,14 +119,14 @@ def save_just_in_time(world: World, job: Job) -> None:
 
 
 @inline
-def newest(job: Job) -> int:
-    """The position that the job would restore to."""
+def newest(job: JobState) -> int:
+    """Return the position in the work of the job's newest usable checkpoint."""
     return max(job.durable, job.local)
 
 
 @helper
-def discard_durable(world: World, job: Job, count: int) -> None:
-    """Discard the newest durable checkpoint, and add to this count."""
+def discard_durable(world: World, job: JobState, count: int) -> None:
+    """Discard the newest durable checkpoint, and add one to the ledger field `count`."""
     job.kept -= 1
     job.newest_kept = (job.newest_kept - 1) % job.plan.durable.keep
     job.durable = world.kept[job.index, job.newest_kept] if job.kept else 0
@@ -135,7 +135,7 @@ def discard_durable(world: World, job: Job, count: int) -> None:
 
 
 @helper
-def discard_after(world: World, job: Job, clean: int) -> None:
+def discard_after(world: World, job: JobState, clean: int) -> None:
     """Discard the checkpoints that hold work done after silent corruption began."""
     for number in range(job.plan.local.tiers):
         if world.tiers[job.index, number].position > clean:

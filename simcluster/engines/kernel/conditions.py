@@ -11,28 +11,28 @@ from simcluster.engines.kernel.cycle_skip import cancel_measurement, forget_cycl
 from simcluster.engines.kernel.groups import next_rejoin, trains_on
 from simcluster.engines.kernel.ledger import charge, train
 from simcluster.engines.kernel.nodes import count_unbilled
-from simcluster.engines.kernel.state import IDLE, Effect, Job, World
+from simcluster.engines.kernel.state import IDLE, Effect, JobState, World
 from simcluster.engines.plan import can_evict
 from simcluster.timeline.records import Slowdown
 
 
 @inline
-def effect_of(world: World, job: Job, fault: int) -> int:
-    """What a fault's notice has done to the job: an `Effect`, or the number of a taint."""
+def effect_of(world: World, job: JobState, fault: int) -> int:
+    """Return what a fault's notice has done to the job: an `Effect`, or the number of a taint."""
     if len(world.fault_effects) == 0:
         return Effect.NONE
     return world.fault_effects[fault - world.cluster[0].first_fault, job.index]
 
 
 @inline
-def set_effect(world: World, job: Job, fault: int, effect: int) -> None:
+def set_effect(world: World, job: JobState, fault: int, effect: int) -> None:
     """Record what a fault's notice has done to the job."""
     job.conditions += (effect != Effect.NONE) - (effect_of(world, job, fault) != Effect.NONE)
     world.fault_effects[fault - world.cluster[0].first_fault, job.index] = effect
 
 
 @helper
-def announce(world: World, job: Job, index: int, stop_at: int) -> None:
+def announce(world: World, job: JobState, index: int, stop_at: int) -> None:
     """Plan a stop for a coming fault, or for maintenance."""
     set_effect(world, job, index, Effect.ACTIVE)
     world.announced[job.index, job.announced] = index
@@ -47,7 +47,7 @@ def announce(world: World, job: Job, index: int, stop_at: int) -> None:
 
 @inline
 def slowdown_at(world: World, number: int) -> Slowdown:
-    """A slowdown, by its number within the replication."""
+    """Return a slowdown, by its number within the replication."""
     return world.slowdowns[world.cluster[0].first_slowdown + number]
 
 
@@ -75,8 +75,8 @@ def switch_off_first(world: World) -> int:
 
 
 @helper
-def set_slowed(world: World, job: Job, number: int, slowed: bool, now: int) -> None:
-    """Say whether a slowdown slows the job. One that is slow enough has its eviction planned."""
+def set_slowed(world: World, job: JobState, number: int, slowed: bool, now: int) -> None:
+    """Record whether a slowdown reaches the job, and plan its eviction if it is slow enough."""
     effects, source = world.slowdown_effects, slowdown_at(world, number).source
     if effects[number, job.index] != (Effect.NONE if slowed else Effect.ACTIVE):
         return
@@ -89,7 +89,7 @@ def set_slowed(world: World, job: Job, number: int, slowed: bool, now: int) -> N
 
 
 @helper
-def refresh(world: World, job: Job, now: int) -> None:
+def refresh(world: World, job: JobState, now: int) -> None:
     """Work out the job's speed and next stop, after its conditions, nodes or groups changed."""
     job.next_stop = next_rejoin(world, job, now) if job.nodes_out else IDLE
     if world.cluster[0].plan.bills_held:
@@ -110,8 +110,8 @@ def refresh(world: World, job: Job, now: int) -> None:
 
 
 @inline
-def _review_slowdowns(world: World, job: Job, now: int) -> None:
-    """Slowdowns stay where they are: a job that changes nodes leaves some and meets others."""
+def _review_slowdowns(world: World, job: JobState, now: int) -> None:
+    """Update which slowdowns reach the job, on the nodes that it has taken or left."""
     while not bitset.is_empty(world.changed_nodes):
         node = bitset.take_first(world.changed_nodes)
         for source in range(len(world.stragglers)):
@@ -124,7 +124,7 @@ def _review_slowdowns(world: World, job: Job, now: int) -> None:
 
 
 @inline
-def _set_speed(job: Job, speed: float) -> None:
+def _set_speed(job: JobState, speed: float) -> None:
     elastic, nodes = job.plan.elastic, job.plan.end_node - job.plan.first_node
     size = size_left(nodes, job.nodes_out, elastic.groups - job.groups_out, elastic.min_groups)
     speed = size * speed * job.plan.jitter_speed
@@ -134,7 +134,7 @@ def _set_speed(job: Job, speed: float) -> None:
 
 
 @helper
-def update_speed(world: World, job: Job, now: int) -> None:
+def update_speed(world: World, job: JobState, now: int) -> None:
     """Charge the training done so far, and go on at the current speed."""
     training = job.phase == phases.TRAINING
     if training:

@@ -8,7 +8,7 @@ from simcluster.compiled import helper, inline
 from simcluster.engines.arithmetic import time_for
 from simcluster.engines.kernel.checkpoints import interval_at, retain
 from simcluster.engines.kernel.ledger import charge_shortfall
-from simcluster.engines.kernel.state import NONE, F, Job, World
+from simcluster.engines.kernel.state import NONE, F, JobState, World
 from simcluster.engines.kernel.tiers import note_skipped, slowest_due
 from simcluster.timeline.draws import NEVER
 
@@ -16,25 +16,25 @@ _OF_A_CYCLE = (
     *(F.downsized, F.waiting_for_nodes, F.straggler, F.overhead, F.checkpoint_drag),
     *(F.checkpoint_stall, F.writing, F.checkpoints, F.skipped_checkpoints, F.local_checkpoints),
 )
-"""The fields that a cycle adds to. Whatever else is counted meanwhile happens only once."""
+"""The ledger fields that each undisturbed checkpoint cycle adds to."""
 
 
 @inline
-def cancel_measurement(job: Job) -> None:
-    """Drop the measurement under way, since something has disturbed its cycle."""
+def cancel_measurement(job: JobState) -> None:
+    """Stop measuring the current checkpoint cycle, since something has disturbed it."""
     job.cycle.measured_from = NONE
 
 
 @inline
-def forget_cycle(job: Job) -> None:
-    """Drop the measured cycle too, since the speed has changed."""
+def forget_cycle(job: JobState) -> None:
+    """Discard the measured checkpoint cycle, since the job's speed has changed."""
     job.cycle.time = 0
     cancel_measurement(job)
 
 
 @inline
-def skip_durable_cycles(world: World, job: Job, limit: int) -> None:
-    """From where a durable checkpoint begins, go to the last such point up to `limit`."""
+def skip_durable_cycles(world: World, job: JobState, limit: int) -> None:
+    """Skip whole cycles from one durable checkpoint's start to the last such start by `limit`."""
     if not job.may_skip or job.shares_storage or job.plan.durable.varies:
         return
     durable = job.plan.durable
@@ -47,8 +47,11 @@ def skip_durable_cycles(world: World, job: Job, limit: int) -> None:
 
 
 @inline
-def _skip_simple_cycles(world: World, job: Job, limit: int) -> bool:
-    """Skip cycles of a stall and one stretch of training. False if a write outlasts the stretch."""
+def _skip_simple_cycles(world: World, job: JobState, limit: int) -> bool:
+    """Skip checkpoint cycles of one pause and one period of training, and return True.
+
+    Return False if a background write outlasts the training.
+    """
     durable = job.plan.durable
     stall, ordinal = durable.pause + (0 if durable.asynchronous else durable.write), 0
     while stall <= limit - job.since:
@@ -72,7 +75,7 @@ def _skip_simple_cycles(world: World, job: Job, limit: int) -> bool:
 
 
 @helper
-def _skip_measured_cycles(world: World, job: Job, limit: int) -> None:
+def _skip_measured_cycles(world: World, job: JobState, limit: int) -> None:
     cycle = job.cycle
     cycles = _cycles_that_fit(job, cycle.time, cycle.work, limit, True)
     if cycles == 0:
@@ -84,15 +87,15 @@ def _skip_measured_cycles(world: World, job: Job, limit: int) -> None:
 
 
 @inline
-def _retain_and_move_on(world: World, job: Job, cycles: int, time: int, work: int) -> None:
+def _retain_and_move_on(world: World, job: JobState, cycles: int, time: int, work: int) -> None:
     for kept in range(max(0, cycles - job.plan.durable.keep), cycles):
         retain(world, job, job.position + kept * work)
     _move_on(job, cycles * time, cycles * work)
 
 
 @helper
-def _measure(job: Job) -> bool:
-    """Start a measurement, or finish the one under way. Return whether one was finished."""
+def _measure(job: JobState) -> bool:
+    """Start or finish measuring one checkpoint cycle, and return whether one was finished."""
     cycle = job.cycle
     if cycle.measured_from == NONE:
         cycle.measured_from, cycle.work = job.since, job.position
@@ -107,8 +110,8 @@ def _measure(job: Job) -> bool:
 
 
 @inline
-def skip_local_cycles(world: World, job: Job, limit: int) -> None:
-    """From where a local checkpoint falls due, go on through those before the next durable one.
+def skip_local_cycles(world: World, job: JobState, limit: int) -> None:
+    """Skip whole cycles of local checkpoints, up to the next durable checkpoint.
 
     The cycles of the tier that is due lead to a checkpoint of a slower one, whose cycles come next.
     """
@@ -140,7 +143,7 @@ def skip_local_cycles(world: World, job: Job, limit: int) -> None:
 
 
 @inline
-def _cycles_that_fit(job: Job, time: int, work: int, limit: int, several: bool) -> int:
+def _cycles_that_fit(job: JobState, time: int, work: int, limit: int, several: bool) -> int:
     room = max(0, min(limit, job.next_stop, job.alarm) - job.since)
     cycles = room // time if several else int(time <= room)
     if job.position + cycles * work >= job.plan.work:
@@ -149,7 +152,7 @@ def _cycles_that_fit(job: Job, time: int, work: int, limit: int, several: bool) 
 
 
 @inline
-def _move_on(job: Job, time: int, work: int) -> None:
+def _move_on(job: JobState, time: int, work: int) -> None:
     job.since += time
     job.position += work
     job.due = job.position

@@ -15,7 +15,7 @@ from simcluster.engines.kernel.intrinsics import unsigned
 from simcluster.engines.kernel.ledger import blame, no_source, roll_back
 from simcluster.engines.kernel.nodes import has_finite_spares, holds
 from simcluster.engines.kernel.spares import fill, keep_out, release
-from simcluster.engines.kernel.state import NONE, F, Job, World
+from simcluster.engines.kernel.state import NONE, F, JobState, World
 from simcluster.engines.kernel.tiers import destroy, note_restored
 from simcluster.engines.plan import DurablePlan, Plan
 from simcluster.timeline import draws
@@ -24,7 +24,7 @@ from simcluster.timeline.records import Fault
 
 
 def fast_path_cycle(plan: Plan) -> int:
-    """The time between durable checkpoints, or 0 if the plan cannot take the fast path."""
+    """Return the time between durable checkpoints, or 0 if the plan cannot take the fast path."""
     schedule, durable = plan.jobs[0].schedule, plan.jobs[0].durable
     local_stalls = (schedule.durable_every - 1) * plan.jobs[0].local.stall
     cycle = schedule.durable_every * schedule.interval + local_stalls + _durable_stall(durable)
@@ -37,8 +37,8 @@ def _durable_stall(durable: DurablePlan) -> int:
 
 
 @inline
-def can_take_fast_path(world: World, job: Job, now: int) -> bool:
-    """Whether the job was interrupted just now, and has nothing else to deal with."""
+def can_take_fast_path(world: World, job: JobState, now: int) -> bool:
+    """Return whether the job was interrupted just now, and has nothing else to deal with."""
     just_interrupted = job.phase == phases.DETECTION and job.since == now
     return (
         job.fast_path_cycle > 0
@@ -51,7 +51,7 @@ def can_take_fast_path(world: World, job: Job, now: int) -> bool:
 
 
 @helper
-def take_fast_path(world: World, job: Job, index: int, last: int, limit: int) -> int:
+def take_fast_path(world: World, job: JobState, index: int, last: int, limit: int) -> int:
     """Deliver the plain faults from `index` on that come before `limit`. Return the next index."""
     while index + 1 < last:
         fault = world.faults[unsigned(index)]
@@ -75,14 +75,14 @@ def take_fast_path(world: World, job: Job, index: int, last: int, limit: int) ->
 
 
 @helper
-def _send_for_repair(world: World, job: Job, fault: Fault) -> None:
+def _send_for_repair(world: World, job: JobState, fault: Fault) -> None:
     first, end = int(fault.first_node), int(fault.end_node)
     keep_out(world, first, end, fault.time + fault.repair)
     release(world, job, first, end, fault.time)
 
 
 @inline
-def _strike(world: World, job: Job, fault: Fault, asks_at: int) -> None:
+def _strike(world: World, job: JobState, fault: Fault, asks_at: int) -> None:
     interrupts = asks_at <= fault.time
     if interrupts:
         _run_until(world, job, asks_at, fault.time)
@@ -98,8 +98,8 @@ def _strike(world: World, job: Job, fault: Fault, asks_at: int) -> None:
 
 
 @inline
-def _run_until(world: World, job: Job, asks_at: int, time: int) -> None:
-    """Recover and train until `time`. The job is rescheduled, and has its nodes, at `asks_at`."""
+def _run_until(world: World, job: JobState, asks_at: int, time: int) -> None:
+    """Recover and train until `time`, for a job that has its nodes again at `asks_at`."""
     rung, key, left = world.rungs[unsigned(job.rung)], job.key, time - asks_at
     if job.local == NONE:
         restore = delay(rung.restore, world.samples, draws.RESTORE, key, 0)
@@ -123,15 +123,18 @@ def _run_until(world: World, job: Job, asks_at: int, time: int) -> None:
 
 
 @inline
-def _spend(job: Job, field: int, time: int, left: int) -> int:
-    """Charge as much of a phase as there is time for. What is left is negative if it was cut."""
+def _spend(job: JobState, field: int, time: int, left: int) -> int:
+    """Charge as much of a phase as fits in `left`.
+
+    Return the rest, negative if it was cut short.
+    """
     left = max(left, -1)
     job.ledger[field] += max(0, min(time, left))
     return left - time
 
 
 @inline
-def _train_for(world: World, job: Job, up: int) -> None:
+def _train_for(world: World, job: JobState, up: int) -> None:
     schedule, durable = job.plan.schedule, job.plan.durable
     interval, every, began = schedule.interval, schedule.durable_every, job.position
     local_cycle = interval + job.plan.local.stall

@@ -22,7 +22,7 @@ from simcluster.engines.kernel.groups import drop_groups, has_too_few, reset_gro
 from simcluster.engines.kernel.ledger import charge, is_down, roll_back
 from simcluster.engines.kernel.nodes import holds
 from simcluster.engines.kernel.saves import save_on_notice
-from simcluster.engines.kernel.state import NONE, Effect, F, Job, World
+from simcluster.engines.kernel.state import NONE, Effect, F, JobState, World
 from simcluster.engines.kernel.storage import close_transfer
 from simcluster.engines.kernel.swaps import swap_out_known
 from simcluster.engines.kernel.taints import add_taint, clean_until
@@ -33,8 +33,8 @@ from simcluster.timeline.records import Fault, expected_at, is_false
 
 
 @inline
-def give_notice(world: World, job: Job, index: int, now: int) -> None:
-    """Deliver the notice of a fault: its announcement, or the onset of its silent corruption."""
+def give_notice(world: World, job: JobState, index: int, now: int) -> None:
+    """Deliver a fault's announcement to a job or, if latent, the onset of its corruption."""
     fault = world.faults[index]
     if job.phase == phases.ENDED or not trains_on(world, job, fault):
         return
@@ -59,7 +59,7 @@ def give_notice(world: World, job: Job, index: int, now: int) -> None:
 
 
 @inline
-def strike(world: World, job: Job, first: int, end: int, now: int) -> None:
+def strike(world: World, job: JobState, first: int, end: int, now: int) -> None:
     """Deliver the faults of one instant, which make at most one interruption."""
     cause = NONE
     for index in range(first, end):
@@ -80,7 +80,7 @@ def strike(world: World, job: Job, first: int, end: int, now: int) -> None:
 
 
 @inline
-def _register(world: World, job: Job, index: int, now: int) -> bool:
+def _register(world: World, job: JobState, index: int, now: int) -> bool:
     """Count a fault if it touches the job, and return whether it would interrupt it."""
     fault = world.faults[index]
     effect = effect_of(world, job, index)
@@ -100,12 +100,12 @@ def _register(world: World, job: Job, index: int, now: int) -> bool:
 
 
 @inline
-def _touches(world: World, job: Job, fault: Fault, effect: int) -> bool:
+def _touches(world: World, job: JobState, fault: Fault, effect: int) -> bool:
     return effect >= Effect.TAINT or (effect != Effect.SWAPPED_OUT and holds(world, job, fault))
 
 
 @inline
-def _interrupt(world: World, job: Job, fault: Fault, now: int) -> None:
+def _interrupt(world: World, job: JobState, fault: Fault, now: int) -> None:
     charge(job, now)
     close_transfer(world, job, now)
     if job.plan.local.tiers:
@@ -124,7 +124,7 @@ def _interrupt(world: World, job: Job, fault: Fault, now: int) -> None:
 
 
 @helper
-def _damage(world: World, job: Job, first: int, end: int, now: int) -> None:
+def _damage(world: World, job: JobState, first: int, end: int, now: int) -> None:
     """Destroy checkpoints, drop replica groups and roll back, for the faults of one instant."""
     for index in range(first, end):
         fault = world.faults[index]
@@ -152,7 +152,7 @@ def _damage(world: World, job: Job, first: int, end: int, now: int) -> None:
 
 
 @inline
-def _lose_groups(world: World, job: Job, fault: Fault, now: int) -> None:
+def _lose_groups(world: World, job: JobState, fault: Fault, now: int) -> None:
     rung = world.rungs[world.ladders[job.index, fault.source]]
     down = time_down(rung, world.samples, fault.key, 0)
     held = outage(world.failures[fault.source], world.samples, fault.key)
@@ -161,14 +161,14 @@ def _lose_groups(world: World, job: Job, fault: Fault, now: int) -> None:
 
 
 @helper
-def _takes_longer(world: World, job: Job, index: int, other: int) -> bool:
+def _takes_longer(world: World, job: JobState, index: int, other: int) -> bool:
     faults = world.faults
     return _recovery_time(world, job, faults[index]) > _recovery_time(world, job, faults[other])
 
 
 @helper
-def _recovery_time(world: World, job: Job, fault: Fault) -> int:
-    """The drawn delays of every rung that the job would try."""
+def _recovery_time(world: World, job: JobState, fault: Fault) -> int:
+    """Return the total drawn time of every recovery rung that the job would try for a fault."""
     index = world.ladders[job.index, fault.source]
     total = tried = 0
     while True:

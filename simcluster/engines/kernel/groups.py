@@ -31,14 +31,14 @@ from simcluster.engines.kernel.state import (
     READY_AT,
     TAKEN_BY,
     F,
-    Job,
+    JobState,
     World,
 )
 
 
 @helper
-def trains_on(world: World, job: Job, part: Part) -> bool:
-    """Whether the part has a node in a group that is training."""
+def trains_on(world: World, job: JobState, part: Part) -> bool:
+    """Return whether the part has a node in a group that is training."""
     if job.groups_out == 0:
         return holds(world, job, part)
     for node in candidate_nodes(world, job, part):
@@ -49,14 +49,14 @@ def trains_on(world: World, job: Job, part: Part) -> bool:
 
 
 @inline
-def has_too_few(job: Job) -> bool:
-    """Whether the job has lost its state."""
+def has_too_few(job: JobState) -> bool:
+    """Return whether too few replica groups are left for the job to keep its state."""
     return job.plan.elastic.groups - job.groups_out < job.plan.elastic.keeps_state_with
 
 
 @inline
-def drop_groups(world: World, job: Job, part: Part, until: int) -> None:
-    """Take out the groups on the part's nodes, until this time at least."""
+def drop_groups(world: World, job: JobState, part: Part, until: int) -> None:
+    """Take out the replica groups on a part's nodes, at least until the given time."""
     for node in candidate_nodes(world, job, part):
         slot = slot_of(world, job, node)
         if slot != NONE:
@@ -64,7 +64,7 @@ def drop_groups(world: World, job: Job, part: Part, until: int) -> None:
 
 
 @helper
-def _drop(world: World, job: Job, group: int, source: int, until: int) -> None:
+def _drop(world: World, job: JobState, group: int, source: int, until: int) -> None:
     if _is_out(world, group):
         bitset.discard(world.lacking, _position(world, group))
     else:
@@ -75,7 +75,7 @@ def _drop(world: World, job: Job, group: int, source: int, until: int) -> None:
 
 
 @helper
-def reset_groups(world: World, job: Job, now: int) -> None:
+def reset_groups(world: World, job: JobState, now: int) -> None:
     """Leave out only the groups that lack nodes, since the job restarts as a whole."""
     clear_groups(world, job)
     for gaps, slots in ((world.vacant, 1), (world.rackless, world.cluster[0].plan.rack_slots)):
@@ -87,7 +87,7 @@ def reset_groups(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def regroup(world: World, job: Job, now: int) -> None:
+def regroup(world: World, job: JobState, now: int) -> None:
     """Fill as many groups as the free nodes and racks allow, for a start or a restart."""
     reset_groups(world, job, now)
     need = world.cluster[0].plan.rack_slots
@@ -99,8 +99,8 @@ def regroup(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def clear_groups(world: World, job: Job) -> None:
-    """Mark every group as whole."""
+def clear_groups(world: World, job: JobState) -> None:
+    """Mark every replica group as training at full size."""
     while heap.size(world.recovering):
         _take_back(world, job, heap.pop(world.recovering), 0)
     while job.groups_out:
@@ -112,7 +112,7 @@ def clear_groups(world: World, job: Job) -> None:
 
 
 @helper
-def file_recovered(world: World, job: Job, now: int) -> None:
+def file_recovered(world: World, job: JobState, now: int) -> None:
     """Move the groups whose own recovery has ended from `recovering` to `lacking`."""
     while heap.first_time(world.recovering) <= now:
         group = heap.pop(world.recovering)
@@ -127,8 +127,8 @@ def file_recovered(world: World, job: Job, now: int) -> None:
 
 
 @inline
-def next_rejoin(world: World, job: Job, now: int) -> int:
-    """The earliest time at which a group might be able to rejoin, or to grow."""
+def next_rejoin(world: World, job: JobState, now: int) -> int:
+    """Return the earliest time at which a group might be able to rejoin, or to grow."""
     recovered = heap.first_time(world.recovering)
     least_needy = bitset.first_from(world.lacking, 0)
     if job.plan.elastic.keeps_racks:
@@ -143,7 +143,7 @@ def next_rejoin(world: World, job: Job, now: int) -> int:
 
 
 @helper
-def rejoin(world: World, job: Job, now: int) -> None:
+def rejoin(world: World, job: JobState, now: int) -> None:
     """Take back the groups that have recovered, lowest first. Then let shrunk ones grow."""
     file_recovered(world, job, now)
     if job.plan.elastic.keeps_racks:
@@ -162,14 +162,14 @@ def rejoin(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def mend_elastic(world: World, job: Job, rack: int, now: int) -> None:
-    """Deal at once with a rack in which the job may have lost nodes."""
+def refill_elastic(world: World, job: JobState, rack: int, now: int) -> None:
+    """Refill or swap a rack in which an elastic job may have just lost nodes."""
     place, need = world.racks[rack, PLACE_OF], world.cluster[0].plan.rack_slots
     if place == NONE:
         return
     first, end = place * need, (place + 1) * need
     if not job.plan.elastic.keeps_racks:
-        racks.mend(world, job, first, end, now)
+        racks.refill(world, job, first, end, now)
         return
     is_idle = True
     for group in range(_group_of(job, first), _group_of(job, end - 1) + 1):
@@ -181,8 +181,8 @@ def mend_elastic(world: World, job: Job, rack: int, now: int) -> None:
 
 
 @helper
-def _swap_if_short(world: World, job: Job, place: int, now: int) -> None:
-    """Exchange the rack in this place for a free one, if it cannot fill its slots."""
+def _swap_if_short(world: World, job: JobState, place: int, now: int) -> None:
+    """Exchange one of the job's racks for a free one, if it has too few healthy nodes."""
     need = world.cluster[0].plan.rack_slots
     first, end = place * need, (place + 1) * need
     is_short = racks.spares_of(world, place, now)[0] < _vacancies(world, first, end)
@@ -191,7 +191,7 @@ def _swap_if_short(world: World, job: Job, place: int, now: int) -> None:
 
 
 @inline
-def _rejoin_from_own(world: World, job: Job, now: int) -> None:
+def _rejoin_from_own(world: World, job: JobState, now: int) -> None:
     need = world.cluster[0].plan.rack_slots
     while not bitset.is_empty(world.lacking):
         group = bitset.take_first(world.lacking) % len(world.groups)
@@ -205,8 +205,8 @@ def _rejoin_from_own(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def _can_gain_from_own(world: World, job: Job, group: int, now: int) -> bool:
-    """Whether a recovered group's racks have enough for it. If not, it goes into `recovering`."""
+def _can_gain_from_own(world: World, job: JobState, group: int, now: int) -> bool:
+    """Return whether a group's own racks have the nodes it needs. If not, schedule a retry."""
     need, (first, end) = world.cluster[0].plan.rack_slots, _slots_of(job, group)
     supply, vacant, back = 0, 0, IDLE
     for slot in range(first, end, need):
@@ -223,8 +223,8 @@ def _can_gain_from_own(world: World, job: Job, group: int, now: int) -> bool:
 
 
 @inline
-def _lacks(world: World, job: Job, group: int) -> int:
-    """How many nodes or racks the common stock must have for the group to rejoin."""
+def _lacks(world: World, job: JobState, group: int) -> int:
+    """Return how many free nodes or racks a replica group needs before it can rejoin."""
     need, (first, end) = world.cluster[0].plan.rack_slots, _slots_of(job, group)
     if need:
         rackless = 0
@@ -245,7 +245,7 @@ def _vacancies(world: World, first: int, end: int) -> int:
 
 @inline
 def _lowest_lacking(world: World, at_most: int) -> int:
-    """The lowest recovered group that lacks at most so many nodes or racks, or `IDLE`."""
+    """Return the lowest recovered group that lacks at most so many nodes or racks, or `IDLE`."""
     groups, lowest, at = len(world.groups), IDLE, bitset.first_from(world.lacking, 0)
     while at < (at_most + 1) * groups:
         lacks, group = divmod(at, groups)
@@ -254,7 +254,7 @@ def _lowest_lacking(world: World, at_most: int) -> int:
 
 
 @inline
-def _lowest_shrunk(world: World, job: Job) -> int:
+def _lowest_shrunk(world: World, job: JobState) -> int:
     group = _group_of(job, bitset.first_from(world.vacant, 0))
     while _is_out(world, group):
         group = _group_of(job, bitset.first_from(world.vacant, _slots_of(job, group)[1]))
@@ -262,12 +262,12 @@ def _lowest_shrunk(world: World, job: Job) -> int:
 
 
 @inline
-def _has_shrunk(job: Job) -> bool:
+def _has_shrunk(job: JobState) -> bool:
     return job.nodes_out > job.groups_out * job.plan.elastic.group_nodes
 
 
 @helper
-def _take_back(world: World, job: Job, group: int, short_by: int) -> None:
+def _take_back(world: World, job: JobState, group: int, short_by: int) -> None:
     _set_nodes_out(world, job, group, short_by, world.groups[group, TAKEN_BY])
     if _is_out(world, group):
         bitset.discard(world.lacking, _position(world, group))
@@ -276,8 +276,8 @@ def _take_back(world: World, job: Job, group: int, short_by: int) -> None:
 
 
 @helper
-def _set_nodes_out(world: World, job: Job, group: int, nodes: int, source: int) -> None:
-    """Say how many of a group's nodes do not train, and which source is to blame."""
+def _set_nodes_out(world: World, job: JobState, group: int, nodes: int, source: int) -> None:
+    """Record how many of a group's nodes do not train, and which failure source is to blame."""
     _share_out_downsized(world, job)
     own = world.groups[group]
     world.groups_taken[own[TAKEN_BY]] -= own[NODES_OUT]
@@ -288,8 +288,8 @@ def _set_nodes_out(world: World, job: Job, group: int, nodes: int, source: int) 
 
 
 @inline
-def _share_out_downsized(world: World, job: Job) -> None:
-    """Divide the time lost since groups last changed among the sources that took them out."""
+def _share_out_downsized(world: World, job: JobState) -> None:
+    """Divide the latest `downsized` time among the failure sources that took groups out."""
     time = job.ledger[F.downsized] - job.shared_out
     if time:
         job.shared_out += time
@@ -299,7 +299,7 @@ def _share_out_downsized(world: World, job: Job) -> None:
 
 
 @inline
-def _note_changes(world: World, job: Job, group: int) -> None:
+def _note_changes(world: World, job: JobState, group: int) -> None:
     first, end = _slots_of(job, group)
     for slot in range(first, end if heap.size(world.slowdown_ends) else first):
         node = world.nodes[slot, NODE_IN] if has_finite_spares(world) else slot
@@ -314,16 +314,16 @@ def _is_out(world: World, group: int) -> bool:
 
 @inline
 def _position(world: World, group: int) -> int:
-    """In the set `lacking`."""
+    """Return a replica group's index in the set `lacking`."""
     return world.groups[group, LACKS] * len(world.groups) + group
 
 
 @inline
-def _group_of(job: Job, slot: int) -> int:
+def _group_of(job: JobState, slot: int) -> int:
     return (slot - job.plan.first_node) // job.plan.elastic.group_nodes
 
 
 @inline
-def _slots_of(job: Job, group: int) -> tuple[int, int]:
+def _slots_of(job: JobState, group: int) -> tuple[int, int]:
     first = job.plan.first_node + group * job.plan.elastic.group_nodes
     return first, first + job.plan.elastic.group_nodes

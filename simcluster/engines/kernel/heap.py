@@ -15,7 +15,7 @@ _TIME, _ITEM, PLACE = range(3)
 
 
 def new_heaps(*shape: int, items: int, push_only: bool = False) -> Integers:
-    """An empty heap for items below `items`, or an array of them.
+    """Return an empty heap for items below `items`, or an array of such heaps.
 
     A large one is much quicker if it is `push_only`, which does without `PLACE` and `set_time`.
     """
@@ -24,25 +24,25 @@ def new_heaps(*shape: int, items: int, push_only: bool = False) -> Integers:
 
 @inline
 def size(heap: Integers) -> int:
-    """How many items it holds."""
+    """Return how many items the heap holds."""
     return heap[_ITEM, 0]
 
 
 @inline
 def first_time(heap: Integers) -> int:
-    """The earliest time, or `IDLE` if it is empty."""
+    """Return the heap's earliest time, or `IDLE` if it is empty."""
     return heap[_TIME, 1] if size(heap) else IDLE
 
 
 @inline
 def entry(heap: Integers, place: int) -> tuple[int, int]:
-    """The item at a place from 0 to `size` - 1, and its time. The earliest is at 0."""
+    """Return the item at an index of the heap, and its time. The earliest is at 0."""
     return heap[_ITEM, place + 1], heap[_TIME, place + 1]
 
 
 @helper
 def pop(heap: Integers) -> int:
-    """Remove the earliest item, and return it."""
+    """Remove the heap's earliest item, and return it."""
     item = heap[_ITEM, 1]
     _remove(heap, 1)
     return item
@@ -50,14 +50,14 @@ def pop(heap: Integers) -> int:
 
 @inline
 def push(heap: Integers, item: int, time: int) -> None:
-    """Add an item that is not there."""
+    """Add an item that is not yet in the heap."""
     heap[_ITEM, 0] += 1
     _sift(heap, size(heap), item, time)
 
 
 @helper
 def clear(heap: Integers) -> None:
-    """Remove every item."""
+    """Remove every item from the heap."""
     for place in range(1, size(heap) + 1):
         _note_place(heap, heap[_ITEM, place], 0)
     heap[_ITEM, 0] = 0
@@ -87,7 +87,7 @@ def _remove(heap: Integers, place: int) -> None:
 
 @helper
 def _sift(heap: Integers, place: int, item: int, time: int) -> None:
-    """Put an entry where it belongs, starting from a place that is free."""
+    """Sift an entry up or down the heap, starting from a free index."""
     last = size(heap)
     while place > 1 and not _precedes(heap, place >> 1, time, item):
         place = _move(heap, place >> 1, place)

@@ -29,7 +29,7 @@ register_model(_Reference)(models.OpaqueModel)
 
 @intrinsic
 def by_reference(_: Any, value: Any) -> Any:
-    """A read-only view of a named tuple, valid until the calling function returns."""
+    """Return a read-only view of a named tuple, valid until the calling function returns."""
 
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         return builder.bitcast(cgutils.alloca_once_value(builder, arguments[0]), cgutils.voidptr_t)
@@ -81,4 +81,4 @@ def call_at(_: Any, address: Any, row: Any) -> Any:
 
 
 unsigned = np.uint64
-"""For an index on a hot path, so that Numba need not allow for one that counts from the end."""
+"""Casts an index to unsigned, so that Numba skips its check for negative indices."""

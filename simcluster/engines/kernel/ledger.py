@@ -4,13 +4,13 @@ from simcluster.compiled import helper, inline
 from simcluster.engines.arithmetic import done_in, shortfall_below, time_for
 from simcluster.engines.kernel import phases
 from simcluster.engines.kernel.intrinsics import unsigned
-from simcluster.engines.kernel.state import IDLE, NONE, F, Job, World
+from simcluster.engines.kernel.state import IDLE, NONE, F, JobState, World
 from simcluster.engines.kernel.taints import note_rollback
 
 
 @inline
-def charge(job: Job, now: int) -> None:
-    """Charge the time since the phase began, or since it was last charged."""
+def charge(job: JobState, now: int) -> None:
+    """Charge the job's time since it was last charged to the buckets of its current phase."""
     elapsed = now - job.since
     job.since = now
     if job.phase != phases.TRAINING:
@@ -24,7 +24,7 @@ def charge(job: Job, now: int) -> None:
 
 
 @helper
-def charge_shortfall(job: Job, shortfall: int, times: int) -> None:
+def charge_shortfall(job: JobState, shortfall: int, times: int) -> None:
     """Divide the time that training lost to a low speed among its causes, `times` over."""
     at_size = shortfall_below(shortfall, job.downsized, job.rate)
     at_speed = shortfall_below(shortfall, job.straggler, job.rate)
@@ -38,7 +38,7 @@ def charge_shortfall(job: Job, shortfall: int, times: int) -> None:
 
 
 @inline
-def enter(job: Job, phase: int, bucket: int, time: int) -> None:
+def enter(job: JobState, phase: int, bucket: int, time: int) -> None:
     """Begin a phase of this length, at the time up to which the job was last charged."""
     job.phase = phase
     job.bucket = F.planned if job.stop_is_planned else bucket
@@ -46,14 +46,14 @@ def enter(job: Job, phase: int, bucket: int, time: int) -> None:
 
 
 @inline
-def wait(job: Job, phase: int, bucket: int) -> None:
-    """Begin a phase that something else will end."""
+def wait(job: JobState, phase: int, bucket: int) -> None:
+    """Begin a phase of unknown length, which another event will end."""
     enter(job, phase, bucket, 0)
     job.ends = IDLE
 
 
 @inline
-def train(job: Job) -> None:
+def train(job: JobState) -> None:
     """Begin training, until the next checkpoint is due or the work is done."""
     job.phase = phases.TRAINING
     job.rate = job.overhead if job.writing == NONE else job.overhead * (1 - job.plan.durable.drag)
@@ -61,13 +61,13 @@ def train(job: Job) -> None:
 
 
 @inline
-def is_down(job: Job) -> bool:
-    """Whether the job is between detection and restart, where it absorbs faults."""
+def is_down(job: JobState) -> bool:
+    """Return whether the job is between detection and restart, where it absorbs faults."""
     return phases.DETECTION <= job.phase <= phases.OUTAGE
 
 
 @inline
-def roll_back(world: World, job: Job, position: int) -> None:
+def roll_back(world: World, job: JobState, position: int) -> None:
     """Move the job back to a position, and charge the work since then as lost."""
     lost = job.position - position
     job.position = position
@@ -78,18 +78,18 @@ def roll_back(world: World, job: Job, position: int) -> None:
 
 
 @inline
-def blame(world: World, job: Job, source: int, now: int) -> None:
+def blame(world: World, job: JobState, source: int, now: int) -> None:
     """Charge the time that passes and the work that is lost to this source, from now on."""
     _add_loss(world, job, now - job.blamed_since)
     job.blamed, job.blamed_since = source, now
 
 
 @inline
-def _add_loss(world: World, job: Job, time: int) -> None:
+def _add_loss(world: World, job: JobState, time: int) -> None:
     world.source_loss[unsigned(job.row), unsigned(job.blamed)] += time
 
 
 @inline
 def no_source(world: World) -> int:
-    """The index that stands for no failure source. It is also the cause of an eviction."""
+    """Return the index that stands for no failure source. It is also the cause of an eviction."""
     return len(world.failures)

@@ -7,7 +7,16 @@ hold nodes, or whole racks if jobs are bound to racks.
 from simcluster.compiled import helper, inline
 from simcluster.engines.kernel import bitset, heap, phases
 from simcluster.engines.kernel.intrinsics import prefetch, unsigned
-from simcluster.engines.kernel.state import BACK_AT, IDLE, NODE_IN, NONE, SLOT_OF, F, Job, World
+from simcluster.engines.kernel.state import (
+    BACK_AT,
+    IDLE,
+    NODE_IN,
+    NONE,
+    SLOT_OF,
+    F,
+    JobState,
+    World,
+)
 from simcluster.timeline.records import Fault, Slowdown
 
 Part = Fault | Slowdown
@@ -15,13 +24,13 @@ Part = Fault | Slowdown
 
 @inline
 def has_finite_spares(world: World) -> bool:
-    """Whether nodes leave for repair. If not, a part is replaced where it stands."""
+    """Return whether spares are limited. If not, a failed part is replaced in place."""
     return world.cluster[0].plan.finite_spares
 
 
 @inline
-def candidate_nodes(world: World, job: Job, part: Part) -> range:
-    """The part's nodes, less those that the job cannot hold."""
+def candidate_nodes(world: World, job: JobState, part: Part) -> range:
+    """Return the range of a part's nodes that the job could be holding."""
     first, end = int(part.first_node), int(part.end_node)
     if not has_finite_spares(world):
         first, end = max(first, job.plan.first_node), min(end, job.plan.end_node)
@@ -29,15 +38,15 @@ def candidate_nodes(world: World, job: Job, part: Part) -> range:
 
 
 @inline
-def slot_of(world: World, job: Job, node: int) -> int:
-    """The job's slot that a node is in, or `NONE`."""
+def slot_of(world: World, job: JobState, node: int) -> int:
+    """Return the job's slot that a node is in, or `NONE`."""
     slot = world.nodes[node, SLOT_OF] if has_finite_spares(world) else node
     return slot if job.plan.first_node <= slot < job.plan.end_node else NONE
 
 
 @inline
-def holds(world: World, job: Job, part: Part) -> bool:
-    """Whether the job has any node of the part."""
+def holds(world: World, job: JobState, part: Part) -> bool:
+    """Return whether the job has any node of the part."""
     if not has_finite_spares(world):
         return part.first_node < job.plan.end_node and job.plan.first_node < part.end_node
     if part.end_node - part.first_node == world.cluster[0].plan.nodes:
@@ -50,7 +59,7 @@ def holds(world: World, job: Job, part: Part) -> bool:
 
 @inline
 def jobs_on(world: World, first_node: int, end_node: int) -> tuple[int, int]:
-    """A range of job numbers that includes every job that holds one of these nodes."""
+    """Return a range of job numbers that includes every job that holds one of these nodes."""
     if len(world.jobs) == 1:
         return 0, 1
     low, high = first_node, end_node - 1
@@ -65,7 +74,7 @@ def jobs_on(world: World, first_node: int, end_node: int) -> tuple[int, int]:
 
 @helper
 def job_at(world: World, slot: int) -> int:
-    """The number of the job that has this slot."""
+    """Return the number of the job that has this slot."""
     low, high = 0, len(world.jobs) - 1
     while low < high:
         middle = (low + high) >> 1
@@ -77,16 +86,16 @@ def job_at(world: World, slot: int) -> int:
 
 
 @inline
-def put(world: World, job: Job, slot: int, node: int) -> None:
-    """Fill a vacant slot."""
+def put(world: World, job: JobState, slot: int, node: int) -> None:
+    """Put a node in one of the job's vacant slots."""
     world.nodes[unsigned(node), SLOT_OF], world.nodes[unsigned(slot), NODE_IN] = slot, node
     job.vacant -= 1
     note_change(world, node)
 
 
 @inline
-def take_out(world: World, job: Job, slot: int, node: int) -> None:
-    """Leave a slot vacant."""
+def take_out(world: World, job: JobState, slot: int, node: int) -> None:
+    """Take a node out of the job's slot, and leave that vacant."""
     world.nodes[unsigned(node), SLOT_OF] = world.nodes[unsigned(slot), NODE_IN] = NONE
     job.vacant += 1
     note_change(world, node)
@@ -94,7 +103,7 @@ def take_out(world: World, job: Job, slot: int, node: int) -> None:
 
 @inline
 def wake_queue(world: World, now: int) -> None:
-    """Something has been freed or left vacant, so the jobs that wait must be looked at again."""
+    """Schedule another look at the jobs that wait for nodes, since the pool has changed."""
     if heap.size(world.queue):
         world.cluster[0].refill_at = now
 
@@ -116,7 +125,7 @@ def count_healthy(world: World, now: int) -> int:
 
 @inline
 def prefetch_node(world: World, node: int) -> None:
-    """On a million GPUs, waiting for these tables would take over a third of the time."""
+    """Prefetch a node's table rows. On a million GPUs, cache misses take a third of the time."""
     prefetch(world.nodes[unsigned(node)])
     for source in range(len(world.stragglers)):
         prefetch(world.slowdowns_by_node[source, node:])
@@ -124,14 +133,14 @@ def prefetch_node(world: World, node: int) -> None:
 
 @inline
 def note_change(world: World, node: int) -> None:
-    """A job began or ceased to train on this node, so its slowdowns must be looked at again."""
+    """Mark a node's slowdowns for review, since a job began or ceased to train on it."""
     if heap.size(world.slowdown_ends):
         bitset.add(world.changed_nodes, node)
 
 
 @helper
-def count_unbilled(world: World, job: Job, now: int) -> None:
-    """Add up what a bill for the nodes held leaves out. Call it after each change of them."""
+def count_unbilled(world: World, job: JobState, now: int) -> None:
+    """Update the node time that `billing: held` omits. Call it whenever the job's nodes change."""
     slots, need = job.plan.end_node - job.plan.first_node, world.cluster[0].plan.rack_slots
     # In two parts, since slots times nanoseconds would overflow.
     whole, rest = divmod(max(0, now - job.unbilled_since), slots)

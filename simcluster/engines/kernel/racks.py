@@ -19,7 +19,7 @@ from simcluster.engines.kernel.state import (
     RACK_IN,
     SLOT_OF,
     F,
-    Job,
+    JobState,
     World,
 )
 from simcluster.engines.kernel.tiers import wipe
@@ -27,13 +27,13 @@ from simcluster.engines.kernel.tiers import wipe
 
 @inline
 def are_bound(world: World) -> bool:
-    """Whether the jobs are bound to racks."""
+    """Return whether the jobs are bound to racks."""
     return world.cluster[0].plan.rack_slots > 0
 
 
 @inline
 def reset(world: World, slots: int) -> None:
-    """Put each place's own rack in it, with its lowest nodes in the slots."""
+    """Give the jobs their starting racks, with each rack's lowest nodes in the slots."""
     cluster, nodes, size, need = world.cluster[0], world.nodes, _size(world), _need(world)
     bitset.clear(world.rackless)
     cluster.healthy = len(world.racks) - slots // need
@@ -51,7 +51,7 @@ def reset(world: World, slots: int) -> None:
 
 @inline
 def keep_out(world: World, first: int, end: int, until: int) -> None:
-    """Hand none of these nodes to a job before this time, nor a free rack that needs them."""
+    """Withhold these nodes from jobs until the given time, and any free rack that needs them."""
     for node in range(first, end):
         world.nodes[node, BACK_AT] = max(world.nodes[node, BACK_AT], until)
     for rack in racks_on(world, first, end):
@@ -61,13 +61,13 @@ def keep_out(world: World, first: int, end: int, until: int) -> None:
 
 @inline
 def racks_on(world: World, first: int, end: int) -> range:
-    """The racks that have one of these nodes."""
+    """Return the racks that have one of these nodes."""
     return range(first // _size(world), (end - 1) // _size(world) + 1)
 
 
 @helper
-def mend(world: World, job: Job, first: int, end: int, now: int) -> None:
-    """Fill these vacancies from each rack's own spares, and let go of the racks that are short."""
+def refill(world: World, job: JobState, first: int, end: int, now: int) -> None:
+    """Fill vacancies from each rack's own spares, and release the racks that have too few."""
     slot = fill_from_own(world, job, first, end, now)
     while slot < end:
         place = slot // _need(world)
@@ -81,8 +81,8 @@ def mend(world: World, job: Job, first: int, end: int, now: int) -> None:
 
 
 @helper
-def fill_from_own(world: World, job: Job, first: int, end: int, now: int) -> int:
-    """Fill vacancies in order, each from its own rack. Return the first for which there is none."""
+def fill_from_own(world: World, job: JobState, first: int, end: int, now: int) -> int:
+    """Fill vacant slots in order from their own racks. Return the first that cannot be filled."""
     slot = bitset.first_from(world.vacant, first)
     while slot < end:
         node = _lowest_spare(world, slot // _need(world), now)
@@ -95,8 +95,8 @@ def fill_from_own(world: World, job: Job, first: int, end: int, now: int) -> int
 
 
 @helper
-def let_go(world: World, job: Job, place: int, now: int) -> None:
-    """Free the rack in this place, if it has one."""
+def let_go(world: World, job: JobState, place: int, now: int) -> None:
+    """Release the rack at one of the job's rack positions, if there is one."""
     rack = world.racks[place, RACK_IN]
     if rack == NONE:
         return
@@ -111,8 +111,8 @@ def let_go(world: World, job: Job, place: int, now: int) -> None:
 
 
 @helper
-def take_free(world: World, job: Job, first: int, end: int, now: int) -> None:
-    """Give the places that have no rack the lowest healthy free ones, as far as they go."""
+def take_free(world: World, job: JobState, first: int, end: int, now: int) -> None:
+    """Give the job the lowest healthy free racks, in place of those that it has released."""
     need = _need(world)
     for _ in range(count_healthy(world, now)):
         place = bitset.first_from(world.rackless, first // need)
@@ -131,7 +131,7 @@ def take_free(world: World, job: Job, first: int, end: int, now: int) -> None:
 
 @helper
 def spares_of(world: World, place: int, now: int) -> tuple[int, int]:
-    """How many spares of the rack in this place are healthy, and when the next one is back."""
+    """Return how many of a held rack's spare nodes are healthy, and when the next is repaired."""
     first, count, back = world.racks[place, RACK_IN] * _size(world), 0, IDLE
     for node in range(first, first + _size(world)):
         if _is_spare(world, node, now):
@@ -143,7 +143,7 @@ def spares_of(world: World, place: int, now: int) -> tuple[int, int]:
 
 @inline
 def _lowest_spare(world: World, place: int, now: int) -> int:
-    """The lowest healthy spare of the rack in this place, or `NONE`."""
+    """Return the lowest healthy spare node of a held rack, or `NONE`."""
     first, found = world.racks[unsigned(place), RACK_IN] * _size(world), NONE
     # To the end, since where the search would stop is too hard for the processor to predict.
     for node in range(first + _size(world) - 1, first - 1, -1):
@@ -159,7 +159,7 @@ def _is_spare(world: World, node: int, now: int) -> bool:
 
 @helper
 def _offer(world: World, rack: int) -> None:
-    """Offer a free rack from when enough of it is repaired."""
+    """Make a free rack available from the time when enough of its nodes are repaired."""
     first, spare, time = rack * _size(world), _size(world) - _need(world), IDLE
     while spare >= 0:  # The nodes that come back last are the ones that it can do without.
         latest, count = 0, 0

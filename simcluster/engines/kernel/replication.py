@@ -4,7 +4,7 @@ from simcluster.compiled import entry, helper, inline
 from simcluster.engines.kernel import bitset, conditions, heap, phases, racks, stops
 from simcluster.engines.kernel.fast_path import can_take_fast_path, take_fast_path
 from simcluster.engines.kernel.faults import give_notice, strike
-from simcluster.engines.kernel.groups import clear_groups, drop_groups, mend_elastic, trains_on
+from simcluster.engines.kernel.groups import clear_groups, drop_groups, refill_elastic, trains_on
 from simcluster.engines.kernel.intrinsics import by_reference
 from simcluster.engines.kernel.ledger import charge
 from simcluster.engines.kernel.nodes import has_finite_spares, holds, jobs_on, prefetch_node
@@ -81,7 +81,10 @@ def _end(world: World, horizon: int) -> None:
 
 @inline
 def _run(world: World, notices: Records, starts: Integers, ends: Integers, horizon: int) -> None:
-    """Within an instant: slowdowns, the jobs' own events, the horizon, notices, then faults."""
+    """Deliver one replication's slowdowns, notices and faults to the jobs, in order of time.
+
+    Within an instant the order is slowdowns, the jobs' own events, the horizon, notices and faults.
+    """
     fault, slowdown, notice = starts[0], starts[1], starts[2]
     last_fault, last_slowdown, last_notice = ends[0], ends[1], ends[2]
     while fault < last_fault and world.faults[fault].time < 0:
@@ -89,7 +92,7 @@ def _run(world: World, notices: Records, starts: Integers, ends: Integers, horiz
         low, high = jobs_on(world, int(open_repair.first_node), int(open_repair.end_node))
         _send_for_repair(world, fault, fault + 1, low, high, 0)
         fault += 1
-    _mend_elastic(world, starts[0], fault, 0)
+    _refill_elastic(world, starts[0], fault, 0)
     while world.cluster[0].jobs_left:
         start_at = world.slowdowns[slowdown].start if slowdown < last_slowdown else IDLE
         change_at = min(start_at, heap.first_time(world.slowdown_ends))
@@ -170,7 +173,7 @@ def _deliver_faults(world: World, first: int, end: int, now: int) -> None:
             strike(world, job, first, end, now)
     if has_finite_spares(world):
         _send_for_repair(world, first, end, first_job, end_job, now)
-        _mend_elastic(world, first, end, now)
+        _refill_elastic(world, first, end, now)
     for number in range(first_job, end_job):
         plan_waking(world, world.jobs[number])
 
@@ -194,12 +197,12 @@ def _send_for_repair(
 
 
 @inline
-def _mend_elastic(world: World, first: int, end: int, now: int) -> None:
+def _refill_elastic(world: World, first: int, end: int, now: int) -> None:
     job = world.jobs[0]
     if job.plan.elastic.groups and racks.are_bound(world) and job.phase != phases.ENDED:
         for index in range(first, end):
             fault = world.faults[index]
             if world.failures[fault.source].hardware:
                 for rack in racks.racks_on(world, int(fault.first_node), int(fault.end_node)):
-                    mend_elastic(world, job, rack, now)
+                    refill_elastic(world, job, rack, now)
         conditions.refresh(world, job, now)

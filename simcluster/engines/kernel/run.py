@@ -17,23 +17,23 @@ from simcluster.engines.kernel.state import (
     NONE,
     REMEMBERED_INTERVALS,
     TOO_FREQUENT,
-    Cluster,
+    ClusterState,
     Integers,
-    Job,
+    JobState,
     Pool,
     Tier,
     World,
 )
-from simcluster.engines.plan import FailurePlan, JobPlan, Plan, Rung, StragglerPlan, TierPlan
+from simcluster.engines.plan import FailurePlan, JobPlan, Plan, RungPlan, StragglerPlan, TierPlan
 from simcluster.ledger import BY_SOURCE, FIELDS, Ledgers
 from simcluster.structs import Records, dtype_of, pack
 from simcluster.timeline.records import Timelines
 
 _GROUP_IN = np.array([NONE, 0, 0, 0])
-"""The row of a replica group that is training."""
+"""The row of `World.groups` for a replica group that is training."""
 
 
-class _Layout(NamedTuple):
+class _PlanArrays(NamedTuple):
     cluster: Records
     pools: Records
     initial_jobs: Records
@@ -48,7 +48,7 @@ class _Layout(NamedTuple):
 
 
 def run(plan: Plan, timelines: Timelines, horizon: int, *, shortcuts: bool = True) -> Ledgers:
-    """The ledgers of these timelines up to the horizon.
+    """Run the kernel on each timeline up to the horizon, and return the ledgers.
 
     Without `shortcuts` it uses neither the fast path nor cycle skipping, and gives the same result.
     """
@@ -76,8 +76,8 @@ def run(plan: Plan, timelines: Timelines, horizon: int, *, shortcuts: bool = Tru
     return Ledgers(ledgers, *by_source[..., :-1])
 
 
-def _world(plan: Plan, layout: _Layout, timelines: Timelines, by_source: Integers) -> World:
-    """Empty state, with room for the largest of the timelines and none for what is not used."""
+def _world(plan: Plan, layout: _PlanArrays, timelines: Timelines, by_source: Integers) -> World:
+    """Allocate the kernel's state, sized for the largest timeline and the features in use."""
     jobs, sources = len(plan.jobs), len(plan.stragglers)
     sizes = timelines.offsets[1:] - timelines.offsets[:-1]
     faults, slowdowns, notices = sizes.max(axis=0, initial=0).tolist()
@@ -92,7 +92,7 @@ def _world(plan: Plan, layout: _Layout, timelines: Timelines, by_source: Integer
 
     return World(
         cluster=layout.cluster.copy(),
-        jobs=np.empty(jobs, dtype_of(Job)),
+        jobs=np.empty(jobs, dtype_of(JobState)),
         failures=layout.failures,
         stragglers=layout.stragglers,
         rungs=layout.rungs,
@@ -137,8 +137,8 @@ def _world(plan: Plan, layout: _Layout, timelines: Timelines, by_source: Integer
 
 
 @lru_cache(maxsize=1024)
-def _lay_out(plan: Plan, shortcuts: bool) -> _Layout:
-    cluster = np.zeros(1, dtype_of(Cluster))
+def _lay_out(plan: Plan, shortcuts: bool) -> _PlanArrays:
+    cluster = np.zeros(1, dtype_of(ClusterState))
     cluster["plan"] = plan.cluster
     ladders = [ladder for of_job in plan.ladders for ladder in of_job]
     first_rungs = list(accumulate(map(len, ladders), initial=0))[:-1]
@@ -148,13 +148,13 @@ def _lay_out(plan: Plan, shortcuts: bool) -> _Layout:
     tiers = np.zeros((len(plan.jobs), max(map(len, plan.tiers))), dtype_of(Tier))
     for row, own in zip(tiers, plan.tiers, strict=True):
         row["plan"][: len(own)] = pack(TierPlan, own)
-    return _Layout(
+    return _PlanArrays(
         cluster,
         pools,
         _initial_jobs(plan, shortcuts),
         pack(FailurePlan, plan.failures),
         pack(StragglerPlan, plan.stragglers),
-        pack(Rung, (rung for ladder in ladders for rung in ladder)),
+        pack(RungPlan, (rung for ladder in ladders for rung in ladder)),
         np.array(first_rungs, np.int64).reshape(len(plan.jobs), -1),
         np.array(plan.samples, np.int64),
         tiers,
@@ -172,7 +172,7 @@ def _questions(plan: Plan) -> Question:
 
 
 def _initial_jobs(plan: Plan, shortcuts: bool) -> Records:
-    jobs = np.zeros(len(plan.jobs), dtype_of(Job))
+    jobs = np.zeros(len(plan.jobs), dtype_of(JobState))
     jobs["plan"] = plans = pack(JobPlan, plan.jobs)
     jobs["index"] = range(len(jobs))
     jobs["since"] = jobs["ends"] = jobs["quiet_since"] = jobs["unbilled_since"] = plans["start"]

@@ -6,12 +6,12 @@ from simcluster.engines.kernel import phases
 from simcluster.engines.kernel.checkpoints import begin_interval
 from simcluster.engines.kernel.cycle_skip import cancel_measurement
 from simcluster.engines.kernel.ledger import enter, train, wait
-from simcluster.engines.kernel.state import NONE, F, Job, World
+from simcluster.engines.kernel.state import NONE, F, JobState, World
 from simcluster.timeline.draws import SAVE
 
 
 @inline
-def begin_save(world: World, job: Job) -> None:
+def begin_save(world: World, job: JobState) -> None:
     """Pause for the job's next save."""
     if job.plan.durable.varies:
         job.saves += 1
@@ -23,15 +23,15 @@ def begin_save(world: World, job: Job) -> None:
 
 
 @helper
-def take_durable(world: World, job: Job, key: int) -> None:
-    """Pause for the save with this key."""
+def take_durable(world: World, job: JobState, key: int) -> None:
+    """Begin the pause for the durable checkpoint with this random key."""
     job.save_fails = save_fails(job.plan.durable, key)
     enter(job, phases.PAUSE, F.checkpoint_stall, save_pause(job.plan.durable, world.samples, key))
 
 
 @helper
-def save_on_notice(world: World, job: Job) -> None:
-    """Save at once or, with no work to save, begin an interval."""
+def save_on_notice(world: World, job: JobState) -> None:
+    """Save at once on a fault's notice or, with no unsaved work, begin the next interval."""
     job.save_wanted = False
     cancel_measurement(job)
     if max(job.durable, job.writing) >= job.position:

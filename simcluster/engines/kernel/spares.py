@@ -3,7 +3,7 @@
 from simcluster.compiled import helper, inline
 from simcluster.engines.kernel import bitset, heap, racks
 from simcluster.engines.kernel.nodes import count_healthy, put, slot_of, take_out, wake_queue
-from simcluster.engines.kernel.state import BACK_AT, NODE_IN, NONE, SLOT_OF, Job, World
+from simcluster.engines.kernel.state import BACK_AT, NODE_IN, NONE, SLOT_OF, JobState, World
 
 
 @helper
@@ -40,7 +40,7 @@ def keep_out(world: World, first: int, end: int, until: int) -> None:
 
 
 @helper
-def release(world: World, job: Job, first: int, end: int, now: int) -> None:
+def release(world: World, job: JobState, first: int, end: int, now: int) -> None:
     """Take from the job whichever of these nodes it holds."""
     for node in range(first, end):
         slot = slot_of(world, job, node)
@@ -53,7 +53,7 @@ def release(world: World, job: Job, first: int, end: int, now: int) -> None:
 
 
 @inline
-def give_back(world: World, job: Job, now: int) -> None:
+def give_back(world: World, job: JobState, now: int) -> None:
     """Free all that a job held, since it has ended."""
     need = world.cluster[0].plan.rack_slots
     for slot in range(job.plan.first_node, job.plan.end_node, max(need, 1)):
@@ -65,10 +65,10 @@ def give_back(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def fill(world: World, job: Job, first: int, end: int, now: int) -> None:
+def fill(world: World, job: JobState, first: int, end: int, now: int) -> None:
     """Put the lowest healthy free nodes in the job's vacant slots in a range, as far as they go."""
     if racks.are_bound(world):
-        racks.mend(world, job, first, end, now)
+        racks.refill(world, job, first, end, now)
         if job.rackless:
             racks.take_free(world, job, first, end, now)
         return

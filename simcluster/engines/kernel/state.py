@@ -13,15 +13,15 @@ from simcluster.structs import Records
 Integers = NDArray[np.int64]
 
 F: Any = namedtuple("Fields", FIELDS)(*range(len(FIELDS)))
-"""Where each field is in a ledger: `job.ledger[F.restart]`."""
+"""The index of each field in a ledger, as in `job.ledger[F.restart]`."""
 
 IDLE = 2**63 - 1
-"""The time of something that is not coming."""
+"""The time given to an event that is not scheduled."""
 NONE = -1
 
 _Effects = namedtuple("_Effects", "ACTIVE SWAPPED_OUT NONE TAINT")
 Effect = _Effects(-2, -1, 0, 1)
-"""What a slowdown or a fault's notice is to a job. From `TAINT` up, it is a taint's number."""
+"""How a slowdown or a notice affects a job. Values from `TAINT` up number silent corruptions."""
 
 
 class Transfer:
@@ -31,7 +31,7 @@ class Transfer:
     size: int
     pool: int
     goal: float
-    """What its pool will have served when it is done."""
+    """The value of the pool's `served` at which this transfer is complete."""
 
 
 class Pool:
@@ -40,53 +40,53 @@ class Pool:
     bandwidth: float
     node_bandwidth: float
     nodes: int
-    """How many are using it."""
+    """The number of nodes that are transferring through the pool."""
     share: float
-    """The bandwidth that each of them gets."""
+    """The bandwidth that each transferring node gets."""
     served: float
-    """What one node has been served, up to `since`, since the pool was last idle."""
+    """The amount that one node has been served from when the pool was last idle up to `since`."""
     since: int
     end: int
-    """When its first transfer is done, or `IDLE`."""
+    """When the pool's next transfer completes, or `IDLE`."""
 
 
 class Cycle:
     """What one undisturbed checkpoint cycle adds to a job, as `cycle_skip` measured it."""
 
     time: int
-    """0 until it has been measured."""
+    """The cycle's wall time, or 0 until it has been measured."""
     work: int
     measured_from: int
     ledger: Annotated[Integers, (np.int64, len(FIELDS))]
 
 
 class Tier:
-    """A local tier. It holds one checkpoint, until the next has committed."""
+    """A local checkpoint tier. It holds one checkpoint until the next has committed."""
 
     position: int
-    """Of the one that it holds, or `NONE`."""
+    """The position in the work of the tier's committed checkpoint, or `NONE`."""
     since_durable: int
     newer: int
-    """Of the last one taken, or `NONE`. Whether it has committed is looked at when that matters."""
+    """The position of the tier's latest checkpoint, which may not have committed, or `NONE`."""
     newer_since_durable: int
     commits_at: int
     plan: TierPlan
 
 
-class Job:
+class JobState:
     """One job's state. `since` and `ends` are the bounds of its current phase."""
 
     index: int
     row: int
-    """In the results by source."""
+    """The job's row in the tables of results by failure source."""
     phase: int
     bucket: int
     since: int
     ends: int
     next_stop: int
-    """When it next stops by its own choice: for a planned stop, or to take groups back."""
+    """When the job next stops on purpose: for a planned stop, or to take groups back."""
     alarm: int
-    """When it must next act on its allocation: to begin its last save, or at the limit."""
+    """When the job must begin its last save or, failing that, when its allocation ends."""
 
     position: int
     due: int
@@ -102,17 +102,17 @@ class Job:
 
     transfer: Transfer
     writing: int
-    """The position that the write in flight holds, or `NONE`."""
+    """The position in the work of the checkpoint being written, or `NONE`."""
     durable: int
-    """The newest durable checkpoint, or 0."""
+    """The position in the work of the newest durable checkpoint, or 0."""
     kept: int
     newest_kept: int
     local: int
-    """While it is stopped: the newest local checkpoint, or `NONE`."""
+    """The position of the newest local checkpoint, or `NONE`. Valid only during a stop."""
     tier: int
-    """The fastest that holds it."""
+    """The fastest tier that holds the newest local checkpoint."""
     epoch: int
-    """Slots hit since the last restore carry this stamp."""
+    """The stamp that marks the slots whose memory was wiped since the job's last restore."""
 
     # The stop that it is in.
     cause: int
@@ -127,26 +127,26 @@ class Job:
     blamed_since: int
 
     conditions: int
-    """How many slowdowns and notices have an effect on it."""
+    """The number of slowdowns and notices that currently affect the job."""
     announced: int
     announced_stop: int
     urgent: int
-    """The announced fault that it will stop for, at `announced_stop`."""
+    """The announced fault for which the job will stop, at `announced_stop`."""
     taints: int
     last_taint: int
     taint_runs: int
     vacant: int
     rackless: int
-    """How many of its places have no rack."""
+    """The number of racks that the job has released and not yet replaced."""
     unbilled: int
     unbilled_since: int
     unbilled_rest: int
-    """How many slots are not paid for, since when, and what the ledger's total has left over."""
+    """The remainder, in slot-nanoseconds, that the ledger's `unbilled` total rounds away."""
     groups_out: int
     nodes_out: int
-    """Those of the groups that are out, and those that the others lack."""
+    """The nodes of an elastic job that do not train: dropped groups', and shrunk groups' gaps."""
     shared_out: int
-    """How much of `downsized` has been divided among the sources."""
+    """How much of the `downsized` time has been divided among the failure sources so far."""
 
     starting: bool
     intact: bool
@@ -154,18 +154,18 @@ class Job:
     shares_storage: bool
     may_skip: bool
     save_wanted: bool
-    """Whether a warning came during a pause, to be acted on as that ends."""
+    """Whether a fault's notice came during a pause, so that a save is due when that ends."""
     save_fails: bool
-    """Whether the save under way will."""
+    """Whether the save in progress will fail to commit."""
     has_saved: bool
-    """Whether the planned stop has had its save."""
+    """Whether the current planned stop has taken its checkpoint."""
     will_save: bool
     last_save: bool
-    """Whether it has yet to begin its allocation's last save, and whether it is in it."""
+    """Whether the job is in the save that ends its allocation. `will_save` is set before then."""
 
     saves: int
     asked: int
-    """How many intervals its custom schedule has given."""
+    """How many intervals the job's custom schedule has returned."""
     allocation_ends: int
 
     ledger: Annotated[Integers, (np.int64, len(FIELDS))]
@@ -174,18 +174,18 @@ class Job:
     plan: JobPlan
 
 
-class Cluster:
+class ClusterState:
     """The state that jobs share."""
 
     replication: int
-    """Its number, which keys the jobs' own draws."""
+    """The replication's number, which seeds the jobs' own draws."""
     jobs_left: int
     first_fault: int
     end_fault: int
     first_slowdown: int
-    """Where the replication is in the arrays of timelines."""
+    """The index of this replication's first slowdown in `World.slowdowns`."""
     healthy: int
-    """How many nodes or racks are in the set of that name."""
+    """The number of free nodes or racks in `World.healthy`."""
     refill_at: int
     epoch: int
     plan: ClusterPlan
@@ -195,13 +195,13 @@ class World(NamedTuple):
     """Every array that a replication reads or changes."""
 
     cluster: Records
-    """One `Cluster`."""
+    """An array that holds the one `ClusterState`."""
     jobs: Records
     failures: Records
     stragglers: Records
     rungs: Records
     ladders: Integers
-    """By job and cause: its first rung."""
+    """The index in `rungs` of the first recovery rung, by job and cause."""
     samples: Integers
     faults: Records
     slowdowns: Records
@@ -209,59 +209,59 @@ class World(NamedTuple):
     """A heap of the jobs, by when each must next be stepped."""
     pools: Records
     transfers: Integers
-    """By pool: a heap of the jobs that use it, by their transfers' goals."""
+    """For each storage pool, a heap of the jobs that use it, in order of completion."""
 
     fault_effects: Integers
-    """By fault and job. It has no rows if no fault has a notice."""
+    """The `Effect` of each fault's notice on each job. Empty if no fault has a notice."""
     announced: Integers
-    """By job: the faults that it has been told of since it last swapped parts out."""
+    """For each job, the faults announced to it since it last swapped parts out."""
     taints: Integers
-    """By job: a stack of `FIRST_TAINT` and `CLEAN`."""
+    """For each job, a stack of silent corruptions, with columns `FIRST_TAINT` and `CLEAN`."""
     slowdown_effects: Integers
-    """By slowdown and job."""
+    """The `Effect` of each slowdown on each job."""
     slowed_by: Integers
-    """By job and straggler source: how many of its slowdowns slow the job."""
+    """The number of slowdowns that reach each job, by job and straggler source."""
     slowdown_ends: Integers
-    """A heap of the slowdowns that are on."""
+    """A heap of the slowdowns in progress, by when they end."""
     slowdowns_by_node: Integers
     next_slowdown: Integers
-    """Those again, in a linked list for each source and first node. A link is a number plus 1."""
+    """Links that chain the slowdowns in progress by source and first node, as numbers plus 1."""
     changed_nodes: Integers
     """The set of nodes whose slowdowns must be looked at again."""
     evictions: Integers
-    """By job: a heap of its slowdowns, by when each is noticed."""
+    """For each job, a heap of the slowdowns to evict, by when each is noticed."""
 
     nodes: Integers
-    """By node, `SLOT_OF` and `BACK_AT`; by slot, `NODE_IN` and `HIT_IN`."""
+    """Each node's slot and repair end, and each slot's node and wipe stamp."""
     healthy: Integers
     in_repair: Integers
     vacant: Integers
     """The set of the slots that have no node."""
     racks: Integers
-    """By rack, `PLACE_OF`; by place, `RACK_IN`."""
+    """Each rack's position in a job (`PLACE_OF`), and each position's rack (`RACK_IN`)."""
     rackless: Integers
-    """The set of the places that have no rack."""
+    """The set of the jobs' rack positions that have no rack."""
     queue: Integers
     """A heap of the jobs that wait for nodes, by when they began to."""
     groups: Integers
-    """By replica group: `READY_AT`, `NONE` unless it is out; `LACKS`, `TAKEN_BY`, `NODES_OUT`."""
+    """A row for each replica group. Its `READY_AT` is `NONE` unless the group is out."""
     groups_taken: Integers
-    """By failure source: how many of the job's `nodes_out` its faults took out."""
+    """How many of an elastic job's `nodes_out` each failure source took out."""
     recovering: Integers
     lacking: Integers
 
     kept: Integers
-    """By job: a ring of its durable checkpoints."""
+    """For each job, a ring buffer of its retained durable checkpoints."""
     tiers: Records
-    """By job, fastest first."""
+    """Each job's local checkpoint tiers, fastest first."""
     interruptions: Integers
-    """By job: a ring of the times of its last ones."""
+    """For each job, a ring buffer of the times of its latest interruptions."""
     intervals: Integers
-    """By job and ordinal: the `INTERVAL` that its schedule last gave, and for what `QUIET_FOR`."""
+    """A cache of each job's scheduled intervals, keyed by the time since an interruption."""
     questions: NDArray[np.float64]
-    """By job: what its custom schedule was last asked."""
+    """For each job, the arguments of the last call of its custom schedule."""
     answerers: Integers
-    """By job: the address of that schedule's machine code, or why it was given up."""
+    """For each job, the address of its compiled custom schedule, or a negative error code."""
     source_faults: Integers
     source_loss: Integers
     source_downsized: Integers
@@ -273,5 +273,5 @@ READY_AT, LACKS, TAKEN_BY, NODES_OUT = range(4)
 FIRST_TAINT, CLEAN = range(2)
 QUIET_FOR, INTERVAL = range(2)
 NO_ANSWER, TOO_FREQUENT = -1, -2
-"""In `World.answerers`."""
+"""The error codes in `World.answerers`: an invalid interval, and too many checkpoints."""
 REMEMBERED_INTERVALS = 64

@@ -18,7 +18,7 @@ from simcluster.engines.kernel.ledger import charge, enter, is_down, train, wait
 from simcluster.engines.kernel.nodes import job_at
 from simcluster.engines.kernel.saves import begin_save, save_on_notice
 from simcluster.engines.kernel.spares import fill
-from simcluster.engines.kernel.state import IDLE, NONE, F, Job, World
+from simcluster.engines.kernel.state import IDLE, NONE, F, JobState, World
 from simcluster.engines.kernel.storage import close_transfer, finish_transfers, open_transfer
 from simcluster.engines.kernel.swaps import most_urgent, swap_out_known
 from simcluster.engines.kernel.tiers import refresh_local, slowest_due
@@ -27,7 +27,7 @@ from simcluster.engines.plan import READ_POOL, WRITE_POOL
 
 @inline
 def advance(world: World, limit: int) -> None:
-    """Run all that happens between the jobs, and all that a lone job does, up to and at `limit`."""
+    """Run every event that involves several jobs, or every event of a lone job, up to `limit`."""
     cluster, lone = world.cluster[0], len(world.jobs) == 1
     while True:
         wake = _next_event(world.jobs[0]) if lone else heap.first_time(world.agenda)
@@ -45,15 +45,15 @@ def advance(world: World, limit: int) -> None:
 
 
 @inline
-def catch_up(world: World, job: Job, limit: int) -> None:
-    """Run what a job that was left behind does by itself, up to and at `limit`."""
+def catch_up(world: World, job: JobState, limit: int) -> None:
+    """Run the deferred events of a job that affects no other, up to and including `limit`."""
     if len(world.jobs) > 1 and not _affects_others(job):
         _step(world, job, limit, limit)
 
 
 @inline
-def plan_waking(world: World, job: Job) -> None:
-    """Of several jobs, put this one on the agenda for the first time that it may affect others."""
+def plan_waking(world: World, job: JobState) -> None:
+    """Schedule a job for the first time at which it may affect the other jobs."""
     if len(world.jobs) > 1:
         wake = _next_event(job)
         if not _affects_others(job):
@@ -63,18 +63,18 @@ def plan_waking(world: World, job: Job) -> None:
 
 
 @inline
-def _affects_others(job: Job) -> bool:
+def _affects_others(job: JobState) -> bool:
     stopped = job.stop_is_planned or not phases.TRAINING <= job.phase <= phases.LOCAL_PAUSE
     return stopped or job.last_save or job.shares_storage
 
 
 @inline
-def _next_event(job: Job) -> int:
+def _next_event(job: JobState) -> int:
     return min(job.ends, job.transfer.end, _stop_time(job))
 
 
 @inline
-def _stop_time(job: Job) -> int:
+def _stop_time(job: JobState) -> int:
     if job.next_stop == IDLE:
         return job.alarm
     heeds = job.phase == phases.TRAINING or (
@@ -84,8 +84,8 @@ def _stop_time(job: Job) -> int:
 
 
 @helper
-def _step(world: World, job: Job, until: int, limit: int) -> None:
-    """Run the job's events up to and at `until`. Nothing else reaches it before `limit`."""
+def _step(world: World, job: JobState, until: int, limit: int) -> None:
+    """Run the job's events up to `until`, given that nothing else reaches it before `limit`."""
     now = _next_event(job)
     while now <= min(until, world.cluster[0].refill_at):
         if now == job.transfer.end:
@@ -100,7 +100,7 @@ def _step(world: World, job: Job, until: int, limit: int) -> None:
 
 
 @inline
-def _ends(job: Job, phase: int, until: int) -> bool:
+def _ends(job: JobState, phase: int, until: int) -> bool:
     """If the end of this phase is what happens to the job next, charge it and return True."""
     end = job.ends
     if job.phase != phase or end > until or end >= job.transfer.end or end > _stop_time(job):
@@ -110,7 +110,7 @@ def _ends(job: Job, phase: int, until: int) -> bool:
 
 
 @inline
-def _end_transfer(world: World, job: Job, now: int) -> None:
+def _end_transfer(world: World, job: JobState, now: int) -> None:
     written = job.writing
     close_transfer(world, job, now)
     if written != NONE:
@@ -123,7 +123,7 @@ def _end_transfer(world: World, job: Job, now: int) -> None:
 
 
 @inline
-def _end_stop_phases(world: World, job: Job, until: int) -> None:
+def _end_stop_phases(world: World, job: JobState, until: int) -> None:
     if _ends(job, phases.DETECTION, until):
         if job.intact:
             stops.resize(world, job)
@@ -143,7 +143,7 @@ def _end_stop_phases(world: World, job: Job, until: int) -> None:
 
 
 @inline
-def _end_training_phases(world: World, job: Job, until: int, limit: int) -> None:
+def _end_training_phases(world: World, job: JobState, until: int, limit: int) -> None:
     if _ends(job, phases.TRAINING, until):
         if job.position == job.plan.work and job.taints:
             stops.await_detection(world, job)
@@ -166,7 +166,7 @@ def _end_training_phases(world: World, job: Job, until: int, limit: int) -> None
 
 
 @helper
-def _unblock(world: World, job: Job, limit: int) -> None:
+def _unblock(world: World, job: JobState, limit: int) -> None:
     if job.stop_is_planned or job.last_save:
         stops.save_or_go_down(world, job)
     else:
@@ -174,7 +174,7 @@ def _unblock(world: World, job: Job, limit: int) -> None:
 
 
 @helper
-def _fall_due(world: World, job: Job, limit: int) -> None:
+def _fall_due(world: World, job: JobState, limit: int) -> None:
     every = job.plan.schedule.durable_every
     if job.since_durable + 1 < every:
         skip_local_cycles(world, job, limit)
@@ -195,13 +195,13 @@ def _fall_due(world: World, job: Job, limit: int) -> None:
 
 
 @inline
-def _pause(world: World, job: Job, limit: int) -> None:
+def _pause(world: World, job: JobState, limit: int) -> None:
     skip_durable_cycles(world, job, limit)
     begin_save(world, job)
 
 
 @inline
-def _start_write(world: World, job: Job) -> None:
+def _start_write(world: World, job: JobState) -> None:
     durable = job.plan.durable
     if job.plan.local.tiers and durable.asynchronous:
         refresh_local(world, job, 0, job.since)
@@ -219,7 +219,7 @@ def _start_write(world: World, job: Job) -> None:
 
 
 @inline
-def _train_on(world: World, job: Job) -> None:
+def _train_on(world: World, job: JobState) -> None:
     if job.save_wanted:
         save_on_notice(world, job)
     else:
@@ -228,7 +228,7 @@ def _train_on(world: World, job: Job) -> None:
 
 
 @helper
-def _begin_due_stop(world: World, job: Job, now: int) -> None:
+def _begin_due_stop(world: World, job: JobState, now: int) -> None:
     if now == job.alarm:
         cancel_measurement(job)
         stops.heed_limit(world, job, now)
@@ -262,7 +262,7 @@ def _refill(world: World, now: int) -> None:
     """Serve the waiting jobs in order of arrival, while the healthy free nodes last."""
     cluster = world.cluster[0]
     if racks.are_bound(world):
-        _mend_waiting(world, now)
+        _refill_waiting(world, now)
     cluster.refill_at = IDLE
     while heap.size(world.queue):
         job = world.jobs[heap.entry(world.queue, 0)[0]]
@@ -274,19 +274,19 @@ def _refill(world: World, now: int) -> None:
 
 
 @inline
-def _mend_waiting(world: World, now: int) -> None:
-    """A job needs no turn in the queue for the spares in its own racks."""
+def _refill_waiting(world: World, now: int) -> None:
+    """Fill waiting jobs' vacancies from their own racks, which needs no turn in the queue."""
     slot = bitset.first_from(world.vacant, 0)
     while slot != IDLE:
         job = world.jobs[job_at(world, slot)]
         if world.queue[heap.PLACE, job.index]:
-            racks.mend(world, job, slot, job.plan.end_node, now)
+            racks.refill(world, job, slot, job.plan.end_node, now)
             _leave_queue_if_whole(world, job, now)
         slot = bitset.first_from(world.vacant, job.plan.end_node)
 
 
 @helper
-def _leave_queue_if_whole(world: World, job: Job, now: int) -> None:
+def _leave_queue_if_whole(world: World, job: JobState, now: int) -> None:
     refresh(world, job, now)
     if not job.vacant:
         heap.set_time(world.queue, job.index, IDLE)

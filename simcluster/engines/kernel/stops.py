@@ -21,7 +21,7 @@ from simcluster.engines.kernel.ledger import blame, charge, enter, no_source, ro
 from simcluster.engines.kernel.nodes import count_unbilled, has_finite_spares
 from simcluster.engines.kernel.saves import begin_save, take_durable
 from simcluster.engines.kernel.spares import fill, give_back
-from simcluster.engines.kernel.state import IDLE, NONE, Effect, F, Job, World
+from simcluster.engines.kernel.state import IDLE, NONE, Effect, F, JobState, World
 from simcluster.engines.kernel.storage import close_transfer, open_transfer
 from simcluster.engines.kernel.swaps import swap_out_known
 from simcluster.engines.kernel.taints import clean_until
@@ -37,16 +37,16 @@ from simcluster.timeline import draws
 
 
 @inline
-def begin_stop(world: World, job: Job, cause: int, key: int) -> None:
-    """Begin a stop on this cause's first rung."""
+def begin_stop(world: World, job: JobState, cause: int, key: int) -> None:
+    """Begin a stop, on the first recovery rung for its cause."""
     job.key, job.rung, job.tried, job.attempt = key, world.ladders[job.index, cause], 0, 0
     job.cause = cause
     blame(world, job, cause, job.since)
 
 
 @inline
-def detect(world: World, job: Job) -> None:
-    """Hang until the fault is noticed."""
+def detect(world: World, job: JobState) -> None:
+    """Begin the detection phase, in which the job hangs until the fault is noticed."""
     time = delay(
         world.rungs[job.rung].detection, world.samples, draws.DETECTION, job.key, job.tried
     )
@@ -54,7 +54,7 @@ def detect(world: World, job: Job) -> None:
 
 
 @helper
-def save_or_go_down(world: World, job: Job) -> None:
+def save_or_go_down(world: World, job: JobState) -> None:
     """Begin the next phase of a planned stop or a last save: wait for a write, save, or go down."""
     if job.intact and job.writing != NONE:
         wait(job, phases.BLOCKED, F.checkpoint_stall)
@@ -69,7 +69,7 @@ def save_or_go_down(world: World, job: Job) -> None:
 
 
 @helper
-def heed_limit(world: World, job: Job, now: int) -> None:
+def heed_limit(world: World, job: JobState, now: int) -> None:
     """Begin the allocation's last save if there is one and the job can, or else end it."""
     if job.will_save and (job.stop_is_planned or not job.intact):
         give_up_save(job)
@@ -85,8 +85,8 @@ def heed_limit(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def _reach_limit(world: World, job: Job) -> None:
-    """The allocation ends, and with it any stop that the job is in. Unsaved work is lost."""
+def _reach_limit(world: World, job: JobState) -> None:
+    """End the job's allocation and any recovery under way, and lose its unsaved work."""
     begin_stop(world, job, no_source(world), allocation_key(world, job))
     job.rung = world.ladders[job.index, no_source(world) + 1]
     job.alarm, job.last_save, job.stop_is_planned, job.starting = IDLE, False, False, False
@@ -97,7 +97,7 @@ def _reach_limit(world: World, job: Job) -> None:
 
 
 @helper
-def _go_down(world: World, job: Job) -> None:
+def _go_down(world: World, job: JobState) -> None:
     job.intact = False
     settle_local(world, job)
     roll_back(world, job, newest(job))
@@ -106,8 +106,8 @@ def _go_down(world: World, job: Job) -> None:
 
 
 @inline
-def reschedule(world: World, job: Job) -> None:
-    """Diagnose the fault and ask for nodes."""
+def reschedule(world: World, job: JobState) -> None:
+    """Begin the reschedule phase, in which the fault is diagnosed and nodes are requested."""
     if job.local != NONE and world.rungs[job.rung].reschedules:
         note_reschedule(world, job)
         roll_back(world, job, newest(job))
@@ -118,7 +118,7 @@ def reschedule(world: World, job: Job) -> None:
 
 
 @inline
-def await_hardware(world: World, job: Job) -> None:
+def await_hardware(world: World, job: JobState) -> None:
     """Wait in the queue, for nodes or for an outage; with nothing to wait for, start or restart."""
     if job.phase == phases.OUTAGE:
         blame(world, job, job.cause, job.since)
@@ -137,7 +137,7 @@ def await_hardware(world: World, job: Job) -> None:
     elif job.vacant and len(world.jobs) == 1 and job.since < min(job.next_stop, job.alarm):
         # Nobody is ahead in the queue, and nothing else happens to the job in this instant.
         if racks.are_bound(world):  # It leaves a rack's slowdowns before it meets another's.
-            racks.mend(world, job, job.plan.first_node, job.plan.end_node, job.since)
+            racks.refill(world, job, job.plan.first_node, job.plan.end_node, job.since)
             refresh(world, job, job.since)
         fill(world, job, job.plan.first_node, job.plan.end_node, job.since)
         refresh(world, job, job.since)
@@ -161,7 +161,7 @@ def await_hardware(world: World, job: Job) -> None:
 
 
 @inline
-def restore(world: World, job: Job) -> None:
+def restore(world: World, job: JobState) -> None:
     """Begin the fixed part of a restore, from the newest checkpoint that is whole."""
     if restores_locally(job):
         time = world.tiers[job.index, job.tier].plan.restore
@@ -173,7 +173,7 @@ def restore(world: World, job: Job) -> None:
 
 
 @inline
-def read(world: World, job: Job) -> None:
+def read(world: World, job: JobState) -> None:
     """Read the durable checkpoint from storage, if the restore needs that."""
     durable = job.plan.durable
     if durable.read and not restores_locally(job):
@@ -184,7 +184,7 @@ def read(world: World, job: Job) -> None:
 
 
 @inline
-def finish_restore(world: World, job: Job) -> None:
+def finish_restore(world: World, job: JobState) -> None:
     """Train again, unless the rung fails or the checkpoint is corrupt."""
     if world.rungs[job.rung].success == 1.0 and not job.plan.may_be_corrupt:
         resume(world, job)
@@ -193,8 +193,8 @@ def finish_restore(world: World, job: Job) -> None:
 
 
 @helper
-def _check_restore(world: World, job: Job) -> None:
-    """Climb a rung, fall back a checkpoint, or train again."""
+def _check_restore(world: World, job: JobState) -> None:
+    """After a restore, try the next recovery rung or an older checkpoint, or resume training."""
     if not (job.stop_is_planned or rung_succeeds(world.rungs[job.rung], job.key, job.tried)):
         job.ledger[F.failed_rungs] += 1
         job.rung += 0 if world.rungs[job.rung].repeats else 1
@@ -209,7 +209,7 @@ def _check_restore(world: World, job: Job) -> None:
 
 
 @inline
-def _discard_if_corrupt(world: World, job: Job) -> bool:
+def _discard_if_corrupt(world: World, job: JobState) -> bool:
     if restores_locally(job):
         chance = world.tiers[job.index, job.tier].plan.corrupt
         if is_corrupt_locally(chance, job.key, job.tier):
@@ -223,7 +223,7 @@ def _discard_if_corrupt(world: World, job: Job) -> bool:
 
 
 @inline
-def resume(world: World, job: Job) -> None:
+def resume(world: World, job: JobState) -> None:
     """Train again, from the checkpoint that was restored."""
     note_restored(world, job)
     job.intact, job.starting, job.save_wanted = True, False, False
@@ -232,7 +232,7 @@ def resume(world: World, job: Job) -> None:
 
 
 @inline
-def close_stop(world: World, job: Job) -> None:
+def close_stop(world: World, job: JobState) -> None:
     """Count the recovery and its downtime, and train."""
     job.stop_is_planned = False
     blame(world, job, no_source(world), job.since)
@@ -244,7 +244,7 @@ def close_stop(world: World, job: Job) -> None:
 
 
 @helper
-def resize(world: World, job: Job) -> None:
+def resize(world: World, job: JobState) -> None:
     """Pause an elastic job, to go on with the groups that are ready."""
     rejoin(world, job, job.since)
     refresh(world, job, job.since)
@@ -253,14 +253,14 @@ def resize(world: World, job: Job) -> None:
 
 
 @inline
-def await_detection(world: World, job: Job) -> None:
-    """The work is done but tainted. The job keeps its nodes until a fault interrupts it."""
+def await_detection(world: World, job: JobState) -> None:
+    """Hold the nodes of a job whose finished work is corrupt, until the corruption is detected."""
     blame(world, job, _oldest_taint(world, job)[1], job.since)
     wait(job, phases.TAINTED, F.detection)
 
 
 @helper
-def end(world: World, job: Job) -> None:
+def end(world: World, job: JobState) -> None:
     """Close the job's ledger, and free its nodes."""
     now, cluster = job.since, world.cluster[0]
     close_transfer(world, job, now)
@@ -282,8 +282,8 @@ def end(world: World, job: Job) -> None:
 
 
 @helper
-def _oldest_taint(world: World, job: Job) -> tuple[int, int]:
-    """The position up to which all work is clean, and the source that taints it from there."""
+def _oldest_taint(world: World, job: JobState) -> tuple[int, int]:
+    """Return the position at which silent corruption first spoilt the work, and its source."""
     clean, source = IDLE, 0
     for index in range(world.cluster[0].first_fault, world.cluster[0].end_fault):
         taint = effect_of(world, job, index)

@@ -9,15 +9,15 @@ import numpy as np
 from simcluster.compiled import helper, inline
 from simcluster.engines.arithmetic import node_share, time_left, time_to_serve
 from simcluster.engines.kernel import heap
-from simcluster.engines.kernel.state import IDLE, NONE, F, Job, Pool, World
+from simcluster.engines.kernel.state import IDLE, NONE, F, JobState, Pool, World
 from simcluster.engines.plan import NO_POOL
 
 _IN_POOL = IDLE - 1
-"""The end of a transfer whose pool has yet to finish it."""
+"""The end time of a shared transfer until its pool completes it."""
 
 
 @inline
-def open_transfer(world: World, job: Job, pool: int, size: int, now: int) -> None:
+def open_transfer(world: World, job: JobState, pool: int, size: int, now: int) -> None:
     """Start a write or a read that would take `size` nanoseconds with the pool to itself."""
     job.transfer.end, job.transfer.size, job.transfer.pool = now + size, size, pool
     if pool != NO_POOL:
@@ -25,7 +25,7 @@ def open_transfer(world: World, job: Job, pool: int, size: int, now: int) -> Non
 
 
 @inline
-def close_transfer(world: World, job: Job, now: int) -> None:
+def close_transfer(world: World, job: JobState, now: int) -> None:
     """End the transfer in flight, if there is one, complete or not."""
     transfer = job.transfer
     if transfer.end == IDLE:
@@ -36,7 +36,7 @@ def close_transfer(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def _join_pool(world: World, job: Job, now: int) -> None:
+def _join_pool(world: World, job: JobState, now: int) -> None:
     transfer, pool = job.transfer, world.pools[job.transfer.pool]
     _settle(pool, now)
     transfer.end, transfer.goal = _IN_POOL, pool.served + transfer.size * _own_share(pool, job)
@@ -48,7 +48,7 @@ def _join_pool(world: World, job: Job, now: int) -> None:
 
 
 @helper
-def _leave_pool(world: World, job: Job, now: int) -> int:
+def _leave_pool(world: World, job: JobState, now: int) -> int:
     """Drop a transfer that is not done, and return the time that it would still need alone."""
     transfer, pool = job.transfer, world.pools[job.transfer.pool]
     _settle(pool, now)
@@ -74,7 +74,7 @@ def finish_transfers(world: World, index: int) -> None:
 
 
 @inline
-def _own_share(pool: Pool, job: Job) -> float:
+def _own_share(pool: Pool, job: JobState) -> float:
     return node_share(job.plan.end_node - job.plan.first_node, pool.bandwidth, pool.node_bandwidth)
 
 

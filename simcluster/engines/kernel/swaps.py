@@ -13,13 +13,13 @@ from simcluster.engines.kernel.conditions import (
 from simcluster.engines.kernel.ledger import no_source, roll_back
 from simcluster.engines.kernel.nodes import Part, has_finite_spares
 from simcluster.engines.kernel.spares import keep_out, release
-from simcluster.engines.kernel.state import IDLE, Effect, F, Job, World
+from simcluster.engines.kernel.state import IDLE, Effect, F, JobState, World
 from simcluster.engines.kernel.tiers import destroy
 from simcluster.timeline.records import is_false
 
 
 @helper
-def swap_out_known(world: World, job: Job, now: int) -> None:
+def swap_out_known(world: World, job: JobState, now: int) -> None:
     """Swap out every announced part and every noticed slow one, at no further cost in time."""
     evictions = world.evictions[job.index]
     if job.announced == 0 and heap.first_time(evictions) > now:
@@ -48,15 +48,15 @@ def swap_out_known(world: World, job: Job, now: int) -> None:
 
 
 @inline
-def _swap_out(world: World, job: Job, part: Part, now: int) -> None:
+def _swap_out(world: World, job: JobState, part: Part, now: int) -> None:
     destroy(world, job, part)
     if has_finite_spares(world):
         release(world, job, int(part.first_node), int(part.end_node), now)
 
 
 @inline
-def most_urgent(world: World, job: Job) -> tuple[int, int]:
-    """The key and the cause of the condition that the job is stopping for."""
+def most_urgent(world: World, job: JobState) -> tuple[int, int]:
+    """Return the random key and the cause of the announced or slow part that the job stops for."""
     key, cause, evictions = IDLE, no_source(world), world.evictions[job.index]
     if job.announced and job.announced_stop == job.next_stop:
         key, cause = world.faults[job.urgent].key, int(world.faults[job.urgent].source)

@@ -1,16 +1,16 @@
-"""How much of a job's work is clean of each latent fault.
+"""Track how much of a job's work predates each silent corruption, or *taint*.
 
-A rollback lowers that position for every fault that began after the job passed it. So the
-positions rise with the order of onset, and are kept as a stack of runs that share one.
+A rollback lowers that position for every fault that began after the job passed it. So the positions
+rise with the order of onset, and are kept as a stack of runs that share one.
 """
 
 from simcluster.compiled import helper, inline
-from simcluster.engines.kernel.state import CLEAN, FIRST_TAINT, Job, World
+from simcluster.engines.kernel.state import CLEAN, FIRST_TAINT, JobState, World
 
 
 @inline
-def add_taint(world: World, job: Job) -> int:
-    """Silent corruption begins at the job's position. Return its number, which is 1 or more."""
+def add_taint(world: World, job: JobState) -> int:
+    """Record that silent corruption begins at the job's position, and return its number, from 1."""
     if job.taints == 0:
         job.taint_runs = 0
     job.last_taint += 1
@@ -22,8 +22,8 @@ def add_taint(world: World, job: Job) -> int:
 
 
 @helper
-def note_rollback(world: World, job: Job) -> None:
-    """The faulty parts are still there, so work that is done again is tainted too."""
+def note_rollback(world: World, job: JobState) -> None:
+    """Mark work redone after a rollback as corrupt too, since the faulty parts are still there."""
     runs = world.taints[job.index]
     while job.taint_runs > 1 and runs[job.taint_runs - 2, CLEAN] >= job.position:
         job.taint_runs -= 1
@@ -31,8 +31,8 @@ def note_rollback(world: World, job: Job) -> None:
 
 
 @helper
-def clean_until(world: World, job: Job, taint: int) -> int:
-    """The position up to which the work is clean of the taint with this number."""
+def clean_until(world: World, job: JobState, taint: int) -> int:
+    """Return the position up to which the work is free of this silent corruption."""
     runs, low, high = world.taints[job.index], 0, job.taint_runs - 1
     while low < high:
         middle = (low + high + 1) >> 1

@@ -2,12 +2,12 @@
 
 from simcluster.compiled import helper, inline
 from simcluster.engines.kernel.nodes import Part, candidate_nodes, slot_of
-from simcluster.engines.kernel.state import HIT_IN, NONE, F, Job, Tier, World
+from simcluster.engines.kernel.state import HIT_IN, NONE, F, JobState, Tier, World
 
 
 @inline
-def slowest_due(world: World, job: Job, since_durable: int) -> int:
-    """The slowest tier that takes this checkpoint. All take a durable one, whose number is 0."""
+def slowest_due(world: World, job: JobState, since_durable: int) -> int:
+    """Return the slowest local tier that takes the nth checkpoint after a durable one."""
     number = job.plan.local.tiers - 1
     while number and since_durable % world.tiers[job.index, number].plan.every:
         number -= 1
@@ -15,7 +15,7 @@ def slowest_due(world: World, job: Job, since_durable: int) -> int:
 
 
 @helper
-def refresh_local(world: World, job: Job, since_durable: int, now: int) -> None:
+def refresh_local(world: World, job: JobState, since_durable: int, now: int) -> None:
     """Take a checkpoint at the current position, in the tiers that are due."""
     for number in range(slowest_due(world, job, since_durable) + 1):
         tier = world.tiers[job.index, number]
@@ -25,8 +25,8 @@ def refresh_local(world: World, job: Job, since_durable: int, now: int) -> None:
 
 
 @helper
-def settle_local(world: World, job: Job) -> None:
-    """The job stops, and with it the local checkpoints that have yet to commit."""
+def settle_local(world: World, job: JobState) -> None:
+    """Drop the local checkpoints that have not committed, as the job stops."""
     for number in range(job.plan.local.tiers):
         _settle(world.tiers[job.index, number], job.since)
     _find_newest(world, job)
@@ -40,8 +40,8 @@ def _settle(tier: Tier, now: int) -> None:
 
 
 @helper
-def note_skipped(world: World, job: Job, slowest: int, due: int) -> None:
-    """Cycles were skipped, up to checkpoint `due`. These tiers hold their last one before it."""
+def note_skipped(world: World, job: JobState, slowest: int, due: int) -> None:
+    """Update the local tiers after cycles were skipped up to checkpoint number `due`."""
     for number in range(slowest + 1):
         tier = world.tiers[job.index, number]
         tier.position = job.position - tier.plan.every * job.plan.schedule.interval
@@ -49,7 +49,7 @@ def note_skipped(world: World, job: Job, slowest: int, due: int) -> None:
 
 
 @helper
-def _find_newest(world: World, job: Job) -> None:
+def _find_newest(world: World, job: JobState) -> None:
     job.local = NONE
     for number in range(job.plan.local.tiers):
         if world.tiers[job.index, number].position > job.local:
@@ -57,13 +57,13 @@ def _find_newest(world: World, job: Job) -> None:
 
 
 @inline
-def restores_locally(job: Job) -> bool:
-    """Whether a local checkpoint is whole, and no durable one is newer."""
+def restores_locally(job: JobState) -> bool:
+    """Return whether a local checkpoint is whole, and no durable one is newer."""
     return job.local >= job.durable
 
 
 @inline
-def note_restored(world: World, job: Job) -> None:
+def note_restored(world: World, job: JobState) -> None:
     """After a restore, make every local copy again and resume the count of local checkpoints."""
     job.since_durable = 0
     if job.plan.local.tiers:
@@ -76,8 +76,8 @@ def note_restored(world: World, job: Job) -> None:
 
 
 @helper
-def destroy(world: World, job: Job, part: Part) -> None:
-    """Wipe the part's nodes."""
+def destroy(world: World, job: JobState, part: Part) -> None:
+    """Wipe the local checkpoints on a part's nodes."""
     for node in candidate_nodes(world, job, part):
         if job.local == NONE:
             return
@@ -87,8 +87,8 @@ def destroy(world: World, job: Job, part: Part) -> None:
 
 
 @helper
-def wipe(world: World, job: Job, slot: int) -> None:
-    """A local checkpoint is lost if this leaves some shard with no holder."""
+def wipe(world: World, job: JobState, slot: int) -> None:
+    """Wipe one slot's memory, and lose each local checkpoint that now lacks a shard."""
     if job.local != NONE:
         world.nodes[slot, HIT_IN] = job.epoch
         for number in range(job.plan.local.tiers):
@@ -98,7 +98,7 @@ def wipe(world: World, job: Job, slot: int) -> None:
 
 
 @inline
-def _was_hit(world: World, job: Job, slot: int) -> bool:
+def _was_hit(world: World, job: JobState, slot: int) -> bool:
     first, end = job.plan.first_node, job.plan.end_node
     if slot >= end:
         slot -= end - first
@@ -108,7 +108,7 @@ def _was_hit(world: World, job: Job, slot: int) -> bool:
 
 
 @helper
-def note_reschedule(world: World, job: Job) -> None:
+def note_reschedule(world: World, job: JobState) -> None:
     """Lose the tiers that do not survive a reschedule, or all if the allocation ends."""
     ends_allocation = world.rungs[job.rung].requeue
     for number in range(job.plan.local.tiers):
@@ -117,8 +117,8 @@ def note_reschedule(world: World, job: Job) -> None:
 
 
 @helper
-def discard_local(world: World, job: Job, number: int, count: int) -> None:
-    """Empty a tier, and add to this count if it held a checkpoint."""
+def discard_local(world: World, job: JobState, number: int, count: int) -> None:
+    """Empty a local tier, and add one to the ledger field `count` if it held a checkpoint."""
     tier = world.tiers[job.index, number]
     if tier.position != NONE:
         tier.position = NONE
@@ -128,7 +128,7 @@ def discard_local(world: World, job: Job, number: int, count: int) -> None:
 
 
 @inline
-def count_if_none_left(job: Job) -> None:
-    """A checkpoint has been discarded: count it if it was the job's last."""
+def count_if_none_left(job: JobState) -> None:
+    """Count a restart from zero if the job has just lost its last checkpoint."""
     if job.kept == 0 and job.local == NONE:
         job.ledger[F.restarts_from_zero] += 1

@@ -1,4 +1,4 @@
-"""The time for which a job may hold its nodes."""
+"""The time limits and queue waits of a job under a batch scheduler."""
 
 from collections.abc import Callable
 
@@ -7,12 +7,12 @@ from simcluster.engines.plan import JobPlan
 from simcluster.timeline.draws import ALLOCATION, NEVER, QUEUE, Samples
 
 
-class Allocation:
-    """A job's current allocation. For a job that needs none, `alarm` stays None."""
+class AllocationState:
+    """A job's current scheduler allocation. Without `job.allocation`, `alarm` stays None."""
 
     def __init__(self, plan: JobPlan, samples: Samples, key: Callable[[int, int], int]) -> None:
         self.alarm: int | None = None
-        """When the job must next act on it: to begin its last save, or at the limit."""
+        """When the job must begin its last save or, failing that, when the allocation ends."""
         self.ends = 0
         self.will_save = False
         self.saving = False
@@ -23,11 +23,11 @@ class Allocation:
 
     @property
     def key(self) -> int:
-        """Of the wait for it, of its last save, and of the restart that follows its limit."""
+        """Return the random key for this allocation's queue wait, last save and restart."""
         return self._key(ALLOCATION, self._number)
 
     def begin(self, now: int) -> None:
-        """The job has been given its nodes."""
+        """Start the allocation's time limit, now that the job has its nodes."""
         plan, durable = self._plan.allocation, self._plan.durable
         if plan.present:
             save = min(save_pause(durable, self._samples, self.key) + durable.write, NEVER)
@@ -39,14 +39,14 @@ class Allocation:
         self.alarm, self.will_save, self.saving = None, False, True
 
     def give_up_save(self) -> None:
-        """The job is down when it should save, or a fault has ended its last save."""
+        """Cancel the save before the time limit, because the job is down or a fault struck it."""
         self.alarm, self.will_save, self.saving = self.ends, False, False
 
     def end(self) -> None:
         self.alarm, self.saving = None, False
 
     def join_queue(self) -> int:
-        """Ask for the next one, and return how long that will take."""
+        """End the allocation, and return how long the job waits in the queue for the next."""
         self.end()
         self.queued, self._number = True, self._number + 1
         return delay(self._plan.allocation.queue, self._samples, QUEUE, self.key, 0)

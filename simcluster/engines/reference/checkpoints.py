@@ -20,16 +20,16 @@ class LocalCheckpoint(NamedTuple):
 
 @dataclass
 class Tier:
-    """A local tier. It holds one checkpoint, until the next has committed."""
+    """A local checkpoint tier. It holds one checkpoint until the next has committed."""
 
     number: int
     plan: TierPlan
     held: LocalCheckpoint | None = None
     newer: LocalCheckpoint | None = None
-    """The last one taken. Whether it has committed is looked at only when that matters."""
+    """The tier's latest checkpoint, which may not have committed yet."""
 
     def settle(self, now: int) -> None:
-        """Keep the last one taken if it has committed, and else drop it."""
+        """Keep the tier's latest checkpoint if it has committed by now, and else drop it."""
         if self.newer and self.newer.commits_at <= now:
             self.held = self.newer
         self.newer = None
@@ -54,7 +54,7 @@ class Checkpoints:
 
     @property
     def local(self) -> Tier | None:
-        """The tier to restore from: the fastest with the newest checkpoint, if that is local."""
+        """Return the local tier to restore from, or None if a durable checkpoint is newer."""
         tier = max(self.tiers, key=lambda tier: tier.position, default=None)
         return tier if tier and tier.position >= self.newest_durable else None
 
@@ -63,7 +63,10 @@ class Checkpoints:
         return max([self.newest_durable, *(tier.position for tier in self.tiers)])
 
     def tiers_due(self, since_durable: int) -> list[Tier]:
-        """The tiers that take this checkpoint. All take a durable one, whose number is 0."""
+        """Return the local tiers that take the nth checkpoint after a durable one.
+
+        All take the 0th.
+        """
         return [tier for tier in self.tiers if since_durable % tier.plan.every == 0]
 
     def refresh_local(self, now: int, since_durable: int = 0) -> None:
@@ -72,16 +75,16 @@ class Checkpoints:
             tier.newer = LocalCheckpoint(self._ledger.position, since_durable, now + tier.plan.lag)
 
     def settle_local(self, now: int) -> None:
-        """The job stops, and with it the local checkpoints that have yet to commit."""
+        """Drop the local checkpoints that have not committed, as the job stops."""
         for tier in self.tiers:
             tier.settle(now)
 
     def note_restored(self) -> None:
-        """After a restore, every node holds its shard and its copy again."""
+        """Record that a restore has made every local shard and its copy again."""
         self._slots_hit.clear()
 
     def destroy(self, slots: Iterable[int]) -> None:
-        """Wipe these slots. A local checkpoint is lost if some shard has no holder left."""
+        """Wipe the memory of these slots, and lose each local checkpoint that lacks a shard."""
         for slot in slots:
             if not (whole := [tier for tier in self.tiers if tier.held]):
                 return
@@ -106,7 +109,7 @@ class Checkpoints:
         self._count_if_none_left()
 
     def discard_after(self, clean: int) -> None:
-        """Discard those that hold work done after silent corruption began."""
+        """Discard the checkpoints that hold work done after silent corruption began."""
         if self.newest <= clean:
             return
         for tier in self.tiers:
@@ -124,7 +127,7 @@ class Checkpoints:
         self._count_if_none_left()
 
     def _partners_of(self, slot: int, tier: Tier) -> list[int]:
-        """The slot that holds this one's copy, and the slot whose copy it holds."""
+        """Return the slot that holds this slot's copy, and the one whose copy it holds."""
         first, end = self._plan.first_node, self._plan.end_node
         stride = tier.plan.replica_stride
         return [first + (slot - first + step) % (end - first) for step in (stride, -stride)]
@@ -134,16 +137,16 @@ class Checkpoints:
             self._ledger.record("restart_from_zero", count="restarts_from_zero")
 
 
-class Schedule:
+class ScheduleState:
     """When a job's next checkpoint falls due, and which tier it goes to."""
 
     def __init__(self, plan: JobPlan, custom: CustomSchedule | None) -> None:
         self.due = 0
         """The position at which the next checkpoint falls due."""
         self.since_durable = 0
-        """How many checkpoints have fallen due since the last durable one did."""
+        """How many checkpoints have fallen due since the last durable one."""
         self.noticed_at = NO_NOTICE
-        """When the last warning came."""
+        """When the job last had notice of a coming fault."""
         self._plan, self._work, self._custom = plan.schedule, plan.work, custom
         self._start = self._quiet_since = plan.start
         self._count = self._asked = 0

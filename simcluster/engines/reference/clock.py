@@ -10,7 +10,7 @@ Process = Generator[simpy.Event, Any, None]
 
 
 class Priority(IntEnum):
-    """The order of events within an instant. All that one sets off is over before the next."""
+    """The order in which events at the same instant are handled, lowest first."""
 
     SLOWDOWNS = 1
     TRANSFERS = 2
@@ -22,7 +22,7 @@ class Priority(IntEnum):
     NOTICES = 8
     FAULTS = 9
     SHARES = 10
-    """Of the storage. They matter only once time passes, so one change an instant is enough."""
+    """Storage bandwidth is shared out last, since shares matter only once time passes."""
 
 
 class Clock(simpy.Environment):
@@ -31,14 +31,14 @@ class Clock(simpy.Environment):
     now: int
 
     def after(self, delay: int, priority: Priority) -> simpy.Event:
-        """A timeout with a priority."""
+        """Return a timeout of `delay` nanoseconds with a priority."""
         event = simpy.Event(self)
         event._ok, event._value = True, None
         self.schedule(event, priority, delay)  # type: ignore[arg-type]
         return event
 
     def at(self, time: int, priority: Priority) -> simpy.Event:
-        """A timeout that ends at this time."""
+        """Return a timeout that ends at an absolute time, with a priority."""
         return self.after(time - self.now, priority)
 
 

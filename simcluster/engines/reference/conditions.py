@@ -15,26 +15,26 @@ class StopReason(NamedTuple):
     """A reason for a planned stop: maintenance, an announced fault or a slow part."""
 
     known_at: int
-    """From this time, any stop deals with it."""
+    """The time from which any stop of the job also swaps this part out."""
     stop_at: int
-    """At this time, the job stops for it."""
+    """The time at which the job stops just for this reason."""
 
 
 class Conditions:
-    """One job's conditions."""
+    """The slowdowns, announced faults and silent corruption that currently affect one job."""
 
     def __init__(self, plan: JobPlan, stragglers: Sequence[StragglerPlan]) -> None:
         self.slowdowns: list[dict[Slowdown, None]] = [{} for _ in stragglers]
-        """By source: those that reach the job."""
+        """The slowdowns that currently reach the job, by straggler source."""
         self.stop_reasons: dict[Part, StopReason] = {}
         self.swapped: set[Part] = set()
-        """Faults and slowdowns that no longer reach the job, though their position is its own."""
+        """Faults and slowdowns that no longer reach the job, since it swapped their parts out."""
         self.taints: dict[Fault, int] = {}
         """For each latent fault, the position up to which the work is clean."""
         self._plan, self._stragglers = plan, stragglers
 
     def add_slowdown(self, slowdown: Slowdown, now: int) -> None:
-        """A slowdown reaches the job. If it is slow enough, plan its eviction."""
+        """Record that a slowdown reaches the job, and plan its eviction if it is slow enough."""
         self.slowdowns[slowdown.source][slowdown] = None
         swaps = self._plan.swaps
         if can_evict(self._plan, self._stragglers[slowdown.source], slowdown):
@@ -52,7 +52,7 @@ class Conditions:
             self.slowdowns[part.source].pop(part, None)
 
     def known(self, now: int) -> list[Part]:
-        """The parts that a stop at this time would swap out."""
+        """Return the parts that a stop at this time would swap out."""
         return [part for part, reason in self.stop_reasons.items() if reason.known_at <= now]
 
     def most_urgent(self) -> Part:
@@ -62,10 +62,10 @@ class Conditions:
         return min((reason.stop_at for reason in self.stop_reasons.values()), default=None)
 
     def oldest_taint(self) -> tuple[int, int]:
-        """The position up to which all work is clean, and the source that taints it from there."""
+        """Return the position at which silent corruption first spoilt the work, and its source."""
         return min((clean, fault.source) for fault, clean in self.taints.items())
 
     def note_rollback(self, position: int) -> None:
-        """The faulty part is still there, so work that is done again is tainted too."""
+        """Mark work redone after a rollback as corrupt too, since the faulty part remains."""
         for fault, clean in self.taints.items():
             self.taints[fault] = min(clean, position)

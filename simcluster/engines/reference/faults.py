@@ -2,15 +2,15 @@
 
 from simcluster.engines.chances import outage, rung_succeeds, rung_time, time_down
 from simcluster.engines.plan import FailurePlan
-from simcluster.engines.reference.job import Job, Stage
+from simcluster.engines.reference.job import JobState, Stage
 from simcluster.engines.reference.stops import recover, tries
 from simcluster.engines.reference.swaps import swap_out_known
 from simcluster.timeline.draws import NEVER
 from simcluster.timeline.records import Fault, expected_at, is_false
 
 
-def give_notice(job: Job, fault: Fault) -> None:
-    """Deliver the notice of a fault: its announcement, or the onset of its silent corruption."""
+def give_notice(job: JobState, fault: Fault) -> None:
+    """Deliver a fault's announcement to a job or, if latent, the onset of its corruption."""
     if _source(job, fault).latent:
         if job.running and job.trains_on(fault):
             job.update_speed()
@@ -20,7 +20,7 @@ def give_notice(job: Job, fault: Fault) -> None:
         _warn(job, fault)
 
 
-def _warn(job: Job, fault: Fault) -> None:
+def _warn(job: JobState, fault: Fault) -> None:
     swaps = job.plan.swaps.heeds_notices and expected_at(fault) >= job.plan.start
     saves = job.plan.saves_on_notice and job.running
     if job.running:
@@ -42,7 +42,7 @@ def _warn(job: Job, fault: Fault) -> None:
         job.changed.fire()
 
 
-def strike(job: Job, faults: list[Fault]) -> None:
+def strike(job: JobState, faults: list[Fault]) -> None:
     """Deliver the faults of one instant, which make at most one interruption."""
     touching = [fault for fault in faults if _touches(job, fault)]
     if not touching:
@@ -63,12 +63,12 @@ def strike(job: Job, faults: list[Fault]) -> None:
     job.changed.fire()
 
 
-def _touches(job: Job, fault: Fault) -> bool:
+def _touches(job: JobState, fault: Fault) -> bool:
     conditions = job.conditions
     return fault in conditions.taints or (job.holds(fault) and fault not in conditions.swapped)
 
 
-def _register(job: Job, fault: Fault) -> None:
+def _register(job: JobState, fault: Fault) -> None:
     now, counts = job.clock.now, not job.allocation.queued
     job.ledger.source_faults[fault.source] += counts
     if (held_until := now + _outage(job, fault)) > job.outage_until:
@@ -82,7 +82,7 @@ def _register(job: Job, fault: Fault) -> None:
         job.conditions.forget(fault)
 
 
-def _interrupt(job: Job, cause: Fault) -> None:
+def _interrupt(job: JobState, cause: Fault) -> None:
     now = job.clock.now
     job.ledger.charge()
     job.ledger.record("interruption", cause, count="interruptions")
@@ -101,7 +101,7 @@ def _interrupt(job: Job, cause: Fault) -> None:
     job.switch_to(recover(job, cause))
 
 
-def _damage(job: Job, fault: Fault) -> None:
+def _damage(job: JobState, fault: Fault) -> None:
     if _source(job, fault).hardware:
         job.checkpoints.destroy(job.nodes.slots_on(fault, job.slots))
     if tainted := fault in job.conditions.taints:
@@ -114,13 +114,13 @@ def _damage(job: Job, fault: Fault) -> None:
             job.groups.reset(job.clock.now)
 
 
-def _position_kept(job: Job) -> int:
+def _position_kept(job: JobState) -> int:
     position = job.ledger.position
     return position - position % job.plan.schedule.step if job.intact else job.checkpoints.newest
 
 
-def _recovery_time(job: Job, fault: Fault) -> int:
-    """The drawn delays of every rung that the job would try."""
+def _recovery_time(job: JobState, fault: Fault) -> int:
+    """Return the total drawn time of every recovery rung that the job would try for a fault."""
     total = 0
     for tried, rung in tries(job, fault):
         total = min(total + rung_time(rung, job.samples, fault.key, tried), NEVER)
@@ -129,14 +129,14 @@ def _recovery_time(job: Job, fault: Fault) -> int:
     return total
 
 
-def _group_recovery_time(job: Job, fault: Fault) -> int:
+def _group_recovery_time(job: JobState, fault: Fault) -> int:
     down = time_down(job.ladders[fault.source][0], job.samples, fault.key, 0)
     return min(_recovery_time(job, fault) + max(0, _outage(job, fault) - down), NEVER)
 
 
-def _outage(job: Job, fault: Fault) -> int:
+def _outage(job: JobState, fault: Fault) -> int:
     return outage(_source(job, fault), job.samples, fault.key)
 
 
-def _source(job: Job, fault: Fault) -> FailurePlan:
+def _source(job: JobState, fault: Fault) -> FailurePlan:
     return job.cluster.plan.failures[fault.source]

@@ -10,7 +10,7 @@ from simcluster.engines.reference.nodes import Nodes
 
 
 class Groups:
-    """A job that is not elastic has none, so none is ever out."""
+    """The state of an elastic job's replica groups. Other jobs have none, so none is ever out."""
 
     def __init__(self, plan: JobPlan, nodes: Nodes, ledger: Ledger) -> None:
         self.out: dict[int, int] = {}
@@ -20,25 +20,25 @@ class Groups:
         self._slots = range(plan.first_node, plan.end_node)
         self._plan, self._nodes, self._ledger = plan.elastic, nodes, ledger
         self._taken_by: dict[int, int] = {}
-        """The source whose fault last took each of them out."""
+        """For each group, the failure source whose fault last took it out."""
         self._shared_out = 0
 
     @property
     def size(self) -> float:
-        """The share of the job that is training."""
+        """Return the share of the job that is training."""
         plan, out = self._plan, sum(self.nodes_out.values())
         return size_left(len(self._slots), out, plan.groups - len(self.out), plan.min_groups)
 
     @property
     def too_few(self) -> bool:
-        """Whether the job has lost its state."""
+        """Return whether too few replica groups are left for the job to keep its state."""
         return self._plan.groups - len(self.out) < self._plan.keeps_state_with
 
     def any_training(self, slots: Iterable[int]) -> bool:
         return any(not self.out or self._group_of(slot) not in self.out for slot in slots)
 
     def drop(self, slots: Iterable[int], source: int, until: int) -> None:
-        """Take out the groups with these slots, until this time at least."""
+        """Take out the replica groups that have these slots, at least until the given time."""
         for group in map(self._group_of, slots):
             if group not in self.out:
                 self._share_out_downsized()
@@ -46,7 +46,7 @@ class Groups:
             self.out[group] = max(self.out.get(group, 0), until)
 
     def clear(self) -> None:
-        """Mark every group as whole."""
+        """Mark every replica group as training at full size."""
         self._share_out_downsized()
         self.out.clear()
         self.nodes_out.clear()
@@ -64,7 +64,7 @@ class Groups:
         self.rejoin(now)
 
     def next_rejoin(self, now: int) -> int | None:
-        """The earliest time at which a group might be able to rejoin, or to grow."""
+        """Return the earliest time at which a group might be able to rejoin, or to grow."""
         if any(self._can_gain(group, now) for group in self.nodes_out):
             return now
         times = [ready for ready in self.out.values() if ready > now]
@@ -93,7 +93,7 @@ class Groups:
         return vacant - supply <= (len(slots) - 1 if self._plan.shrinks else 0)
 
     def _share_out_downsized(self) -> None:
-        """Divide the time lost since groups last changed among the sources that took them out."""
+        """Divide the latest `downsized` time among the failure sources that took groups out."""
         if time := self._ledger.totals["downsized"] - self._shared_out:
             self._shared_out += time
             taken = Counter[int]()

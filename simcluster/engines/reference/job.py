@@ -9,8 +9,8 @@ import simpy
 from simcluster.engines.arithmetic import job_speed, work_in
 from simcluster.engines.chances import own_key, save_fails, save_pause
 from simcluster.engines.plan import NO_POOL, JobPlan, Ladder, Plan
-from simcluster.engines.reference.allocation import Allocation
-from simcluster.engines.reference.checkpoints import Checkpoints, Schedule
+from simcluster.engines.reference.allocation import AllocationState
+from simcluster.engines.reference.checkpoints import Checkpoints, ScheduleState
 from simcluster.engines.reference.clock import Clock, Priority, Process, Signal
 from simcluster.engines.reference.conditions import Conditions
 from simcluster.engines.reference.groups import Groups
@@ -23,67 +23,67 @@ from simcluster.timeline.draws import NEVER, SAVE
 from simcluster.timeline.records import Slowdown
 
 
-class Cluster(NamedTuple):
-    """What the jobs of one replication share."""
+class ClusterState(NamedTuple):
+    """The clock, storage and nodes that the jobs of one replication share."""
 
     plan: Plan
     clock: Clock
     pools: tuple[StoragePool, StoragePool]
     nodes: Nodes
     slowdowns: set[Slowdown]
-    """Those that are on now."""
+    """The slowdowns that are in progress anywhere in the cluster."""
     tracer: Tracer | None
     replication: int
-    """Its number, which keys the jobs' own draws."""
+    """The replication's number, which seeds the jobs' own draws."""
 
 
 class Stage(Enum):
-    """What a job is doing, as far as that decides how it takes a fault or a planned stop."""
+    """What a job is doing, which decides how a fault or a planned stop affects it."""
 
     NOT_STARTED = auto()
     TRAINING = auto()
     PAUSED = auto()
-    """For a checkpoint, a resize or a tainted end. A fault interrupts it; a planned stop waits."""
+    """Paused for a checkpoint, a resize or detection. Faults interrupt; planned stops wait."""
     DOWN = auto()
-    """From detection until the restart. It absorbs faults, and swaps parts at no cost."""
+    """Between a fault and the restart. Further faults are absorbed, and swaps cost nothing."""
     COMING_BACK = auto()
-    """Restart and restore. A fault or a planned stop starts the stop over."""
+    """In restart or restore. A fault or a planned stop starts the recovery over."""
     ENDED = auto()
 
 
-class Job:
-    """One job's state and its process."""
+class JobState:
+    """One job's state and its SimPy process."""
 
-    def __init__(self, cluster: Cluster, index: int) -> None:
+    def __init__(self, cluster: ClusterState, index: int) -> None:
         self.cluster, self.clock, self.nodes = cluster, cluster.clock, cluster.nodes
         self.plan: JobPlan = cluster.plan.jobs[index]
         self.ladders: tuple[Ladder, ...] = cluster.plan.ladders[index]
         self.samples = cluster.plan.samples
         self.slots = range(self.plan.first_node, self.plan.end_node)
         self.ledger = Ledger(self.clock, index, cluster.tracer)
-        self.schedule = Schedule(self.plan, cluster.plan.custom[index])
+        self.schedule = ScheduleState(self.plan, cluster.plan.custom[index])
         self.checkpoints = Checkpoints(self.plan, cluster.plan.tiers[index], self.ledger)
         self.groups = Groups(self.plan, self.nodes, self.ledger)
         self.conditions = Conditions(self.plan, cluster.plan.stragglers)
         self._key = partial(own_key, self.plan.key, cluster.replication)
-        self.allocation = Allocation(self.plan, self.samples, self._key)
+        self.allocation = AllocationState(self.plan, self.samples, self._key)
         self.stage = Stage.NOT_STARTED
         self.changed = Signal(self.clock)
         self.intact = False
-        """Whether its state is in its GPUs' memory, so that it can go on without a restore."""
+        """Whether the job's state is still in GPU memory, so that it needs no restore."""
         self.stop_is_planned = False
         self.save_wanted = False
-        """Whether a warning came during a pause, to be acted on as that ends."""
+        """Whether a fault's notice came during a pause, so that a save is due when that ends."""
         self.outage_until = 0
         self.outage_source: int | None = None
         self.down_since: int | None = None
         self._transfer: tuple[Transfer | SharedTransfer, str] | None = None
         self._writer: simpy.Process | None = None
         self._writing = 0
-        """The position that the writer's checkpoint holds."""
+        """The position in the work that the checkpoint being written holds."""
         self._saves = 0
         self._unbilled = (self.plan.start, 0, 0)
-        """Since when how many slots are not paid for, and the sum of slots times time before."""
+        """When the count of unbilled slots last changed, that count, and the slot-time before."""
         self._process: simpy.Process
 
     @property
@@ -92,7 +92,7 @@ class Job:
 
     @property
     def lacks_nodes(self) -> bool:
-        """Whether the job needs all of its nodes, as it does unless elastic, and is short."""
+        """Return whether a job that is not elastic has a vacant slot."""
         return not self.plan.elastic.groups and bool(self.nodes.vacant(self.slots))
 
     def launch(self, start: Process) -> simpy.Process:
@@ -129,7 +129,7 @@ class Job:
             yield from self.train_on()
 
     def train_on(self) -> Process:
-        """Save, if a warning asks for that and there is work to save. Then begin an interval."""
+        """Save any unsaved work if a fault's notice asks for it, then begin an interval."""
         self.ledger.charge()
         while self.save_wanted:
             self.save_wanted = False
@@ -140,7 +140,7 @@ class Job:
         self.schedule.begin_interval(self.ledger.position, self.clock.now)
 
     def _await_detection(self) -> Process:
-        """The work is done but tainted. The job keeps its nodes until a fault interrupts it."""
+        """Hold the nodes of a job whose finished work is corrupt, until that is detected."""
         self.ledger.blame(self.conditions.oldest_taint()[1])
         self.enter(Stage.PAUSED, "detection")
         yield self.clock.event()
@@ -152,7 +152,7 @@ class Job:
             self._process.interrupt()
 
     def speeds(self) -> Speeds:
-        """How fast the job would train now."""
+        """Return the speeds at which the job would train now."""
         reaching = zip(self.cluster.plan.stragglers, self.conditions.slowdowns, strict=True)
         sources = [source for source, on in reaching if any(map(self.trains_on, reversed(on)))]
         compute = min((s.speed for s in sources if s.slows_compute), default=1.0)
@@ -166,15 +166,15 @@ class Job:
         )
 
     def holds(self, part: Part) -> bool:
-        """Whether the job has any node of the part."""
+        """Return whether the job has any node of the part."""
         return any(True for _ in self.nodes.slots_on(part, self.slots))
 
     def trains_on(self, part: Part) -> bool:
-        """Whether the part has a node in a group that is training."""
+        """Return whether the part has a node in a group that is training."""
         return self.groups.any_training(self.nodes.slots_on(part, self.slots))
 
     def enter(self, stage: Stage, state: str) -> None:
-        """Begin a phase that something else will end."""
+        """Begin a phase of unknown length, which another event will end."""
         self.stage = stage
         planned = self.stop_is_planned and state not in ("waiting_for_nodes", "queued")
         self.ledger.enter("planned" if planned else state)
@@ -205,7 +205,7 @@ class Job:
             yield from self.await_write()
 
     def next_save(self) -> int:
-        """Count a save, and return its key. Saves that are all alike need none."""
+        """Count a save, and return its random key, or 0 if saves never vary."""
         self._saves += 1
         return self._key(SAVE, self._saves) if self.plan.durable.varies else 0
 
@@ -244,7 +244,7 @@ class Job:
             self.ledger.record("commit", count="checkpoints")
 
     def save_just_in_time(self) -> None:
-        """With foresight, a checkpoint was begun in time to commit at this instant."""
+        """Add a checkpoint that commits right now, if the schedule foresees every interruption."""
         if self.plan.schedule.kind == FORESIGHT:
             time = min(self.plan.durable.pause + self.plan.durable.write, NEVER)
             saved = self.ledger.position - work_in(time, self.speeds().rate)
@@ -276,7 +276,10 @@ class Job:
         self._transfer = self._writer = None
 
     def count_unbilled(self) -> None:
-        """Add up what a bill for the nodes held leaves out. Call it after each change of them."""
+        """Update the node time that `billing: held` omits.
+
+        Call it whenever the job's nodes change.
+        """
         if self.cluster.plan.cluster.bills_held:
             since, slots, total = self._unbilled
             now = max(self.clock.now, since)

@@ -14,17 +14,17 @@ _BUCKET_OF = {
     "local_checkpoint": "checkpoint_stall",
     "resize": "restart",
 }
-"""Any other state but training is charged to the bucket of its name."""
+"""The bucket of each state that is not charged to the bucket of its own name."""
 
 
 class Speeds(NamedTuple):
-    """A job's speed after each thing that lowers it, in turn."""
+    """A job's speed after each loss in turn: missing groups, stragglers, overheads and drag."""
 
     downsized: float
     straggler: float
     overhead: float
     rate: float
-    """After checkpoint drag too: the work that a second of training does."""
+    """The work that one second of training does, after all losses."""
 
 
 class Ledger:

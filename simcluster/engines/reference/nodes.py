@@ -16,21 +16,21 @@ Part = Fault | Slowdown
 
 
 class Nodes:
-    """With unlimited spares a part is replaced in place, so each slot always has its own node."""
+    """A cluster with unlimited spares, where a failed part is replaced in place at once."""
 
     def slots_on(self, part: Part, slots: range) -> Iterable[int]:
-        """Those of `slots` that one of the part's nodes is in."""
+        """Return those of `slots` that hold one of the part's nodes."""
         return range(max(part.first_node, slots.start), min(part.end_node, slots.stop))
 
     def vacant(self, slots: range) -> list[int]:
         return []
 
     def unbilled(self, slots: range) -> int:
-        """How many of these slots a bill for what is held leaves out."""
+        """Return how many of these slots cost nothing under `billing: held`."""
         return len(self.vacant(slots))
 
     def supply(self, slots: range) -> int:
-        """How many of a replica group's vacant slots could be filled now."""
+        """Return how many of a replica group's vacant slots could be filled now."""
         return 0
 
     def next_return(self) -> int | None:
@@ -56,7 +56,7 @@ class Nodes:
         """Stop waiting for nodes for these slots."""
 
 
-class _Request(NamedTuple):
+class _NodeRequest(NamedTuple):
     since: int
     first_slot: int
     slots: range
@@ -78,10 +78,10 @@ class NodePool(Nodes):
         self._free = set(range(nodes)) - self._slot_of.keys()
         self._vacant: set[int] = set()
         self._back_at: dict[int, int] = {}
-        self._queue: list[_Request] = []
+        self._queue: list[_NodeRequest] = []
         self._changed = Signal(clock)
         self._known: tuple[int, list[int]] | None = None
-        """What `_on_offer` last gave, and when, until something changes."""
+        """The last result of `_on_offer` and its time, cached until the pool changes."""
         clock.process(self._serve())
 
     def slots_on(self, part: Part, slots: range) -> Iterable[int]:
@@ -122,12 +122,12 @@ class NodePool(Nodes):
     def fill_group(self, slots: range) -> None:
         self.fill(slots)
 
-    def mend(self, slots: range) -> None:
-        """Do for a job that waits what needs no turn in the queue."""
+    def refill(self, slots: range) -> None:
+        """Fill what vacancies a waiting job can without a turn in the queue."""
 
     def request(self, slots: range) -> simpy.Event:
-        """Join the queue. The event comes when all of these slots are filled."""
-        request = _Request(self._clock.now, slots.start, slots, self._clock.event())
+        """Queue for nodes, and return an event that fires when all these slots are filled."""
+        request = _NodeRequest(self._clock.now, slots.start, slots, self._clock.event())
         self._queue.append(request)
         self._changed.fire()
         return request.served
@@ -136,7 +136,7 @@ class NodePool(Nodes):
         self._queue = [request for request in self._queue if request.slots != slots]
 
     def _on_offer(self) -> list[int]:
-        """What a job could be given now, lowest first."""
+        """Return the nodes or racks that a job could be given now, lowest first."""
         if self._known is None or self._known[0] != self._clock.now:
             self._known = self._clock.now, self._find_offers()
         return self._known[1]
@@ -145,7 +145,7 @@ class NodePool(Nodes):
         return self._healthy(sorted(self._free))
 
     def _healthy(self, nodes: Iterable[int]) -> list[int]:
-        """Those that are free and not in repair."""
+        """Return those of the nodes that are free and not in repair."""
         now = self._clock.now
         return [node for node in nodes if node in self._free and self._back_at.get(node, 0) <= now]
 
@@ -164,7 +164,7 @@ class NodePool(Nodes):
             yield self._clock.after(0, Priority.REFILLS)
             has_turn = True
             for request in sorted(self._queue):
-                self.mend(request.slots)
+                self.refill(request.slots)
                 if has_turn:
                     self.fill(request.slots)
                 if self.vacant(request.slots):

@@ -11,7 +11,7 @@ from simcluster.engines.reference.nodes import NodePool, Part
 
 
 class RackPool(NodePool):
-    """What is on offer is the free racks that have enough healthy nodes."""
+    """A node pool that hands out whole racks, each only if it has enough healthy nodes."""
 
     def __init__(
         self,
@@ -29,8 +29,8 @@ class RackPool(NodePool):
         self._place_of = dict(self._rack_in)
         self._free_racks = set(range(len(self._rack_in), plan.cluster.nodes // size))
 
-    def mend(self, slots: range) -> None:
-        """Fill vacancies from each rack's own spares, and let go of the racks that are short."""
+    def refill(self, slots: range) -> None:
+        """Fill vacancies from each rack's own spares, and release the racks that have too few."""
         for place in self._places(slots):
             if place in self._rack_in and self._is_short(place):
                 self._let_go(place)
@@ -40,7 +40,7 @@ class RackPool(NodePool):
         self._on_fill(slots)
 
     def fill(self, slots: range) -> None:
-        """Give the places that have no rack the lowest racks on offer, as far as they go."""
+        """Give the job the lowest healthy free racks, in place of those that it has released."""
         for place, rack in zip(self._rackless(slots), self._on_offer(), strict=False):
             self._free_racks.remove(rack)
             self._rack_in[place], self._place_of[rack] = rack, place
@@ -57,21 +57,21 @@ class RackPool(NodePool):
             self._put(vacant, spares)
         self.fill(slots)
 
-    def mend_elastic(self, part: Part, trains_on: Callable[[range], bool]) -> None:
-        """Deal at once with the racks in which an elastic job has lost nodes to this fault."""
+    def refill_elastic(self, part: Part, trains_on: Callable[[range], bool]) -> None:
+        """Refill or swap the racks in which an elastic job has just lost nodes to a fault."""
         for rack in range(part.first_node // self._size, (part.end_node - 1) // self._size + 1):
             if (place := self._place_of.get(rack)) is None:
                 continue
             slots = self._slots_of(place)
             if not self._keeps_racks:
-                self.mend(slots)
+                self.refill(slots)
             elif not trains_on(slots):
                 self.swap_short_racks(slots)
 
     def swap_short_racks(self, slots: range) -> None:
         for place in self._places(slots) if self._keeps_racks else ():
             if self._is_short(place) and self._on_offer():
-                self.mend(self._slots_of(place))
+                self.refill(self._slots_of(place))
                 self.fill(self._slots_of(place))
 
     def unbilled(self, slots: range) -> int:
@@ -94,7 +94,7 @@ class RackPool(NodePool):
         return [rack for rack in free if len(self._healthy(self._nodes_of(rack))) >= self._need]
 
     def _gaps(self, slots: range) -> Iterator[tuple[list[int], list[int]]]:
-        """For each place with vacancies among these slots: those, and its rack's spares."""
+        """Yield, for each rack with vacancies among these slots, the vacancies and its spares."""
         for place in self._places(slots):
             own = self.vacant(self._slots_of(place))
             yield [slot for slot in own if slot in slots], self._spares(place)
@@ -106,7 +106,7 @@ class RackPool(NodePool):
         return self._healthy(self._nodes_of(self._rack_in[place]))
 
     def _places(self, slots: range) -> list[int]:
-        """Those in which one of these slots is vacant."""
+        """Return the job's rack positions in which one of these slots is vacant."""
         return sorted({slot // self._need for slot in self.vacant(slots)})
 
     def _rackless(self, slots: range) -> list[int]:

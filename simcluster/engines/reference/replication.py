@@ -5,7 +5,7 @@ from itertools import groupby
 from simcluster.engines.plan import Plan
 from simcluster.engines.reference.clock import Clock, Priority, Process
 from simcluster.engines.reference.faults import give_notice, strike
-from simcluster.engines.reference.job import Cluster, Job, Stage
+from simcluster.engines.reference.job import ClusterState, JobState, Stage
 from simcluster.engines.reference.nodes import NodePool, Nodes
 from simcluster.engines.reference.racks import RackPool
 from simcluster.engines.reference.stops import schedule_stops, start
@@ -16,7 +16,7 @@ from simcluster.timeline.records import Fault, Slowdown, Timeline, expected_at
 
 
 class Replication:
-    """The jobs of a plan on one timeline."""
+    """One run of a plan's jobs on one timeline, in SimPy."""
 
     def __init__(
         self,
@@ -37,11 +37,14 @@ class Replication:
         elif shared.finite_spares:
             nodes = NodePool(clock, shared.nodes, range(plan.jobs[-1].end_node), self._review_nodes)
         self._plan, self._timeline, self._clock, self._tracer = plan, timeline, clock, tracer
-        self._cluster = Cluster(plan, clock, pools, nodes, set(), tracer, number)
-        self.jobs = [Job(self._cluster, index) for index in range(len(plan.jobs))]
+        self._cluster = ClusterState(plan, clock, pools, nodes, set(), tracer, number)
+        self.jobs = [JobState(self._cluster, index) for index in range(len(plan.jobs))]
 
     def run(self, horizon: int) -> bool:
-        """Run until every job has ended or the horizon comes. True if a full trace cut it short."""
+        """Run until every job ends or the horizon comes.
+
+        Return whether a full trace cut it short.
+        """
         clock, plan = self._clock, self._plan
         self._send_for_repair([fault for fault in self._timeline.faults if fault.time < 0])
         for deliver in (self._deliver_slowdowns, self._deliver_notices, self._deliver_faults):
@@ -96,7 +99,7 @@ class Replication:
                 self._update_speed(job, "slowdown_end", slowdown)
 
     @staticmethod
-    def _update_speed(job: Job, event: str, slowdown: Slowdown) -> None:
+    def _update_speed(job: JobState, event: str, slowdown: Slowdown) -> None:
         job.ledger.record(event, slowdown)
         job.update_speed()
         job.changed.fire()
@@ -137,7 +140,7 @@ class Replication:
                 self._tracer.add_event(None, fault.time + fault.repair, "repair_end", fault)
         if isinstance(nodes, RackPool) and self._plan.jobs[0].elastic.groups:
             for fault in broken:
-                nodes.mend_elastic(fault, self.jobs[0].groups.any_training)
+                nodes.refill_elastic(fault, self.jobs[0].groups.any_training)
         for job in losing:
             review_nodes(job)
 
@@ -147,9 +150,9 @@ class Replication:
     def _lose_rack(self, slots: range) -> None:
         lose_rack(self._job_with(slots), slots)
 
-    def _job_with(self, slots: range) -> Job:
+    def _job_with(self, slots: range) -> JobState:
         return next(job for job in self.jobs if slots.start in job.slots)
 
-    def _present(self) -> list[Job]:
-        """The jobs that hold nodes, which includes those that have yet to start."""
+    def _present(self) -> list[JobState]:
+        """Return the jobs that hold nodes, which includes those that have yet to start."""
         return [job for job in self.jobs if job.stage is not Stage.ENDED]

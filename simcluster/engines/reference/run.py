@@ -18,7 +18,7 @@ _ROWS_AFTER_FULL = 0.005
 
 
 def run(plan: Plan, timelines: Timelines, horizon: int) -> Ledgers:
-    """The ledgers of these timelines up to the horizon."""
+    """Run the SimPy model on each timeline up to the horizon, and return the ledgers."""
     ledgers = []
     for index, number in enumerate(timelines.numbers.tolist()):
         replication = Replication(plan, timelines.timeline(index), number, Clock())
@@ -35,7 +35,7 @@ def run_traced(
     stragglers: Sequence[Straggler],
     max_rows: int,
 ) -> Trace:
-    """The trace of the first timeline, up to `max_rows` spans or events, which the sources name."""
+    """Run the first timeline, and return its trace of at most `max_rows` spans or events."""
     clock = Clock()
     tracer = Tracer(clock, failures, stragglers, int(max_rows * (1 - _ROWS_AFTER_FULL)))
     replication = Replication(plan, timelines.timeline(0), int(timelines.numbers[0]), clock, tracer)

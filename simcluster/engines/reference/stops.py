@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from simcluster.engines.chances import delay, is_corrupt, is_corrupt_locally, rung_succeeds
-from simcluster.engines.plan import Rung
+from simcluster.engines.plan import RungPlan
 from simcluster.engines.reference.clock import Priority, Process
-from simcluster.engines.reference.job import Job, Stage
+from simcluster.engines.reference.job import JobState, Stage
 from simcluster.engines.reference.nodes import NodePool, Part
 from simcluster.engines.reference.swaps import swap_out_known
 from simcluster.ledger import TIER_RESTORES
@@ -14,10 +14,10 @@ from simcluster.timeline.draws import DETECTION, RESCHEDULE, RESTART, RESTORE
 from simcluster.timeline.records import Fault
 
 _EVICTION, _TIME_LIMIT = -2, -1
-"""Their places among a job's ladders."""
+"""The indices, among a job's recovery ladders, of those for an eviction and a time limit."""
 
 
-def start(job: Job) -> Process:
+def start(job: JobState) -> Process:
     """Wait for the job's start time and its nodes. An elastic job needs only enough groups."""
     yield job.clock.at(job.plan.start, Priority.PHASES)
     job.ledger.record("start")
@@ -26,13 +26,13 @@ def start(job: Job) -> Process:
     _resume(job)
 
 
-def tries(job: Job, fault: Fault) -> Iterator[tuple[int, Rung]]:
-    """The rungs for a fault, each with how many came before it. The last comes again and again."""
+def tries(job: JobState, fault: Fault) -> Iterator[tuple[int, RungPlan]]:
+    """Yield each recovery rung for a fault with its attempt number. The last repeats for ever."""
     ladder = job.ladders[fault.source]
     return enumerate(chain(ladder, repeat(ladder[-1])))
 
 
-def recover(job: Job, fault: Fault) -> Process:
+def recover(job: JobState, fault: Fault) -> Process:
     """Recover from a fault, trying the rungs of the ladder until one succeeds."""
     for tried, rung in tries(job, fault):
         yield job.spend(
@@ -49,7 +49,7 @@ def recover(job: Job, fault: Fault) -> Process:
         swap_out_known(job)
 
 
-def planned_stop(job: Job, reason: Part) -> Process:
+def planned_stop(job: JobState, reason: Part) -> Process:
     """Save, swap out whatever is known to need it, and come back. Nothing has to be detected."""
     is_fault = isinstance(reason, Fault)
     job.ledger.blame(reason.source if is_fault else None)
@@ -62,8 +62,8 @@ def planned_stop(job: Job, reason: Part) -> Process:
     yield from _go_down(job, job.ladders[reason.source if is_fault else _EVICTION][0], reason.key)
 
 
-def last_save(job: Job) -> Process:
-    """Leave whatever the job is doing for a save that commits at the limit."""
+def last_save(job: JobState) -> Process:
+    """Interrupt the job for a save that commits just as its allocation ends."""
     job.ledger.charge()
     job.ledger.blame(None)
     job.drop_transfer()
@@ -72,8 +72,8 @@ def last_save(job: Job) -> Process:
     yield from reach_limit(job)
 
 
-def reach_limit(job: Job) -> Process:
-    """The allocation ends, and with it any stop that the job is in. Unsaved work is lost."""
+def reach_limit(job: JobState) -> Process:
+    """End the job's allocation and any recovery under way, and lose its unsaved work."""
     job.ledger.charge()
     job.ledger.blame(None)
     job.allocation.end()
@@ -84,8 +84,8 @@ def reach_limit(job: Job) -> Process:
     yield from _go_down(job, job.ladders[_TIME_LIMIT][0], job.allocation.key)
 
 
-def _go_down(job: Job, rung: Rung, key: int) -> Process:
-    """Stop with no fault to detect, and come back by a rung that cannot fail."""
+def _go_down(job: JobState, rung: RungPlan, key: int) -> Process:
+    """Stop the job on purpose, and bring it back by a recovery rung that cannot fail."""
     job.intact = False
     job.checkpoints.settle_local(job.clock.now)
     job.roll_back(job.checkpoints.newest)
@@ -94,8 +94,8 @@ def _go_down(job: Job, rung: Rung, key: int) -> Process:
     yield from _finish_restoring(job, rung, key, 0)
 
 
-def resize(job: Job) -> Process:
-    """An elastic job goes on without the groups that are out, and with those that are ready."""
+def resize(job: JobState) -> Process:
+    """Pause an elastic job to drop the groups that are out, and take back those that are ready."""
     job.ledger.charge()
     job.groups.rejoin(job.clock.now)
     job.ledger.record("resize", count="resizes")
@@ -103,7 +103,7 @@ def resize(job: Job) -> Process:
     _close_stop(job)
 
 
-def _save(job: Job) -> Process:
+def _save(job: JobState) -> Process:
     job.ledger.charge()
     yield from job.await_write()
     if job.checkpoints.newest_durable < job.ledger.position:
@@ -111,7 +111,7 @@ def _save(job: Job) -> Process:
         yield from job.await_write()
 
 
-def _come_back(job: Job, rung: Rung, key: int, tried: int) -> Process:
+def _come_back(job: JobState, rung: RungPlan, key: int, tried: int) -> Process:
     if rung.reschedules:
         job.checkpoints.note_reschedule(ends_allocation=rung.requeue)
         job.roll_back(job.checkpoints.newest)
@@ -132,7 +132,7 @@ def _come_back(job: Job, rung: Rung, key: int, tried: int) -> Process:
     yield from _restore(job, rung, key, tried)
 
 
-def _await_hardware(job: Job) -> Process:
+def _await_hardware(job: JobState) -> Process:
     """Wait for nodes and for outages. Faults during either wait can bring on the other."""
     while True:
         if job.groups.nodes_out:
@@ -152,7 +152,7 @@ def _await_hardware(job: Job) -> Process:
             return
 
 
-def _await_groups(job: Job) -> Process:
+def _await_groups(job: JobState) -> Process:
     """Fill an elastic job's groups as nodes come back, until it has enough of them."""
     clock, groups = job.clock, job.groups
     while groups.too_few:
@@ -162,7 +162,7 @@ def _await_groups(job: Job) -> Process:
         groups.rejoin(clock.now)
 
 
-def _restore(job: Job, rung: Rung, key: int, tried: int) -> Process:
+def _restore(job: JobState, rung: RungPlan, key: int, tried: int) -> Process:
     if tier := job.checkpoints.local:
         yield job.spend(Stage.COMING_BACK, "restore", tier.plan.restore)
     else:
@@ -172,8 +172,8 @@ def _restore(job: Job, rung: Rung, key: int, tried: int) -> Process:
         yield from job.read()
 
 
-def _finish_restoring(job: Job, rung: Rung, key: int, tried: int) -> Process:
-    """Fall back, one paid attempt at a time, until what was restored is usable."""
+def _finish_restoring(job: JobState, rung: RungPlan, key: int, tried: int) -> Process:
+    """Restore older checkpoints, paying for each attempt, until one is usable."""
     checkpoints, attempt = job.checkpoints, 0
     while _is_corrupt(job, key, attempt):
         attempt += 0 if checkpoints.local else 1
@@ -186,14 +186,14 @@ def _finish_restoring(job: Job, rung: Rung, key: int, tried: int) -> Process:
     _resume(job)
 
 
-def _is_corrupt(job: Job, key: int, attempt: int) -> bool:
-    """Whether what was restored is unusable. `attempt` durable checkpoints were so before it."""
+def _is_corrupt(job: JobState, key: int, attempt: int) -> bool:
+    """Return whether the restored checkpoint is unusable, after `attempt` durable ones were."""
     if tier := job.checkpoints.local:
         return is_corrupt_locally(tier.plan.corrupt, key, tier.number)
     return bool(job.checkpoints.durable) and is_corrupt(job.plan.durable.corrupt, key, attempt)
 
 
-def _resume(job: Job) -> None:
+def _resume(job: JobState) -> None:
     local = job.checkpoints.local and job.checkpoints.local.held
     job.checkpoints.note_restored()
     job.schedule.since_durable = local.since_durable if local else 0
@@ -202,7 +202,7 @@ def _resume(job: Job) -> None:
     _close_stop(job)
 
 
-def _close_stop(job: Job) -> None:
+def _close_stop(job: JobState) -> None:
     job.stop_is_planned = False
     job.ledger.blame(None)
     if job.down_since is not None:
@@ -211,8 +211,8 @@ def _close_stop(job: Job) -> None:
         job.down_since = None
 
 
-def schedule_stops(job: Job) -> Process:
-    """The process that stops the job when a time limit, a planned stop or a rejoin is due."""
+def schedule_stops(job: JobState) -> Process:
+    """Run the process that stops a job when a time limit, a planned stop or a rejoin is due."""
     clock = job.clock
     while job.stage is not Stage.ENDED:
         time, change = _next_stop(job), job.changed.wait()
@@ -224,12 +224,12 @@ def schedule_stops(job: Job) -> Process:
             yield clock.after(0, Priority.SLOWDOWNS)
 
 
-def _next_stop(job: Job) -> int | None:
+def _next_stop(job: JobState) -> int | None:
     times = (job.allocation.alarm if job.running else None, _next_chosen_stop(job))
     return min((time for time in times if time is not None), default=None)
 
 
-def _next_chosen_stop(job: Job) -> int | None:
+def _next_chosen_stop(job: JobState) -> int | None:
     if job.groups.nodes_out:
         return job.groups.next_rejoin(job.clock.now) if job.stage is Stage.TRAINING else None
     if job.running and job.stage is not Stage.PAUSED:
@@ -237,7 +237,7 @@ def _next_chosen_stop(job: Job) -> int | None:
     return None
 
 
-def _begin_due_stop(job: Job) -> None:
+def _begin_due_stop(job: JobState) -> None:
     allocation = job.allocation
     if allocation.alarm is not None and allocation.alarm <= job.clock.now:
         if not allocation.will_save:

@@ -7,11 +7,11 @@ from simcluster.engines.reference.clock import Clock, Priority
 
 
 class Transfer:
-    """A write or a read that shares no bandwidth. Its size is the time that it takes."""
+    """A checkpoint write or read that shares no bandwidth. Its size is the time that it takes."""
 
     def __init__(self, clock: Clock, size: int) -> None:
         self.done = clock.event()
-        """It never comes for a transfer that is closed first."""
+        """The event of the transfer's completion. It never fires if that is closed first."""
         self._clock, self._start, self._open = clock, clock.now, True
         clock.after(size, Priority.TRANSFERS).callbacks.append(self._complete)
 
@@ -20,7 +20,7 @@ class Transfer:
             self.done.succeed()
 
     def close(self) -> int:
-        """End it, complete or not, and return how much of its size was moved."""
+        """End the transfer, complete or not, and return how much of its size was moved."""
         self._open = False
         return self._clock.now - self._start
 
@@ -34,13 +34,13 @@ class StoragePool:
     def __init__(self, clock: Clock, bandwidth: float, node_bandwidth: float) -> None:
         self.clock, self.bandwidths = clock, (bandwidth, node_bandwidth)
         self.served = 0.0
-        """Since the pool was last idle."""
+        """The amount that one node has been served since the pool was last idle."""
         self._transfers: dict[SharedTransfer, None] = {}
         self._nodes = self._since = 0
         self._will_plan = False
 
     def settle(self) -> None:
-        """Bring `served` up to now."""
+        """Bring the amount served to each node up to the current time."""
         if elapsed := self.clock.now - self._since:
             self.served = self.served + elapsed * self._share() if self._nodes else 0.0
             self._since = self.clock.now
@@ -81,18 +81,18 @@ class StoragePool:
 
 
 class SharedTransfer:
-    """A write or a read through a pool. Its size is the time that it would take there alone."""
+    """A checkpoint write or read through a shared pool. Its size is its time there alone."""
 
     def __init__(self, pool: StoragePool, nodes: int, size: int) -> None:
         self.nodes, self.done = nodes, pool.clock.event()
         self._pool, self._size, self._own_share = pool, size, node_share(nodes, *pool.bandwidths)
         pool.settle()
         self.goal = pool.served + size * self._own_share
-        """What the pool will have served when it is done."""
+        """The value of the pool's `served` at which this transfer is complete."""
         pool.join(self)
 
     def close(self) -> int:
-        """End it, complete or not, and return how much of its size was moved."""
+        """End the transfer, complete or not, and return how much of its size was moved."""
         if self.done.triggered:
             return self._size
         self._pool.leave(self)

@@ -1,11 +1,11 @@
 """Swap slow and announced parts out of a job that has stopped."""
 
-from simcluster.engines.reference.job import Job
+from simcluster.engines.reference.job import JobState
 from simcluster.engines.reference.nodes import Part
 from simcluster.timeline.records import Slowdown, is_false
 
 
-def swap_out_known(job: Job) -> None:
+def swap_out_known(job: JobState) -> None:
     """Swap out every announced part and every noticed slow one, at no further cost in time."""
     known = job.conditions.known(job.clock.now)
     for part in known:
@@ -23,21 +23,21 @@ def swap_out_known(job: Job) -> None:
         review_nodes(job)
 
 
-def _swap_out(job: Job, part: Part) -> None:
+def _swap_out(job: JobState, part: Part) -> None:
     job.conditions.swapped.add(part)
     job.checkpoints.destroy(job.nodes.slots_on(part, job.slots))
     job.nodes.release(job.nodes.slots_on(part, job.slots))
 
 
-def lose_rack(job: Job, slots: range) -> None:
-    """The job has let a rack go, and with it what the rack's nodes held."""
+def lose_rack(job: JobState, slots: range) -> None:
+    """Record that the job released a rack, and lose the local checkpoints on its nodes."""
     job.ledger.record("rack_let_go", count="racks_let_go")
     if any(tier.held for tier in job.checkpoints.tiers):
         job.checkpoints.destroy(slots)
         job.roll_back(job.checkpoints.newest)
 
 
-def review_nodes(job: Job) -> None:
+def review_nodes(job: JobState) -> None:
     """After a change of nodes, drop the slowdowns that the job left and add those that it met."""
     job.count_unbilled()
     conditions = job.conditions

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from simcluster.engines.reference.clock import Clock, Signal
 from simcluster.engines.reference.nodes import Part
-from simcluster.engines.trace import Event, Span
+from simcluster.engines.trace import Span, TraceEvent
 from simcluster.scenario.model import Failure, Straggler
 from simcluster.timeline.records import Fault
 
 
 class Tracer:
-    """Fires `full` once it holds `max_rows` spans or events."""
+    """Collects a replication's spans and events, and fires `full` at `max_rows` of either."""
 
     def __init__(
         self,
@@ -21,7 +21,7 @@ class Tracer:
         max_rows: int,
     ) -> None:
         self.spans: list[Span] = []
-        self.events: list[Event] = []
+        self.events: list[TraceEvent] = []
         self.full = Signal(clock)
         self._failures, self._stragglers = failures, stragglers
         self._max_rows = max_rows
@@ -36,10 +36,10 @@ class Tracer:
 
     def add_event(self, job: int | None, time: int, event: str, part: Part | None) -> None:
         if part is None:
-            self.events.append(Event(job, time, event))
+            self.events.append(TraceEvent(job, time, event))
         else:
             source = (self._failures if isinstance(part, Fault) else self._stragglers)[part.source]
-            self.events.append(Event(job, time, event, source.name, source.scope, part.part))
+            self.events.append(TraceEvent(job, time, event, source.name, source.scope, part.part))
         if len(self.events) >= self._max_rows:
             self.full.fire()
 

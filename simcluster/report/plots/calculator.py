@@ -5,7 +5,7 @@ import io
 import numpy as np
 from matplotlib.ticker import FuncFormatter
 
-from simcluster.analytic import daly_goodput, young_goodput
+from simcluster.analytic.formulas import daly_goodput, young_goodput
 from simcluster.calculator.answers import Answer, IntervalAnswer, MtbfAnswer
 from simcluster.report import style
 from simcluster.report.plots.duration_ticks import duration_ticks
