@@ -17,8 +17,7 @@ from simcluster.decide.candidates import (
     tuned_settings,
     with_policies,
 )
-from simcluster.decide.choice import choice_of
-from simcluster.decide.contests import stored_outcomes
+from simcluster.decide.contests import choice_of, stored_outcomes
 from simcluster.decide.curve import Curve
 from simcluster.decide.findings import Settings
 from simcluster.decide.objective import GOODPUT, Objective

@@ -9,8 +9,7 @@ from itertools import combinations, groupby, pairwise
 from typing import Any, Literal
 
 from simcluster.decide.candidates import AS_WRITTEN, BEST, Request, how_to_set, with_policies
-from simcluster.decide.choice import choice_of
-from simcluster.decide.contests import headline_field, stored_outcomes
+from simcluster.decide.contests import choice_of, headline_field, stored_outcomes
 from simcluster.decide.curve import FLAT, Curve
 from simcluster.decide.objective import Objective
 from simcluster.decide.ranking import rank

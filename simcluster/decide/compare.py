@@ -1,11 +1,13 @@
 """`compare`: run the policies on the same faults, and rank them at each point."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any, Literal
 
+import numpy as np
+
 from simcluster.decide.candidates import AS_WRITTEN, Request, with_policies
-from simcluster.decide.chances import chances
 from simcluster.decide.contests import ranked, stored_outcomes
 from simcluster.decide.findings import Comparison, Contest, RankedPolicy, StockPolicy
 from simcluster.decide.objective import GOODPUT, Objective
@@ -16,14 +18,18 @@ from simcluster.decide.trials import simulated
 from simcluster.decide.vary import Vary, varied
 from simcluster.errors import InputError, Problem, argument
 from simcluster.scenario.model import Scenario, Schedule
+from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.model.tree import Place, from_python, one_line
 from simcluster.scenario.parsing.loading import variants
+from simcluster.stats.drivers import SetSums, effect_by_set
+from simcluster.stats.estimates import Floats
 from simcluster.stats.outcomes import Outcomes
 from simcluster.stats.significance import RISK
 from simcluster.store.result import StoredResult
 from simcluster.study.execution import Execution
 from simcluster.study.sets import draws_of
 
+_ROUNDING = 1e-12
 _MOST_FOR_CEILING = 10_000
 
 
@@ -90,7 +96,7 @@ def _completed(
     draws = {k: v for each in entries.values() for k, v in draws_of(cases[each.variant]).items()}
     # A requirement holds over all the values, and for most of them deadlines are ties.
     answerable = ranking.objective.by != "deadline" and not ranking.objective.requirements
-    odds = chances(ranking, dict(sorted(draws.items()))) if draws and answerable else None
+    odds = _chances(ranking, dict(sorted(draws.items()))) if draws and answerable else None
 
     def completed(n: int) -> RankedPolicy:
         ceiling = ceilings[entries[n].variant]
@@ -120,3 +126,38 @@ def _measure_from_leaders(result: StoredResult, contests: list[Contest]) -> None
     result.amend(
         {"results": [row | {"behind_best": gap and gap.model_dump()} for row, gap in rows]}
     )
+
+
+def _chances(ranking: Ranking, draws: Mapping[str, Floats]) -> list[tuple[float, float]] | None:
+    """Return for each candidate the share of the sets in which it is best, and its mean regret.
+
+    A candidate is judged by what it would give on average with a set's values, and not by the
+    faults that it met there. Candidates that cannot be told apart in a set share it. With too few
+    sets to tell the inputs' effects from noise, return None.
+    """
+    count, leaders = min(map(len, ranking.scores)), ranking.leaders
+    first, sets = ranking.scores[leaders[0]], np.arange(count) % SETS
+    sign, leading = -1 if first.lower_is_better else 1, np.divide(*first.totals(count))
+    expected = []
+    for index, own in enumerate(ranking.scores):
+        gaps = sign * (np.divide(*own.totals(count)) - leading)
+        if (effect := effect_by_set(draws, SetSums.of(sets, gaps))) is None:
+            return None
+        mean = effect if index in leaders and not effect.any() else effect + gaps.mean()
+        if index not in leaders and not _is_ahead_somewhere(gaps, mean[sets]):
+            mean = np.minimum(mean, -2 * _ROUNDING)
+        expected.append(mean)
+    regrets = np.max(expected, axis=0) - expected
+    wins = regrets < _ROUNDING
+    shares = (wins / wins.sum(axis=0)).mean(axis=1)
+    # Rounded, since the last digits of a fit depend on how many threads BLAS has.
+    return list(zip(shares.round(4).tolist(), regrets.mean(axis=1).round(10).tolist(), strict=True))
+
+
+def _is_ahead_somewhere(gaps: Floats, expected: Floats) -> bool:
+    """Return whether a rival beat the leader by two standard errors where it is expected to.
+
+    A trend that is only extrapolated past 0 is no evidence that the order ever changes.
+    """
+    ahead = expected > 0
+    return bool(gaps[ahead].sum() > 2 * np.sqrt(np.square(gaps - expected)[ahead].sum()))

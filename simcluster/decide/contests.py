@@ -1,24 +1,25 @@
 """Rank the policies of a stored study at each point of its sweep. No engine is loaded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 
-from simcluster.decide.choice import choice_of, differ_in_size_or_price
-from simcluster.decide.findings import Comparison, Contest, Pair, RankedPolicy
+from simcluster.decide.findings import Choice, Comparison, Contest, CostAndTime, Pair, RankedPolicy
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import Ranking, rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.stats.estimates import Floats
-from simcluster.stats.outcomes import Outcomes, Task
+from simcluster.stats.outcomes import Outcomes, Task, cost_basis, do_the_same_work
 from simcluster.store.old_folders import missing_bill_columns
 from simcluster.store.parquet import to_floats
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import BILL_COLUMNS
 from simcluster.store.summary import Row, TrainingRow
 
+_SAME_PRICE = 1.001
+"""Hourly bills and paces within this ratio differ only by noise, as from nodes in repair."""
 _TRAINING_COLUMNS = ("productive_s", "wall_s", "finished", *BILL_COLUMNS)
 
 
@@ -43,7 +44,10 @@ def ranked(
     """
     variants, size = result.record.rows_by_variant(), len(result.record.policies)
     points = [variants[at : at + size] for at in range(0, len(variants), size)] if size > 1 else []
-    stream, priced = stored_outcomes(result), objective or any(map(differ_in_size_or_price, points))
+    stream, priced = (
+        stored_outcomes(result),
+        objective or any(map(_differ_in_size_or_price, points)),
+    )
     for point in points:
         outcomes = list(islice(stream, size))
         jobs = [[row.job for row in rows] for rows in point]
@@ -135,3 +139,50 @@ def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
 def _task(row: TrainingRow) -> Task:
     pace = row.tokens / row.ledger_s["productive"] if row.tokens else None
     return Task(row.gpus, row.work_s, pace, row.start_s)
+
+
+def choice_of(ranking: Ranking) -> Choice:
+    """Return the JSON's `choice`: a ranking of training candidates, with their costs and times."""
+    outcomes = ranking.scores
+    by_cost = rank(outcomes, Objective("cost"))
+    by_finish = rank(outcomes, Objective("finish")) if do_the_same_work(outcomes) else None
+
+    def entry(n: int) -> CostAndTime:
+        own = outcomes[n]
+        return CostAndTime(
+            policy=own.name,
+            gpus=sum(task.gpus for task in own.tasks),
+            goodput=own.goodput().estimate(),
+            cost=by_cost.scores[n].estimate(),
+            finish_s=own.finish().estimate() if own.has_work else None,
+            finished=own.finished if own.has_work else None,
+            deadline_met=own.on_time().estimate() if own.has_deadline else None,
+            checks=ranking.checks[n],
+            behind=own.minus(outcomes[ranking.order[0]]),
+        )
+
+    return Choice(
+        by=ranking.objective.by,
+        require=ranking.objective.require,
+        cost_per=cost_basis(outcomes),
+        cost_in="money" if all(each.priced for each in outcomes) else "GPU-hours",
+        leaders=ranking.names(ranking.leaders),
+        cheapest=ranking.names(by_cost.leaders),
+        fastest=ranking.names(by_finish.leaders) if by_finish else [],
+        policies=list(map(entry, ranking.order)),
+    )
+
+
+def _differ_in_size_or_price(variants: Sequence[Sequence[Row]]) -> bool:
+    """Return whether goodput alone would hide what some variants cost, or how fast they train."""
+    terms = [
+        (
+            sum(row.gpus for row in rows),
+            # With `held`, what is paid for an hour follows the faults, and not the offer.
+            sum(row.paid_gpus for row in rows if row.billing == "all"),
+            sum((row.tokens or 0) / (row.ledger_s["productive"] or 1) for row in rows),
+            sum(row.gpu_hour_cost or 0 for row in rows[:1]),
+        )
+        for rows in map(training_rows, variants)
+    ]
+    return any(max(each) > _SAME_PRICE * min(each) for each in zip(*terms, strict=True))

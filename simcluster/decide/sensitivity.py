@@ -20,8 +20,7 @@ from simcluster.decide.candidates import (
     tuned_settings,
     with_policies,
 )
-from simcluster.decide.choice import choice_of
-from simcluster.decide.contests import headline_field, stored_outcomes
+from simcluster.decide.contests import choice_of, headline_field, stored_outcomes
 from simcluster.decide.findings import Settings
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import rank

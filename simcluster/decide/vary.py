@@ -1,7 +1,5 @@
 """The policies that `compare` makes from lists of values for some keys."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence

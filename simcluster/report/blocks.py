@@ -4,7 +4,7 @@
 plain: it is escaped where it is shown, and nowhere else.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -88,6 +88,12 @@ class Heading(NamedTuple):
 
 
 Block = str | Text | Heading | Table | NamedPlot | Listing | Section
+
+
+def footnote(notes: Mapping[str, object]) -> list[Block]:
+    """Return one dimmed paragraph of the notes whose value is true, or nothing if none is."""
+    text = " ".join(filter(notes.get, notes))
+    return [quiet(text)] if text else []
 
 
 def quiet(text: str) -> Text:

@@ -80,28 +80,22 @@ def cheapest_and_fastest(choices: Sequence[Choice]) -> str:
         return f"The cheapest is {cheapest}." + (fastest and f" The fastest is {fastest}.")
     cheapest_names = [n for n in first.cheapest if all(n in each.cheapest for each in choices)]
     fastest_names = [n for n in first.fastest if all(n in each.fastest for each in choices)]
-    leads = all(each.leaders == cheapest_names == fastest_names for each in choices)
-    if leads and first.cost_in != "money":
+    if first.cost_in != "money" and first.leaders == cheapest_names == fastest_names:
         return ""
     cheap = _entries(choices, cheapest_names[0])
     if any(each.stalls for each in cheap):
         return "No policy makes more than a little progress before the horizon."
-    price, named = f"{_span(cheap, 'cost')} {cost_unit(first)}", names(cheapest_names)
+    price = f"{names(cheapest_names)}, at {_span(cheap, 'cost')} {cost_unit(first)}"
     if not fastest_names:
-        return f"The cheapest is {named}, at {price}."
+        return f"The cheapest is {price}."
     fast, time = _entries(choices, fastest_names[0]), _span(cheap, "finish")
-    if leads and first.by == "cost":
-        return f"It is the fastest too, in {time}."
-    if cheapest_names == fastest_names:
-        return f"The cheapest and the fastest is {named}: {price}, in {time}."
     if cheapest_names[0] in fastest_names:
-        return f"The cheapest is {named}, at {price}, in {time}, and none is faster."
+        return f"The cheapest is {price}, in {time}, and none is faster."
     more = fast[0].cost.mean / cheap[0].cost.mean if cheap[0].cost.mean else 1.0
     dearer = f", {more:.2g} times as much" if more >= 1.5 else f", {100 * (more - 1):.2g}% more"
-    dearer *= len(choices) == 1
     return (
-        f"The cheapest is {named}, at {price}, in {time}. The fastest is {names(fastest_names)}, "
-        f"in {_span(fast, 'finish')}, and costs {_span(fast, 'cost')}{dearer}."
+        f"The cheapest is {price}, in {time}. The fastest is {names(fastest_names)}, in "
+        f"{_span(fast, 'finish')}, and costs {_span(fast, 'cost')}{dearer * (len(choices) == 1)}."
     )
 
 

@@ -20,11 +20,17 @@ _AHEAD: dict[By, str] = {
 
 def headline(view: ResultView) -> str:
     """Return the sentence that names the best policy, or says why none can be named."""
-    first, *others = view.contests
+    contests, first = view.contests, view.contests[0]
     if not view.can_rank:
         ending = f"; in it, {quoted(first.policies[0].policy)} came first, {_score(view, first)}"
-        return f"One replication cannot rank the policies{'' if others else ending}."
-    return _over_sweep(view) if others else _at_one_point(view, first)
+        return f"One replication cannot rank the policies{'' if contests[1:] else ending}."
+    if first.choice and not first.leaders and not contests[1:]:
+        nearest, bounds = first.choice.policies[0], listed(first.choice.require)
+        missed = choice.misses(nearest)
+        return f"No policy meets {bounds}. The nearest is {quoted(nearest.policy)}, {missed}."
+    names = unbeaten(contests)
+    agree = len(names) > 1 or (names and all(each.best for each in contests))
+    return _everywhere(view, names) if agree else _by_points(view)
 
 
 def details(view: ResultView) -> Iterator[str]:
@@ -46,63 +52,50 @@ def unbeaten(contests: Sequence[Contest]) -> list[str]:
     return [name for name in contests[0].leaders if all(name in c.leaders for c in contests)]
 
 
-def _at_one_point(view: ResultView, contest: Contest) -> str:
-    baseline, bounds = view.policies[0], listed(view.objective.require)
-    if contest.choice and not contest.leaders:
-        nearest = contest.choice.policies[0]
-        missed = choice.misses(nearest)
-        return f"No policy meets {bounds}. The nearest is {quoted(nearest.policy)}, {missed}."
-    names, score = choice.names(contest.leaders), _score(view, contest)
-    rivals = [each.policy for each in contest.policies if contest.lead_over(each.policy)]
-    if not rivals:
-        return f"Only {names} meets {bounds}, {score}."
-    among = f" of those that meet {bounds}" * (len(rivals) + 1 < len(view.policies))
-    leads = {}
-    if baseline not in contest.leaders:
-        leads[f"the baseline, {quoted(baseline)}"] = [_lead(contest, baseline)]
-    if contest.best:
-        if rivals[0] != baseline:
-            leads[f"the next best, {quoted(rivals[0])}"] = [_lead(contest, rivals[0])]
-        subject = f"The baseline, {names}," if contest.best == baseline else names
-        return f"{subject} {_wins(view)}{among}, {score}{_leads(view, leads, ': ')}."
-    names += among and f", the best{among}"
-    ending = f"{score}{_leads(view, leads, '; that is ')}."
-    gaps = filter(None, map(contest.lead_over, contest.leaders))
-    if all(gap.mean == gap.standard_error == 0 for gap in gaps):
-        return f"{names}{among and ','} tie exactly, {ending}"
-    return f"The data cannot separate {names}: the first is narrowly ahead, {ending}"
+def _everywhere(view: ResultView, leaders: list[str]) -> str:
+    """Name the policies that lead at the only point, or at every point, and say by how much."""
+    contests, first, baseline = view.contests, view.contests[0], view.policies[0]
+    names, bounds = choice.names(leaders), listed(view.objective.require)
+    where = f" for each of {_points(view)}" if contests[1:] else f", {_score(view, first)}"
+    if not any(each.pairs for each in contests):
+        return f"Only {names} meets {bounds}{where}."
+    choices = [each.choice for each in contests if each.choice]
+    missed = not all(own.eligible for each in choices for own in each.policies)
+    among, leads = f" of those that meet {bounds}" * missed, {}
+    if not any(baseline in each.leaders for each in contests):
+        leads[f"the baseline, {quoted(baseline)}"] = [_lead(each, baseline) for each in contests]
+    if len(leaders) > 1:
+        gaps = [each.lead_over(name) for each in contests for name in leaders[1:]]
+        ending = f"{where}{_leads(view, leads, '; that is ')}."
+        if all(gap and gap.mean == gap.standard_error == 0 for gap in gaps):
+            return f"{names} tie exactly for first place{among}{ending}"
+        return f"The data cannot separate {names} for first place{among}{ending}"
+    second = first.policies[1].policy
+    if second != baseline and not (contests[1:] and leads):
+        rival = "the next best" + f", {quoted(second)}" * (not contests[1:])
+        leads[rival] = [_lead(each, each.policies[1].policy) for each in contests]
+    subject = f"The baseline, {names}," if leaders == [baseline] else names
+    return f"{subject} {_wins(view)}{among}{where}{_leads(view, leads, ': ')}."
 
 
-def _over_sweep(view: ResultView) -> str:
-    contests, baseline, wins = view.contests, view.policies[0], _wins(view)
+def _by_points(view: ResultView) -> str:
+    """Say at how many points of a sweep each policy wins, where no policy wins at all of them."""
+    contests, bounds = view.contests, listed(view.objective.require)
     counts = Counter(each.best for each in contests if each.best).most_common()
-    names, points = choice.names(unbeaten(contests)), f"the {len(contests):,} sweep points"
-    points += ", over all jobs" * any(each.job is None for each in contests)
-    bounds = listed(view.objective.require)
-    wins += bounds and f" of those that meet {bounds}"
-    by = "" if view.objective.is_default else f" by {choice.MEASURES[view.objective.by]}"
-    gains = {f"the baseline, {quoted(baseline)}": [_lead(each, baseline) for each in contests]}
-    if counts == [(baseline, len(contests))]:
-        leads = {"the next best": [_lead(each, each.policies[1].policy) for each in contests]}
-        return f"The baseline, {names}, {wins} for each of {points}{_leads(view, leads, ': ')}."
-    if [count for _, count in counts] == [len(contests)]:
-        return f"{names} {wins} for each of {points}{_leads(view, gains, ': ')}."
-    if len(unbeaten(contests)) > 1:
-        behind = not any(baseline in each.leaders for each in contests)
-        ending = _leads(view, gains, "; the better is ") * behind
-        return f"The data cannot separate {names}, which lead{by} for each of {points}{ending}."
     unmet = sum(not each.leaders for each in contests)
     tied = sum(not each.best for each in contests) - unmet
-    if unmet == len(contests):
-        return f"No policy meets {bounds} for any of {points}."
-    ending = f"; no policy meets {bounds} for {unmet:,}" * bool(unmet)
-    if not counts:
-        return f"No policy is clearly best{by} for any of {points}{ending}."
-    (first, most), *others = counts
-    clauses = [f"{quoted(first)} {wins} for {most:,} of {points}"]
-    clauses += [f"{quoted(name)} for {count:,}" for name, count in others]
-    ending = f"; for {tied:,} the data cannot separate the leaders" * bool(tied) + ending
-    return f"{listed(clauses)}{ending}."
+    clauses = [f"{quoted(name)} for {count:,}" for name, count in counts]
+    if counts:
+        wins = _wins(view) + (bounds and f" of those that meet {bounds}")
+        clauses[0] = f"{quoted(counts[0][0])} {wins} for {counts[0][1]:,} of {_points(view)}"
+    opening = listed(clauses) or f"No policy clearly wins for any of {_points(view)}"
+    opening += f"; for {tied:,} the data cannot separate the leaders" * bool(tied)
+    return opening + f"; no policy meets {bounds} for {unmet:,}" * bool(unmet) + "."
+
+
+def _points(view: ResultView) -> str:
+    overall = ", over all jobs" * any(each.job is None for each in view.contests)
+    return f"the {len(view.contests):,} sweep points{overall}"
 
 
 def _wins(view: ResultView) -> str:

@@ -66,7 +66,7 @@ def write_report(
 
 def _timeline(view: ResultView) -> Section:
     traced = {each.variant for each in view.summary.traces}
-    rows = [row for row in view.by_point_and_job(view.rows)[0] if row.variant in traced]
+    rows = [row for row in view.rows if row.variant in traced]
     note = quiet(
         "The close-up is chosen to show many kinds of event, so it may be busier than most of "
         "the run. “simcluster export DIR --perfetto” gives the whole trace to zoom through."

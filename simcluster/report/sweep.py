@@ -1,6 +1,5 @@
 """The sentences and tables that say what a sweep shows."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -8,7 +7,7 @@ from simcluster.decide.sweep.findings import AxisEffect, TargetRange
 from simcluster.decide.sweep.grid import Axis, grouped, rows_at
 from simcluster.decide.sweep.metrics import BEST_POLICY, SweepMetric
 from simcluster.report import choice, tables
-from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
+from simcluster.report.blocks import Cell, Section, Table, Text, footnote, quiet
 from simcluster.report.readings import capitalized, figure, size_of_change, target_words
 from simcluster.report.text import MISSING, counted, listed, quoted, shorten
 from simcluster.report.view import ResultView, evenly, held_words
@@ -125,17 +124,13 @@ def effects(view: ResultView) -> Section:
     unit = "points" if found.metric.unit in ("share", "points") else "moves"
     headers = ["", "lowest", "", "highest", "", unit, "at most"]
     table = Table(headers, list(map(cells, found.effects)), (1, 3, 5, 6)).trimmed()
+    noisy, whole = any(e.may_be_noise for e in found.effects), all(e.whole for e in found.effects)
     notes = {
         "“at most” is the largest change at any values of the other axes.": several,
-        "“?”: the change may be sampling noise.": any(
-            effect.may_be_noise for effect in found.effects
-        ),
-        f"“+”: the change leaves out values at which {found.metric.unknown}.": not all(
-            effect.whole for effect in found.effects
-        ),
+        "“?”: the change may be sampling noise.": noisy,
+        f"“+”: the change leaves out values at which {found.metric.unknown}.": not whole,
     }
-    note = " ".join(filter(notes.get, notes))
-    blocks: list[Block] = [table, *([quiet(note)] if note else [])] if found.effects else []
+    blocks = [table, *footnote(notes)] if found.effects else []
     held = {axis: step for axis, step in found.held.items() if several or not axis.keys}
     start = "one axis at a time, from " if several else ""
     return Section(f"What moves {found.metric.title}", blocks, start + held_words(held))
@@ -146,36 +141,23 @@ def winners(view: ResultView, most: int) -> Section:
 
     It is empty if only one policy ever leads, since the headline says so.
     """
-    best: dict[str, list[Row]] = defaultdict(list)
-    tied = Counter[str]()
     rows = rows_at(view.rows, {job: view.sweep.held[job]} if (job := view.grid.job) else {})
-    for row in rows if view.compares else ():
-        if row.policy and row.policy in (leaders := view.slice.leaders(row)):
-            tied[row.policy] += len(leaders) > 1
-            best[row.policy] += [row] * (len(leaders) == 1)
-
-    def line(policy: str) -> list[Cell]:
-        steps = {axis: sorted(set(map(axis.step, best[policy]))) for axis in view.axes}
-        only = (
-            f"{a.short} {_steps_words(a, at)}" for a, at in steps.items() if 0 < len(at) < len(a)
-        )
-        return [
-            policy,
-            f"{len(best[policy]):,}",
-            f"{tied[policy]:,}" * bool(tied[policy]),
-            "; ".join(only),
-        ]
-
-    order = sorted(best, key=lambda policy: (-len(best[policy]), -tied[policy], policy))
-    table = Table(
-        ["", "best at", "tied at", "best only with"], list(map(line, order[:most])), (1, 2)
-    )
+    leading = [row for row in rows if view.compares and row.policy in view.slice.leaders(row)]
+    ranked = []
+    for policy, own in grouped(leading, lambda row: row.policy).items():
+        best = [row for row in own if len(view.slice.leaders(row)) == 1]
+        steps = {axis: sorted(set(map(axis.step, best))) for axis in view.axes}
+        only = [f"{a.short} {_steps_words(a, s)}" for a, s in steps.items() if 0 < len(s) < len(a)]
+        counts = [f"{len(best):,}", f"{len(own) - len(best):,}" * (len(own) > len(best))]
+        ranked.append((-len(best), -len(own), [policy, *counts, "; ".join(only)]))
+    lines = [line for *_, line in sorted(ranked)]
+    table = Table(["", "best at", "tied at", "best only with"], lines[:most], (1, 2)).trimmed()
     note = f"{ranked_by(view)}, of {counted(view.points, 'point')}"
     if job and view.slice.by_job:
         note += f", for {held_words({job: view.sweep.held[job]})}"
-    if len(order) > most:
-        note += f"; {len(order) - most} more lead less often"
-    return Section("Which policy wins where", [table.trimmed()] if order[1:] else [], note)
+    if len(lines) > most:
+        note += f"; {len(lines) - most} more lead less often"
+    return Section("Which policy wins where", [table] if lines[1:] else [], note)
 
 
 def ranked_by(view: ResultView) -> str:
@@ -201,20 +183,16 @@ def limits(view: ResultView, most: int) -> Section:
     metric, target = found.target
     held = {axis: step for axis, step in found.held.items() if axis is not view.grid.policy}
     point = "the same point" if found.effects else held_words(held)
+    unsure = any(each.unsure for each in found.limits if each.policy in shown)
     notes = {
         f"One axis at a time, from {point}.": len(held) > 1,
-        "“?”: at some value, more replications could change the answer.": any(
-            each.unsure for each in found.limits if each.policy in shown
-        ),
+        "“?”: at some value, more replications could change the answer.": unsure,
         f"These are the {most} policies that meet it most often.": len(ranked) > most,
     }
-    note = " ".join(filter(notes.get, notes))
-    blocks: list[Block] = [Table(["", *headers], lines), *([quiet(note)] if note else [])]
+    blocks, words = [Table(["", *headers], lines), *footnote(notes)], target_words(metric, target)
     if metric.name == "deadline_met":
-        return Section(
-            "Where the deadline is met", blocks, f"in {target_words(metric, target)} of runs"
-        )
-    return Section(f"Where {metric.title} is {target_words(metric, target)}", blocks)
+        return Section("Where the deadline is met", blocks, f"in {words} of runs")
+    return Section(f"Where {metric.title} is {words}", blocks)
 
 
 def _limit_cell(limit: TargetRange) -> Cell:
@@ -244,21 +222,19 @@ def slice_table(view: ResultView, most_down: int, most_across: int) -> Section:
     lines = [[down.labels[step], *each] for step, each in zip(steps_down, cells, strict=True)]
     headers = [shorten(across.labels[n], _LONGEST_LABEL) if across else "" for n in steps_across]
     named = {a: step for a, step in held.items() if a.keys or a in chosen.at or not names_policy}
-    notes = [f"At {held_words(named)}."] if named else []
-    notes += [f"Ranked {ranked_by(view)}."] * names_policy
-    if chosen.target is not None:
-        notes.append(f"“*” marks {target_words(metric, chosen.target)}.")
-    if not names_policy and not all(map(metric.read, rows.values())):
-        notes.append(f"“{MISSING}” is where {metric.unknown}.")
+    known = names_policy or all(map(metric.read, rows.values()))
+    notes: dict[str, object] = {
+        f"At {held_words(named)}.": named,
+        f"Ranked {ranked_by(view)}.": names_policy,
+        f"“*” marks {target_words(metric, chosen.target or 0)}.": chosen.target is not None,
+        f"“{MISSING}” is where {metric.unknown}.": not known,
+    }
     for axis, steps in ((down, steps_down), (across, steps_across)):
         if axis and len(steps) < len(axis):
-            notes.append(f"These are {len(steps)} of the {len(axis):,} values of {axis.short}.")
-    table = Table(
-        [_name(view, down), *headers], lines, () if names_policy else range(1, 1 + len(headers))
-    )
-    title = f"{capitalized(metric)} by {down.short}"
-    blocks: list[Block] = [table, *([quiet(" ".join(notes))] if notes else [])]
-    return Section(f"{title} and {across.short}" if across else title, blocks)
+            notes[f"These are {len(steps)} of the {len(axis):,} values of {axis.short}."] = True
+    numbers = () if names_policy else range(1, 1 + len(headers))
+    title = f"{capitalized(metric)} by {down.short}" + (f" and {across.short}" if across else "")
+    return Section(title, [Table([_name(view, down), *headers], lines, numbers), *footnote(notes)])
 
 
 def best_policy(view: ResultView, row: Row) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from simcluster.decide.sweep.grid import R
 from simcluster.ledger import BUCKETS
-from simcluster.report.blocks import Bar, Block, Cell, Table, Text, quiet
+from simcluster.report.blocks import Bar, Block, Cell, Table, Text, footnote, quiet
 from simcluster.report.gains import gap_cells
 from simcluster.report.metrics import FINISH_QUANTILES, finish_times
 from simcluster.report.readings import figure
@@ -12,8 +12,6 @@ from simcluster.report.text import label, margin, number, percent, usual_decimal
 from simcluster.report.view import ResultView, losses_in, mean, share
 from simcluster.store.summary import Row, SourceLosses, TrainingRow
 from simcluster.units import format_duration
-
-_OUTCOMES = ("objective", "deadline_met", "cost")
 
 
 def labelled(
@@ -45,12 +43,8 @@ def results(view: ResultView, rows: Sequence[Row], which: str = "") -> list[Bloc
     decimals = max(usual_decimals(gaps), view.decimals)
     by_goodput = view.objective.by == "goodput"
     marks = [view.grid.mark(row) for row in rows]
-    names = [name for name in _OUTCOMES if name in view.grid.metrics]
-    if "objective" in names and view.objective.by == "cost" and "cost" in names:
-        names.remove("cost")
-    outcomes = [
-        each for each in map(view.grid.metrics.__getitem__, names) if any(map(each.read, rows))
-    ]
+    names = ("objective", "deadline_met", "cost" * (view.objective.by != "cost"))
+    outcomes = [m for n, m in view.grid.metrics.items() if n in names and any(map(m.read, rows))]
 
     def cells(row: Row) -> list[Cell]:
         mark, gap, paid = view.grid.mark(row), list[Cell](["", ""]), ""
@@ -73,8 +67,7 @@ def results(view: ResultView, rows: Sequence[Row], which: str = "") -> list[Bloc
         "“paid” is goodput over all GPU-hours, spares included.": view.pay_differs,
         f"These are {which}; summary.csv has all.": which,
     }
-    table, note = labelled(view, rows, headers, cells, ""), " ".join(filter(notes.get, notes))
-    return [table, quiet(note)] if note else [table]
+    return [labelled(view, rows, headers, cells, ""), *footnote(notes)]
 
 
 def ledger(

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from simcluster.decide.findings import Choice, Contest
 from simcluster.decide.search_findings import findings_of
-from simcluster.decide.sweep.findings import SweepFindings, sweep_findings
+from simcluster.decide.sweep.findings import SweepFindings
 from simcluster.decide.sweep.grid import Axis, Grid, Held, R, grouped, position, rows_at
 from simcluster.decide.sweep.slices import Slice, choose, longest_first
 from simcluster.ledger import LOSSES
@@ -48,7 +48,6 @@ class ResultView:
         self.asked = {name: value for name, value in asked.items() if value not in (None, {})}
         self._slice = choose(self.grid, **self.asked) if self.axes or self.asked else None
         self.points = len({position(row, self.summary.swept) for row in self.rows})
-        self._one_group = len(self.by_point_and_job(self.rows)) == 1
 
     @property
     def slice(self) -> Slice:
@@ -59,7 +58,7 @@ class ResultView:
     @cached_property
     def sweep(self) -> SweepFindings:
         """The findings of the sweep. Only a result with a sweep has them."""
-        return sweep_findings(self.slice)
+        return SweepFindings(self.slice)
 
     @cached_property
     def contests(self) -> list[Contest]:
@@ -88,11 +87,6 @@ class ResultView:
         billed = [row for row in self.training if row.billing == "all"]
         paid = {(row.job, round(row.paid_gpus / row.gpus, 9)) for row in billed}
         return len(paid) > len({job for job, _ in paid})
-
-    def by_point_and_job(self, rows: Sequence[R]) -> list[list[R]]:
-        """Return the rows in groups that differ only in their policy."""
-        policies = max(len(self.policies), 1)
-        return list(grouped(rows, lambda row: (row.variant // policies, row.job)).values())
 
     def leading(self, rows: Sequence[R]) -> list[R]:
         """Return, at each point, the rows of the policy that ranks first among these rows."""
@@ -167,7 +161,7 @@ class ResultView:
         Policies alone come best first. A sweep keeps whole points, and holds one axis after
         another, so that the rows that are left can be compared.
         """
-        if self._one_group:
+        if not self.axes and len(self.jobs) == 1:
             kept, note = self.featured(rows, most)
             return sorted(kept, key=self.grid.place), note
         if len(rows) <= most:

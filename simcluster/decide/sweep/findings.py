@@ -46,18 +46,27 @@ class TargetRange(NamedTuple):
     """Whether the metric is unknown at some value, or its confidence interval has the target."""
 
 
-class SweepFindings(NamedTuple):
+class SweepFindings:
     """What a sweep shows along each axis, with the other axes held at one point."""
 
-    metric: SweepMetric
-    held: Held
-    """The step of every axis. The policy is the leader there, unless one was asked for."""
-    effects: list[AxisEffect]
-    """How far each axis moves the figure, the largest effect first."""
-    target: tuple[SweepMetric, float] | None
-    """The metric and its target: as asked for, or else a 90% chance of meeting the deadline."""
-    limits: list[TargetRange]
-    """Where the target is met, for each swept axis and each policy."""
+    def __init__(self, chosen: Slice) -> None:
+        grid, metrics, held = chosen.grid, chosen.grid.metrics, chosen.held()
+        here = rows_at(grid.rows, chosen.held(grid.policy))
+        if grid.policy and grid.policy not in chosen.at and here:
+            held[grid.policy] = grid.policy.step(min(here, key=grid.place))
+        self.held = held
+        """The step of every axis. The policy is the leader there, unless one was asked for."""
+        names_policy = chosen.metric.name == BEST_POLICY
+        self.metric = metric = next(iter(metrics.values())) if names_policy else chosen.metric
+        own = rows_at(grid.rows, {axis: step for axis, step in held.items() if not axis.keys})
+        effects = filter(None, (_effect(grid, own, axis, held, metric) for axis in grid.swept))
+        self.effects = sorted(effects, key=lambda effect: -effect.swing)
+        """How far each axis moves the metric, the largest effect first."""
+        usual = (metrics["deadline_met"], USUAL_ODDS) if "deadline_met" in metrics else None
+        self.target = goal = usual if chosen.target is None else (metric, chosen.target)
+        """The metric and its target: as asked for, or else a 90% chance of meeting the deadline."""
+        self.limits = [*_limits(chosen, *goal)] if goal else []
+        """Where the target is met, for each swept axis and each policy."""
 
     @property
     def first_limit(self) -> TargetRange | None:
@@ -74,23 +83,6 @@ class SweepFindings(NamedTuple):
         ]
         crossing = [limit for limit in widest if 0 < len(limit.met) < len(limit.axis)]
         return next(iter(crossing or widest), None)
-
-
-def sweep_findings(chosen: Slice) -> SweepFindings:
-    """Return the findings for a slice's metric, target and held values."""
-    grid, held, metrics = chosen.grid, chosen.held(), chosen.grid.metrics
-    metric = next(iter(metrics.values())) if chosen.metric.name == BEST_POLICY else chosen.metric
-    here = rows_at(grid.rows, chosen.held(grid.policy))
-    if grid.policy and grid.policy not in chosen.at and here:
-        held[grid.policy] = grid.policy.step(min(here, key=grid.place))
-    goal = None if chosen.target is None else (metric, chosen.target)
-    if not goal and "deadline_met" in metrics:
-        goal = metrics["deadline_met"], USUAL_ODDS
-    own = rows_at(grid.rows, {axis: step for axis, step in held.items() if not axis.keys})
-    effects = filter(None, (_effect(grid, own, axis, held, metric) for axis in grid.swept))
-    limits = [each for axis in grid.swept for each in _limits(chosen, axis, *goal)] if goal else []
-    ordered = sorted(effects, key=lambda effect: -effect.swing)
-    return SweepFindings(metric, held, ordered, goal, limits)
 
 
 def _effect(
@@ -112,12 +104,13 @@ def _effect(
     return AxisEffect(axis, ordered[0], ordered[-1], most, len(line) == len(axis))
 
 
-def _limits(chosen: Slice, axis: Axis, metric: SweepMetric, target: float) -> Iterator[TargetRange]:
-    grid = chosen.grid
-    rows = rows_at(grid.rows, chosen.held(axis, None if grid.policy in chosen.at else grid.policy))
-    for policy, line in grouped(rows, lambda row: row.policy).items():
-        known = {axis.step(row): metric.read(row) for row in line}
-        readings = [known.get(step) for step in range(len(axis))]
-        met = sorted(axis.step(row) for row in line if metric.meets(row, target))
-        unsure = any(not each or each.contains(target) for each in readings)
-        yield TargetRange(axis, policy, readings, met, unsure)
+def _limits(chosen: Slice, metric: SweepMetric, target: float) -> Iterator[TargetRange]:
+    grid, free = chosen.grid, None if chosen.grid.policy in chosen.at else chosen.grid.policy
+    for axis in grid.swept:
+        rows = rows_at(grid.rows, chosen.held(axis, free))
+        for policy, line in grouped(rows, lambda row: row.policy).items():
+            known = {axis.step(row): metric.read(row) for row in line}
+            readings = [known.get(step) for step in range(len(axis))]
+            met = sorted(axis.step(row) for row in line if metric.meets(row, target))
+            unsure = any(not each or each.contains(target) for each in readings)
+            yield TargetRange(axis, policy, readings, met, unsure)

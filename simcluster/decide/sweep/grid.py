@@ -6,18 +6,18 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from simcluster.decide.contests import contests
 from simcluster.decide.findings import Contest
 from simcluster.decide.objective import Objective
 from simcluster.decide.sweep.metrics import SweepMetric, Unit, metrics_of
+from simcluster.scenario.model.values import Quantity, write
 from simcluster.scenario.parsing.stored_sweep import StoredSweep
 from simcluster.stats.estimates import Estimate
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import swept_column
 from simcluster.store.summary import Row
-from simcluster.units import format_bandwidth, format_duration, format_size
 from simcluster.units.formats import format_in
 
 T = TypeVar("T")
@@ -25,13 +25,6 @@ R = TypeVar("R", bound=Row)
 
 _LOG_RATIO = 8
 """An axis whose ends are this many times apart, in growing steps, is logarithmic."""
-_FORMATS: dict[str, Callable[[float, int], str]] = {
-    "duration": format_duration,
-    "size": format_size,
-    "bandwidth": format_bandwidth,
-    "share": lambda share, digits: format_in(share, {"": 0.01}, digits) + "%",
-    "number": lambda number, digits: format_in(number, {"": 1}, digits),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +146,13 @@ class Grid:
         typed: dict[Any, str] = {r.values.get(key): str(r.point.get(key, "–")) for r in self.rows}
         if kind == "count":
             return {v: f"{v:,}" if isinstance(v, int) else text for v, text in typed.items()}
-        if kind in _FORMATS and self.written.is_range(key):
+        if kind not in ("rate", "other") and self.written.is_range(key):
             units = self.written.units(key)
             for digits in range(3, 7):
                 rounded = {
-                    v: format_in(v, units, digits) if units else _FORMATS[kind](v, digits)
+                    v: format_in(v, units, digits)
+                    if units
+                    else write(cast(Quantity, kind), v, digits)
                     for v in typed
                     if isinstance(v, int | float)
                 }
