@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # `calc` starts without NumPy.
+    import numpy as np
+    from numpy.typing import NDArray
 
 NS = 10**9
 """Nanoseconds in a second. Timelines and engines count in whole nanoseconds."""
@@ -158,8 +158,3 @@ class Ledgers:
 
     def __len__(self) -> int:
         return len(self.values)
-
-    @staticmethod
-    def join(parts: Sequence[Ledgers]) -> Ledgers:
-        """Return the ledgers of consecutive ranges of replications as one table."""
-        return Ledgers(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))

@@ -1,6 +1,6 @@
 """NumPy structured types made from annotated classes, which Python and compiled code share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Annotated, Any, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
@@ -30,6 +30,12 @@ def pack(record: type, rows: Iterable[tuple[Any, ...]]) -> Records:
 def unpack(record: type[R], array: Records) -> list[R]:
     """Return a structured array of flat records as named tuples of Python numbers."""
     return [record(*row) for row in array.tolist()]
+
+
+def concatenate(parts: Sequence[R]) -> R:
+    """Return dataclasses of arrays as one, with each field's rows joined in order."""
+    fields = zip(*(vars(part).values() for part in parts), strict=True)
+    return type(parts[0])(*map(np.concatenate, fields))
 
 
 def _field_type(hint: Any) -> Any:

@@ -1,6 +1,6 @@
 """Availability and failover of inference replicas, in seconds, bytes and tokens."""
 
-from scipy.special import betainc
+from importlib import import_module
 
 
 def failover_times(
@@ -29,4 +29,5 @@ def replica_uptime(gpu_mtbf: float, gpus_per_replica: int, repair: float) -> flo
 
 def k_of_n(need: int, replicas: int, uptime: float) -> float:
     """Return the chance that at least `need` of so many independent replicas are up."""
+    betainc = import_module("scipy.special").betainc  # Other uses of `calc` start without SciPy.
     return float(betainc(need, replicas - need + 1, uptime) if 0 < need <= replicas else need <= 0)

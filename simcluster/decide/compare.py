@@ -27,7 +27,7 @@ from simcluster.stats.outcomes import Outcomes
 from simcluster.stats.significance import RISK
 from simcluster.store.result import StoredResult
 from simcluster.study.execution import Execution
-from simcluster.study.sets import draws_of
+from simcluster.study.labels import draws_of
 
 _ROUNDING = 1e-12
 _MOST_FOR_CEILING = 10_000

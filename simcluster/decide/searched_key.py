@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from simcluster import analytic
 from simcluster.decide.advice import keeping_defaults
 from simcluster.decide.candidates import in_words
 from simcluster.decide.curve import Variable
@@ -13,6 +12,7 @@ from simcluster.decide.findings import Settings
 from simcluster.decide.search_findings import KeyValue
 from simcluster.decide.trials import effort
 from simcluster.errors import InputError, Problem, argument
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.dumping import filled_settings
@@ -98,9 +98,7 @@ class SearchedKey:
         scenario, info = self.scenario, self.info
         usual = info.value or _USUAL.get(info.kind, 1.0)
         if not info.value and info.key.endswith("checkpoint.interval") and scenario.jobs:
-            usual = min(
-                analytic.intervals(scenario, scenario.jobs[0]).durable, scenario.run.horizon
-            )
+            usual = min(intervals(scenario, scenario.jobs[0]).durable, scenario.run.horizon)
         tries = [self._rounded(usual * 2.0**power) for power in _NEIGHBOURS]
         for value in tries:
             if value and isinstance(self._case(value), Scenario):

@@ -9,19 +9,21 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from simcluster import analytic
 from simcluster.analytic.features import Shortcut, allowed_shortcuts, is_random
+from simcluster.analytic.forms import expected_end
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import rank
 from simcluster.ledger import NS, Ledgers
+from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Job, Scenario, limits
 from simcluster.scenario.model.sets import SETS
+from simcluster.serving.availability import Columns
 from simcluster.stats.outcomes import Outcomes, tasks_of
 from simcluster.study.bills import ledger_bills
 from simcluster.study.execution import Execution
 from simcluster.study.rare_losses import rare_losses
+from simcluster.study.replicate import serve
 from simcluster.study.runner import simulate
-from simcluster.study.sets import Columns, serve
 from simcluster.timeline import Sampler
 
 FIRST_REPLICATION = limits.REPLICATIONS
@@ -88,7 +90,7 @@ class Trials:
         if not self._gives_up:
             return case
         due = (job.start + max([job.deadline or 0, *self.objective.times()]) for job in case.jobs)
-        horizon = max(_PATIENCE * analytic.expected_end(case), *due)
+        horizon = max(_PATIENCE * expected_end(case), *due)
         if horizon >= case.run.horizon:
             return case
         short = replace(case, run=replace(case.run, horizon=horizon))
@@ -124,14 +126,14 @@ def effort(scenario: Scenario) -> float:
 
     Searches are sized by this count and not by a clock, so that they give the same answer again.
     """
-    end = analytic.expected_end(scenario)
+    end = expected_end(scenario)
     checkpoints = sum((end - job.start) / _stepped_interval(scenario, job) for job in scenario.jobs)
     return Sampler(scenario, end).expected_events + checkpoints / _CHECKPOINTS_TO_A_FAULT
 
 
 def _stepped_interval(scenario: Scenario, job: Job) -> float:
     """Return the work between the checkpoints that the kernel takes one by one."""
-    checkpoint, chosen = job.checkpoint, analytic.intervals(scenario, job)
+    checkpoint, chosen = job.checkpoint, intervals(scenario, job)
     if checkpoint.local and checkpoint.schedule.kind != "fixed":
         return chosen.first
     shares_storage = len(scenario.jobs) > 1 and checkpoint.size

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from simcluster import analytic
+from simcluster.analytic import job_terms
 from simcluster.analytic.features import is_random
+from simcluster.analytic.job_terms import Terms
 from simcluster.decide.curve import Curve, Variable
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.trials import QUICK, Trials
-from simcluster.scenario.derived.intervals import shortest_for
+from simcluster.scenario.derived.interval_rules import daly_interval
+from simcluster.scenario.derived.intervals import Intervals, intervals, shortest_for
+from simcluster.scenario.derived.rates import nominal_mtbf
 from simcluster.scenario.model import Interval, Job, Replay, Scenario
 from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 from simcluster.stats.outcomes import Outcomes
@@ -132,7 +135,7 @@ def at_first_guess(scenario: Scenario) -> Scenario:
 def interval_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
     """Return a job's durable interval as a variable, or None if the best is simply 0."""
     job = scenario.jobs[index]
-    terms, now = analytic.terms(scenario, job), analytic.intervals(scenario, job)
+    terms, now = job_terms.terms(scenario, job), intervals(scenario, job)
     unit = now.unit(job)
     if not terms.delta and not terms.lag and not unit:
         return None
@@ -161,11 +164,11 @@ def interval_variable(scenario: Scenario, index: int) -> CheckpointVariable | No
 def local_variable(scenario: Scenario, index: int, number: int = 0) -> CheckpointVariable | None:
     """Return a local tier's interval as a variable. None without that tier, or if it is free."""
     job = scenario.jobs[index]
-    tiers, unit = job.checkpoint.tiers, analytic.intervals(scenario, job).unit(job, number)
+    tiers, unit = job.checkpoint.tiers, intervals(scenario, job).unit(job, number)
     if number >= len(tiers) or not (tiers[number].stall or tiers[number].lag or unit):
         return None
     tier = tiers[number]
-    shortest, terms = shortest_for(tier.lag, unit), analytic.terms(scenario, job)
+    shortest, terms = shortest_for(tier.lag, unit), job_terms.terms(scenario, job)
     high = max(_longest_interval(scenario, job), shortest)
     guess = _daly_alone(replace(terms, delta=tier.stall))
     low = max(shortest, min(guess, high / 2) / _FURTHEST_BELOW_DALY)
@@ -191,8 +194,8 @@ def _shape_variable(scenario: Scenario, index: int) -> CheckpointVariable | None
     variable = (local_variable if job.checkpoint.local else interval_variable)(scenario, index)
     if job.checkpoint.schedule.kind != "lazy" or variable is None:
         return None
-    shape, interval = job.checkpoint.schedule.shape, analytic.intervals(scenario, job).first
-    pivot = max(min(analytic.nominal_mtbf(scenario, job), variable.high), interval)
+    shape, interval = job.checkpoint.schedule.shape, intervals(scenario, job).first
+    pivot = max(min(nominal_mtbf(scenario, job), variable.high), interval)
 
     def set_to(value: float) -> Scenario:
         moved = pivot * (interval / pivot) ** (shape / value)
@@ -237,13 +240,13 @@ def _rounded_up(value: float, digits: int) -> float:
     return float(f"{math.ceil(value / last - 1e-9) * last:.{digits}g}")
 
 
-def _intervals(scenario: Scenario, index: int) -> analytic.Intervals:
-    return analytic.intervals(scenario, scenario.jobs[index])
+def _intervals(scenario: Scenario, index: int) -> Intervals:
+    return intervals(scenario, scenario.jobs[index])
 
 
-def _daly_alone(terms: analytic.Terms) -> float:
+def _daly_alone(terms: Terms) -> float:
     """Return Daly's interval as if this tier were the only one. It is infinite without faults."""
-    return analytic.daly_interval(terms.delta, terms.mtbf) if terms.mtbf < math.inf else math.inf
+    return daly_interval(terms.delta, terms.mtbf) if terms.mtbf < math.inf else math.inf
 
 
 def _longest_interval(scenario: Scenario, job: Job) -> float:

@@ -6,11 +6,11 @@ import numpy as np
 
 from simcluster.ledger import COUNTS, FIELDS, NS, TIER_RESTORES, Ledgers
 from simcluster.scenario.model import Scenario
+from simcluster.serving.availability import Columns
 from simcluster.store.journal import Chunk
 from simcluster.store.schemas import source_columns, tier_column
 from simcluster.study.execution import Simulator
-from simcluster.study.replicate import replicate
-from simcluster.study.sets import Columns, serve
+from simcluster.study.replicate import replicate, serve
 
 
 def chunks(scenarios: Sequence[Scenario], replications: range, engine: Simulator) -> list[Chunk]:

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.sets import SETS
 from simcluster.store.schemas import drawn_column, swept_column
 from simcluster.study.preparation import PreparedVariant, Study
-from simcluster.study.sets import draws_of
 
 
 class Labels:
@@ -56,6 +56,12 @@ class Labels:
             "job": pa.array(variant.jobs, pa.string()).take(pa.array(jobs, pa.int64())),
             **{name: pa.repeat(value[0], len(replications)) for name, value in constants.items()},
         }
+
+
+def draws_of(scenario: Scenario) -> dict[str, NDArray[np.float64]]:
+    """Return each uncertain input's value, or factor, in every Latin hypercube sample."""
+    draws = scenario.uncertain.draws(scenario.run.seed) if scenario.uncertain else {}
+    return {name: np.array(values) for name, values in draws.items()}
 
 
 def _type(values: list[float | str | None]) -> pa.DataType:

@@ -54,7 +54,6 @@ SIMULATING_CODE = (
     "structs.py",
     "study/chunks.py",
     "study/replicate.py",
-    "study/sets.py",
     "timeline/**/*.py",
 )
 """The source files whose code can change a result row. A test checks the list."""

@@ -1,7 +1,7 @@
 """Run replications: draw their timelines in batches, and hand each batch to an engine."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -13,14 +13,16 @@ from simcluster.engines import kernel, reference
 from simcluster.engines.limits import check_limits, with_checkpoint_limit
 from simcluster.engines.plan import Plan, make_plan
 from simcluster.engines.trace import Trace
-from simcluster.errors import RunError
+from simcluster.errors import InputError, RunError
 from simcluster.ledger import BY_SOURCE, FIELDS, NS, Ledgers
 from simcluster.scenario.derived.plugins import with_code
 from simcluster.scenario.model import Scenario
+from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.parsing.drawing import drawn_scenarios
+from simcluster.serving.availability import Columns, replicate_serving
+from simcluster.structs import concatenate
 from simcluster.study.compiling import compile_both
 from simcluster.study.execution import Simulator
-from simcluster.study.sets import Columns, sample_by_sample
 from simcluster.timeline import Sampler
 from simcluster.timeline.draws import nanoseconds
 from simcluster.timeline.inputs import timeline_inputs
@@ -68,10 +70,43 @@ def replicate(
     scenarios: Sequence[Scenario], replications: range, engine: Simulator = "kernel"
 ) -> list[Ledgers]:
     """Return each scenario's ledgers, drawing a timeline once for all that share it."""
-    found = sample_by_sample(
+    found = _sample_by_sample(
         partial(_replicate_exact, engine), [*map(with_code, scenarios)], replications
     )
     return [Ledgers(**tables) for tables in found]
+
+
+def serve(scenarios: Sequence[Scenario], replications: range) -> Sequence[Columns]:
+    """Simulate each serving scenario, and return its measures by replication."""
+    return _sample_by_sample(
+        lambda cases, own: [replicate_serving(case, own) for case in cases], scenarios, replications
+    )
+
+
+def _sample_by_sample(
+    run: Callable[[Sequence[Scenario], range], Sequence[Columns]],
+    scenarios: Sequence[Scenario],
+    replications: range,
+) -> Sequence[Columns]:
+    """Call `run` once for each sample of the uncertain inputs, and merge the rows in order."""
+    if not any(scenario.uncertain for scenario in scenarios) or not replications:
+        return run(scenarios, replications)
+    drawn = list(map(drawn_scenarios, scenarios))
+    found: list[Columns] = [{} for _ in scenarios]
+    for first in range(min(SETS, len(replications))):
+        own = replications[first::SETS]
+        cases = [each[own.start] for each in drawn]
+        try:
+            parts = run(cases, own)
+        except InputError as error:
+            uncertain, seed = next((s.uncertain, s.run.seed) for s in scenarios if s.uncertain)
+            raise uncertain.blamed(error.problems, uncertain.draws_in(seed, own.start)) from None
+        for whole, part in zip(found, parts, strict=True):
+            for name, rows in part.items():
+                if not first:
+                    whole[name] = np.empty((len(replications), *rows.shape[1:]), rows.dtype)
+                whole[name][first::SETS] = rows
+    return found
 
 
 def _replicate_exact(
@@ -107,7 +142,7 @@ def _replicate(scenarios: list[Scenario], replications: range, engine: Simulator
             if len(batch) >= _ENOUGH_TO_LEARN and all(job.work for job in scenario.jobs):
                 late = np.quantile(_ends(own.plan, done[-1]), 0.98) / NS
                 own.until = min(scenario.run.horizon, 1.05 * late)
-    return [Ledgers.join(each) for each in batches]
+    return [concatenate(each) for each in batches]
 
 
 def _run(

@@ -23,6 +23,7 @@ from simcluster.store.result import StoredResult
 from simcluster.store.reuse import refill_journal
 from simcluster.store.schemas import TABLES
 from simcluster.store.summary import Stopping, Summary, text_checksum
+from simcluster.structs import concatenate
 from simcluster.study import disk_space, traces
 from simcluster.study.chunks import chunks
 from simcluster.study.execution import DEFAULT_EXECUTION, Execution
@@ -103,7 +104,7 @@ def simulate(
                 parts[index][replications.index(part[0])] = ledgers
                 done += len(part)
             execution.tell(scenarios[0].name, done, len(scenarios) * len(replications))
-    return [Ledgers.join([found[at] for at in sorted(found)]) for found in parts.values()]
+    return [concatenate([found[at] for at in sorted(found)]) for found in parts.values()]
 
 
 def _claim(study: Study, command: str) -> Claim:

@@ -32,10 +32,9 @@ from simcluster.store.parquet import TableWriter
 from simcluster.store.schemas import BILL_COLUMNS
 from simcluster.store.summary import Drawn, Row, ServingRow, TableRecord, TrainingRow
 from simcluster.study.bills import bills
-from simcluster.study.labels import Labels
+from simcluster.study.labels import Labels, draws_of
 from simcluster.study.metrics import training_metrics
 from simcluster.study.preparation import PreparedVariant, Study
-from simcluster.study.sets import draws_of
 
 
 def summarize(

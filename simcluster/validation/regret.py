@@ -3,10 +3,14 @@
 import math
 from dataclasses import replace
 
-from simcluster import analytic
+from simcluster.analytic import job_terms
+from simcluster.analytic.forms import closed_forms
 from simcluster.decide import tuning
 from simcluster.decide.trials import simulated
 from simcluster.record import Record
+from simcluster.scenario.derived.interval_rules import optimal_interval
+from simcluster.scenario.derived.intervals import intervals
+from simcluster.scenario.derived.rates import nominal_mtbf
 from simcluster.scenario.model import Job, Renewal, Scenario
 from simcluster.scenario.model.limits import SHORTEST_INTERVAL
 from simcluster.stats.estimates import Estimate
@@ -34,7 +38,7 @@ class Regret(Record):
 
 def calculator_goodput(scenario: Scenario, job: Job) -> float:
     """Daly's formula at the job's own interval, which tends to 0 without checkpoints."""
-    return analytic.closed_forms(scenario, job).daly or 0.0
+    return closed_forms(scenario, job).daly or 0.0
 
 
 def sample(scenario: Scenario, job: Job | None, execution: Execution) -> Outcomes:
@@ -57,8 +61,8 @@ def regret(
     None if the calculator has no interval to offer. Other jobs keep their intervals, but with
     `all_jobs` they are copies of this one, which change with it and are measured with it.
     """
-    index, chosen = scenario.jobs.index(job), analytic.intervals(scenario, job)
-    terms = analytic.terms(scenario, job)
+    index, chosen = scenario.jobs.index(job), intervals(scenario, job)
+    terms = job_terms.terms(scenario, job)
     if chosen.first < chosen.durable == math.inf:
         tier = chosen.tiers.index(chosen.first)
         variable, delta = tuning.local_variable(scenario, index, tier), chosen.first_cost
@@ -70,7 +74,7 @@ def regret(
         alone = variable.set_to
         variable = replace(variable, set_to=lambda interval: _copied(alone(interval), index))
     best = tuning.quick_search(variable, execution, own=len(scenario.jobs) > 1 and not all_jobs)
-    theirs = variable.set_to(max(analytic.optimal_interval(delta, terms.mtbf), SHORTEST_INTERVAL))
+    theirs = variable.set_to(max(optimal_interval(delta, terms.mtbf), SHORTEST_INTERVAL))
     top, advised, own = (
         sample(case, None if all_jobs else job, execution)
         for case in (variable.set_to(best), theirs, scenario)
@@ -99,5 +103,5 @@ def _copied(scenario: Scenario, index: int) -> Scenario:
 def _hindsight(scenario: Scenario, job: Job, interval: float, wall: float) -> float:
     """The regret that luck can make: each recorded fault loses a uniform share of an interval."""
     recorded = [each for each in scenario.failures if not isinstance(each.arrivals, Renewal)]
-    faults = wall / analytic.nominal_mtbf(scenario, job, recorded)
+    faults = wall / nominal_mtbf(scenario, job, recorded)
     return _LUCK_DEVIATIONS * interval * math.sqrt(faults / 12) / wall

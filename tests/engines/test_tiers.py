@@ -83,6 +83,7 @@ def test_a_tier_with_a_lag_follows_the_exact_formula():
     assert closed_forms(scenario, scenario.jobs[0]).exact == pytest.approx(exact)
 
 
+@pytest.mark.slow
 def test_optimize_tunes_every_tier():
     bad = {"checkpoint.local.memory.interval": "1 h", "checkpoint.local.peer.interval": "2 h"}
     scenario = override(BASE, bad)

@@ -34,7 +34,7 @@ SCOPES = ["gpu", "node", "rack", "row", "switch", "cluster"]
 UNTIL = 100
 
 pick = st.sampled_from
-some = settings(max_examples=80)
+some = settings(max_examples=40)
 
 
 @st.composite

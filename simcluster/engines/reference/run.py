@@ -11,6 +11,7 @@ from simcluster.engines.reference.tracer import Tracer
 from simcluster.engines.trace import Trace
 from simcluster.ledger import BY_SOURCE, FIELDS, Ledgers
 from simcluster.scenario.model import Failure, Straggler
+from simcluster.structs import concatenate
 from simcluster.timeline.records import Timelines
 
 _ROWS_AFTER_FULL = 0.005
@@ -24,7 +25,7 @@ def run(plan: Plan, timelines: Timelines, horizon: int) -> Ledgers:
         replication = Replication(plan, timelines.timeline(index), number, Clock())
         replication.run(horizon)
         ledgers.append(_ledgers_of(plan, replication))
-    return Ledgers.join(ledgers)
+    return concatenate(ledgers)
 
 
 def run_traced(
