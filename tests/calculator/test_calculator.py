@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import simcluster
 from simcluster import calc
+from simcluster.analytic.forms import closed_forms
 from simcluster.calculator.answers import calculate
 from simcluster.calculator.parameters import PRESETS, TABS
 from simcluster.cli.main import main
@@ -202,7 +203,7 @@ def test_the_scenario_is_written_but_never_over_an_edit(tmp_path):
     for _ in range(2):
         assert command("--example", "p16-restart", "--scenario", path).exit_code == 0
     scenario = simcluster.load(path)
-    exact = simcluster.analytic.closed_forms(scenario, scenario.jobs[0]).exact
+    exact = closed_forms(scenario, scenario.jobs[0]).exact
     assert exact == pytest.approx(calc(example="p16-restart")["goodput"])
     path.write_text("# edited")
     assert command("--example", "p16-restart", "--scenario", path).exit_code == 2
