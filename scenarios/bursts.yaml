@@ -1,7 +1,6 @@
 # Faults that come together cost less than as many that come apart: some strike a job that is
 # already down, and others one that has little to lose. Goodput varies more from run to run under
-# the large bursts, and a little less under the small ones. The mean rate is the same in all three
-# policies. The run warns that faults were absorbed.
+# the large bursts. The mean rate is the same in all three policies.
 name: bursts
 description: Faults that cluster within a rack or under a switch, at the same mean rate.
 

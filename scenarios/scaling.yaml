@@ -1,7 +1,6 @@
 # Faults grow in step with the cluster, while each costs the whole job the same minutes. At a
 # million GPUs they come faster than a ten-minute recovery ends, and goodput is 4%. Recovery in
-# 30 seconds, with a shorter pause for checkpoints, keeps two thirds. The run warns that faults
-# were absorbed, from 300,000 GPUs up.
+# 30 seconds, with a shorter pause for checkpoints, keeps two thirds.
 name: scaling
 description: Goodput from 1,000 to 1,000,000 GPUs, with slow and with fast recovery.
 

@@ -1,6 +1,7 @@
 # A local tier makes ordinary faults cheap. It is no help against silent corruption, which spoils
 # every checkpoint taken until someone notices. Then the job needs an old durable one that is still
 # kept and can be read. With none left it starts from zero, so keeping 3 and not 24 halves goodput.
+# The run warns of those restarts.
 name: two-tier
 description: Local and durable checkpoints, when some are corrupt and some faults are silent.
 

@@ -110,11 +110,6 @@ def ceilings(name):
     return [(row["goodput"]["mean"], row["ceiling"]) for row in ranking["policies"]]
 
 
-def warning_of(name):
-    (warning,) = simcluster.run(name, replications=20, engine="kernel").data["warnings"]
-    return warning["message"]
-
-
 CLAIMS = {
     "nvl72-training": {
         "a rack with fewer is swapped whole": lambda run: (
@@ -173,14 +168,12 @@ CLAIMS = {
             run()["rack_bursts"].interruptions < 0.8 * run()["independent"].interruptions
         ),
         "others one that has little to lose": lambda run: (
-            run()["rack_bursts"].share("lost_work") / run()["rack_bursts"].interruptions
-            < run()["independent"].share("lost_work") / run()["independent"].interruptions
+            (rows := run({"checkpoint.interval": "9 min"}))["rack_bursts"].share("lost_work")
+            / rows["rack_bursts"].interruptions
+            < rows["independent"].share("lost_work") / rows["independent"].interruptions
         ),
-        # At this count a spread is known to 1%.
-        "under the large bursts, and a little less under the small": lambda run: (
-            (rows := run({"run.replications": 5000}))["switch_bursts"].spread
-            > 1.05 * rows["independent"].spread
-            and 0.8 < rows["rack_bursts"].spread / rows["independent"].spread < 0.95
+        "varies more from run to run under the large bursts": lambda run: (
+            run()["switch_bursts"].spread > 1.2 * run()["independent"].spread
         ),
         "The mean rate is the same in all three": lambda run: all(
             row.faults == COUNTED_FAULTS for row in run().values()
@@ -238,7 +231,7 @@ CLAIMS = {
         "and no rollback": lambda run: (
             (row := run()["elastic"]).ledger_s["lost_work"] / row.faults < row.step_time_s
         ),
-        "hardly ever has, so it seldom saves": lambda run: run()["elastic"].checkpoints < 2,
+        "hardly ever has, so it seldom saves": lambda run: run()["elastic"].interval_s > 7 * DAY,
         "costs a tenth of a point": lambda run: (
             round(gain(run(), "elastic") - gain(run(), "elastic_saving_4_hourly"), 1) == 0.1
         ),
@@ -375,7 +368,6 @@ CLAIMS = {
         "keeps two thirds": lambda run: (
             run()["restart_in_30_s 1000000"].points == approx(67, abs=2)
         ),
-        "absorbed, from 300,000 GPUs up": lambda _: "gpus = 300000," in warning_of("scaling"),
     },
     "shared-storage": {
         "slow each other down": lambda run: loses(

@@ -6,10 +6,9 @@ from simcluster.scenario.parsing.builtin import builtin_names
 NEEDS_A_DOWNLOAD = "real-trace"
 TAUGHT_WARNINGS = {
     "burn-in": ["fault_rate"],
-    "bursts": ["absorbed_faults"],
     "new-fleet": ["fault_rate"],
-    "scaling": ["absorbed_faults"],
     "spares": ["rare_losses"],
+    "two-tier": ["restarts_from_zero"],
 }
 """Those that a scenario's comments tell the reader to expect."""
 FROM_FEW_REPLICATIONS = {"few_outages", "no_spread"}

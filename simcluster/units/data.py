@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from simcluster.units.numbers import NUMERAL, read_numeral, refuse_negative, to_float
-from simcluster.units.text import quoted, refusal, tidy
+from simcluster.units.text import input_error, quoted, tidy
 
 _PREFIXES = "kmgtpe"
 _AMOUNT = rf"\+?(?P<numeral>{NUMERAL}) ?(?P<prefix>[kmgtpe]i?|)"
@@ -21,7 +21,7 @@ def parse_size(value: object) -> float:
     if match is None:
         return 0.0
     if not match["prefix"] and match["unit"].lower() == "b" and _amount(match):
-        raise refusal(
+        raise input_error(
             f"{quoted(value)} could be bytes or billions of parameters",
             f"give it as parameters, or write {match['numeral']} GB or {match['numeral']} bytes",
             "ambiguous",
@@ -38,7 +38,7 @@ def parse_bandwidth(value: object) -> float:
     # Typed all in one case, the b no longer tells which was meant.
     if (unit == "b" and prefix[:1].islower()) or unit + match["per"] == "BPS":
         start = f"{match['numeral']} {prefix.capitalize()}"
-        raise refusal(
+        raise input_error(
             f"{quoted(value)} could be bits or bytes",
             f"write {start}B/s for bytes or {start}b/s for bits",
             "ambiguous",
@@ -53,11 +53,11 @@ def _match(pattern: re.Pattern[str], value: object, kind: str, hint: str) -> re.
     refuse_negative(text)
     if re.fullmatch(NUMERAL, text):
         if read_numeral(text):
-            raise refusal(f"{quoted(text)} has no unit", hint)
+            raise input_error(f"{quoted(text)} has no unit", hint)
         return None
     if match := pattern.fullmatch(text):
         return match
-    raise refusal(f"{quoted(text)} is not {kind}", hint)
+    raise input_error(f"{quoted(text)} is not {kind}", hint)
 
 
 def _amount(match: re.Match[str]) -> Fraction:

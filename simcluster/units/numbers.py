@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from simcluster.units.text import quoted, refusal, tidy
+from simcluster.units.text import input_error, quoted, tidy
 
 NUMERAL = r"(?:[0-9]+(?:[.,_' ][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 """Pattern for digits with any separators. `read_numeral` decides whether they make sense."""
@@ -33,7 +33,7 @@ def read_numeral(numeral: str) -> Fraction:
         if match := style.fullmatch(digits):
             whole = re.sub("[^0-9]", "", match[1])
             return Fraction(f"0{whole}.{match[2] or 0}e{exponent or 0}")
-    raise refusal(
+    raise input_error(
         f"the digits of {quoted(numeral)} are grouped oddly",
         "write one number, such as 16384, 16,384 or 1.5",
     )
@@ -42,21 +42,21 @@ def read_numeral(numeral: str) -> Fraction:
 def to_float(exact: Fraction, value: object) -> float:
     """Return a float. Raises `InputError` if it is too large or small to compute with."""
     if abs(exact) > _LARGEST:
-        raise refusal(f"{quoted(value)} is too large", "check its exponent")
+        raise input_error(f"{quoted(value)} is too large", "check its exponent")
     if 0 < abs(exact) * _LARGEST < 1:
-        raise refusal(f"{quoted(value)} is too small", "check its exponent, or write 0")
+        raise input_error(f"{quoted(value)} is too small", "check its exponent, or write 0")
     return float(exact)
 
 
 def refuse_negative(text: str) -> None:
     if text.startswith("-"):
-        raise refusal(f"{quoted(text)} is negative", "write a value of 0 or more")
+        raise input_error(f"{quoted(text)} is negative", "write a value of 0 or more")
 
 
 def exact_number(value: object, kind: str, hint: str) -> Fraction:
     match = _NUMBER.fullmatch(tidy(value, kind, hint))
     if not match or match[3].lower() not in _MULTIPLIERS:
-        raise refusal(f"{quoted(value)} is not {kind}", hint)
+        raise input_error(f"{quoted(value)} is not {kind}", hint)
     size = read_numeral(match[2]) * _MULTIPLIERS[match[3].lower()]
     return -size if match[1] == "-" else size
 
@@ -72,14 +72,14 @@ def parse_count(value: object) -> int:
     text = tidy(value, "a whole number", hint)
     refuse_negative(text)
     if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text):
-        raise refusal(
+        raise input_error(
             f"{quoted(text)} is a fraction, or has a point between its thousands",
             f"write a whole number, such as {text.replace('.', '')}",
         )
     exact = exact_number(text, "a whole number", hint)
     to_float(exact, text)
     if exact.denominator != 1:
-        raise refusal(f"{quoted(text)} is not a whole number", hint)
+        raise input_error(f"{quoted(text)} is not a whole number", hint)
     return int(exact)
 
 
@@ -88,7 +88,7 @@ def exact_share(text: str, kind: str, hint: str) -> Fraction:
     refuse_negative(text)
     match = re.fullmatch(rf"\+?({NUMERAL}) ?(%|percent)?", text, re.IGNORECASE)
     if not match:
-        raise refusal(f"{quoted(text)} is not {kind}", hint)
+        raise input_error(f"{quoted(text)} is not {kind}", hint)
     return read_numeral(match[1]) / (100 if match[2] else 1)
 
 
@@ -100,5 +100,5 @@ def parse_share(value: object) -> float:
     if share > 1:
         if text[-1].isdigit() and share <= 100:
             hint = f"write {text}% if it is a percentage"
-        raise refusal(f"{quoted(text)} is more than the whole", hint)
+        raise input_error(f"{quoted(text)} is more than the whole", hint)
     return to_float(share, text)

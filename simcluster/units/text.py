@@ -11,7 +11,8 @@ _LONGEST_QUOTE = 60
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "’": "'", "％": "%", "µ": "u", "μ": "u"})
 
 
-def refusal(cause: str, hint: str = "", code: str = "") -> InputError:
+def input_error(cause: str, hint: str = "", code: str = "") -> InputError:
+    """Return an `InputError` with one problem, for a value whose place is not known here."""
     return InputError(Problem(cause, hint, code=code))
 
 
@@ -60,8 +61,8 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 def tidy(value: object, kind: str, hint: str) -> str:
     """Return a scalar as text, with runs of whitespace and typographic signs normalised."""
     if isinstance(value, bool) or not isinstance(value, str | Number):
-        raise refusal(f"{quoted(value)} is not {kind}", hint)
+        raise input_error(f"{quoted(value)} is not {kind}", hint)
     huge = isinstance(value, int) and abs(value) >= 10**LONGEST_VALUE
     if huge or len(str(value)) > LONGEST_VALUE:
-        raise refusal(f"{quoted(value)} is too long for {kind}", hint)
+        raise input_error(f"{quoted(value)} is too long for {kind}", hint)
     return " ".join(str(value).translate(_TYPOGRAPHY).split())

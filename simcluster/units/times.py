@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from simcluster.units.numbers import NUMERAL, exact_share, read_numeral, refuse_negative, to_float
-from simcluster.units.text import quoted, refusal, tidy
+from simcluster.units.text import input_error, quoted, tidy
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -44,12 +44,12 @@ def parse_rate(value: object) -> float:
     hint = "write one such as 9% / y or 6.5 / 1000 d"
     match = _RATE.fullmatch(tidy(value, "a rate", hint))
     if not match:
-        raise refusal(f"{quoted(value)} is not a number of faults over a time", hint)
+        raise input_error(f"{quoted(value)} is not a number of faults over a time", hint)
     faults = exact_share(match[1], "a number of faults", hint)
     period = _PART_PREFIX.sub("", match[2])
     seconds = _exact_duration(f"1 {period}" if period[:1].isalpha() else period, long=True)
     if not seconds:
-        raise refusal(f"{quoted(value)} is counted over no time", hint)
+        raise input_error(f"{quoted(value)} is counted over no time", hint)
     return to_float(faults / seconds, value)
 
 
@@ -58,7 +58,9 @@ def _exact_duration(text: str, long: bool) -> Fraction:
     text = text.removeprefix("+")
     if re.fullmatch(NUMERAL, text):
         if read_numeral(text):
-            raise refusal(f"{quoted(text)} has no unit", f"write {text} s, {text} min or {text} h")
+            raise input_error(
+                f"{quoted(text)} has no unit", f"write {text} s, {text} min or {text} h"
+            )
         return Fraction(0)
     if clock := _CLOCK.fullmatch(text):
         return _clock_time(clock)
@@ -68,7 +70,7 @@ def _exact_duration(text: str, long: bool) -> Fraction:
 def _clock_time(clock: re.Match[str]) -> Fraction:
     days, hours, minutes, seconds = clock.groups()
     if days is None and seconds is None:
-        raise refusal(
+        raise input_error(
             f"{quoted(clock[0])} could be hours or minutes",
             f"write {hours} h {minutes} min, or {hours} min {minutes} s",
             "ambiguous",
@@ -81,20 +83,20 @@ def _sum_of_terms(text: str, long: bool) -> Fraction:
     while previous is None or position < len(text):
         term = _TERM.match(text, position)
         if not term:
-            raise refusal(f"{quoted(text)} is not a duration", _HINT)
+            raise input_error(f"{quoted(text)} is not a duration", _HINT)
         numeral, thousands, name = term[1], term[2], term[3].lower()
         if name not in _UNITS:
-            raise refusal(
+            raise input_error(
                 f"{quoted(term[3])} is not a unit of time", "use ms, s, min, h, d, w, mo or y"
             )
         if name == "m" and (previous == YEAR or (long and previous is None)):
-            raise refusal(
+            raise input_error(
                 f"{quoted(text)} could be minutes or months",
                 f"write {numeral} min or {numeral} mo",
                 "ambiguous",
             )
         if previous is not None and _UNITS[name] >= previous:
-            raise refusal(
+            raise input_error(
                 f"the units of {quoted(text)} do not run from large to small",
                 "write one duration, such as 1 h 30 min",
             )

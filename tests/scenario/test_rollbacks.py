@@ -71,6 +71,10 @@ def test_youngs_interval_follows_the_time_between_rollbacks(settings, mtbf):
         {"job.elastic.min_groups": 120, "cluster.spare_nodes": 4, "failures.gpu.repair": "1 d"},
         {"job.elastic": {"min_groups": 127, "below_min": "wait"}, "recovery.restart": "1 h"},
         RIGID | {"failures.gpu.burst": {"followers": 4, "delay": "2 min"}},
+        RIGID
+        | {"checkpoint.local": {"interval": "1 min", "stall": "1 s", "replica": "node"}}
+        | {"job.allocation": {"queue": "1 min"}}
+        | {"recovery.ladder": [{"name": "a", "success": "80%"}, {"name": "b", "requeue": True}]},
     ],
 )
 def test_no_interval_on_a_grid_is_much_better_than_the_named_one(settings):

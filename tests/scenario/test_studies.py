@@ -113,8 +113,10 @@ def test_too_many_variants_are_refused_before_any_is_made():
 
 
 def test_a_log_is_read_once_for_all_variants(monkeypatch):
-    reads, read_log = [], build_sources.read_log
-    monkeypatch.setattr(build_sources, "read_log", lambda *how: reads.append(how) or read_log(*how))
+    reads, read_replay = [], build_sources.read_replay
+    monkeypatch.setattr(
+        build_sources, "read_replay", lambda *how: reads.append(how) or read_replay(*how)
+    )
     assert len(swept("replay", "cluster.nodes", [1, 2, 3, 4])) == 4
     assert len(reads) == 1
 

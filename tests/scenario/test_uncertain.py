@@ -183,7 +183,7 @@ def test_ranges_may_be_set_and_removed_by_overrides():
         ("stragglers.hot.speed: 50% to 120%", "more than the whole"),
         ("failures.gpu.shape: 0.01 to 1", "out of range"),
         ("recovery.restart: 0 s to 1 h", "distribution: uniform"),
-        ("stragglers.hot.speed: 50% to 100%", "beyond each end"),
+        ("stragglers.hot.speed: 50% to 100%", "5th and 95th percentiles"),
         ("stragglers.hot.speed: 0.5 to 90%", "may or may not share"),
         ("cluster.gpus: 8 to 16", "a count"),
         ("cluster.spare_nodes: {times: 1 to 2}", "a count"),

@@ -1,5 +1,6 @@
 """The tables of scenario keys."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,8 @@ _TITLES: dict[type[Model], str] = {
     model.Run: "run",
     model.Delay: "Delay",
 }
+_USUAL_BOUNDS = re.compile(r" up to (100 y|100,000,000|1,000,000,000)\b(?!,)|(?<=count) from 1\b")
+"""Bounds that the page states once, above its tables."""
 
 
 def sections() -> Iterator[str]:
@@ -63,12 +66,14 @@ def _rows(key: str, declaration: Key) -> Iterator[str]:
     yield f"| `{key}` | {_form(shape)} | {default} | {' '.join([meaning, *notes])} |"
     step = "" if shape is inner else "[]" if isinstance(shape, Listed) else ".NAME"
     for name, nested in inline.declared.items() if inline else ():
+        if inline is model.Rung and name in model.PHASES:  # The ladder's own row covers them.
+            continue
         yield from _rows(f"{key}{step}.{name}", nested)
 
 
 def _form(shape: Shape) -> str:
     if isinstance(shape, Value):
-        return shape.describe()
+        return _USUAL_BOUNDS.sub("", shape.describe())
     if isinstance(shape, Many):
         return (
             f"{'a list' if isinstance(shape, Listed) else 'names'}, each with {_form(shape.item)}"

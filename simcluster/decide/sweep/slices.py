@@ -11,13 +11,13 @@ from simcluster.errors import InputError, Problem, about, argument
 from simcluster.store.summary import Row
 from simcluster.units import (
     either,
+    input_error,
     nearest,
     parse_duration,
     parse_number,
     parse_share,
     printable,
     quoted,
-    refusal,
 )
 
 USUAL_ODDS = 0.9
@@ -89,9 +89,9 @@ def choose(
             with about(flag):
                 named[flag] = axis = _axis(grid, name)
                 if axis in taken:
-                    raise refusal(f"{argument(taken[axis])} has {axis.name} too", "keep one")
+                    raise input_error(f"{argument(taken[axis])} has {axis.name} too", "keep one")
                 if chosen.name == BEST_POLICY and axis is grid.policy:
-                    raise refusal(
+                    raise input_error(
                         "best_policy cannot be shown along the policy axis", "give another axis"
                     )
             taken[axis] = flag
@@ -111,7 +111,7 @@ def _metric(metrics: dict[str, SweepMetric], name: str | None) -> SweepMetric:
         return metrics[plain]
     close = nearest(plain, metrics, 0.8)
     hint = f"did you mean {close}?" if close else f"write {either(list(metrics))}"
-    raise refusal(f"these results have no figure {quoted(str(name))}", hint)
+    raise input_error(f"these results have no figure {quoted(str(name))}", hint)
 
 
 def _axis(grid: Grid, name: str) -> Axis:
@@ -123,12 +123,12 @@ def _axis(grid: Grid, name: str) -> Axis:
         return found[0]
     cause = "could be several axes" if found else "is not an axis of these results"
     names = [printable(axis.name) for axis in found or grid.axes]
-    raise refusal(f"{quoted(wanted)} {cause}", f"write {either(names)}")
+    raise input_error(f"{quoted(wanted)} {cause}", f"write {either(names)}")
 
 
 def _held(grid: Grid, at: Mapping[str, object]) -> dict[Axis, int]:
     if not isinstance(at, Mapping):
-        raise refusal("it is not a dict", 'write one such as {"cluster.gpus": 4096}')
+        raise input_error("it is not a dict", 'write one such as {"cluster.gpus": 4096}')
     held: dict[Axis, int] = {}
     for name, value in at.items():
         axis = _axis(grid, name)
@@ -139,9 +139,9 @@ def _held(grid: Grid, at: Mapping[str, object]) -> dict[Axis, int]:
             shown = values if len(values) <= 12 else [*values[:6], "…", *values[-5:]]
             cause = "was run several times" if steps else "was not run"
             cause = f"{printable(axis.name)} {cause} at {quoted(str(value))}"
-            raise refusal(cause, f"write {either(shown)}")
+            raise input_error(cause, f"write {either(shown)}")
         if held.setdefault(axis, steps[0]) != steps[0]:
-            raise refusal(f"it has two values for {printable(axis.name)}", "keep one")
+            raise input_error(f"it has two values for {printable(axis.name)}", "keep one")
     return held
 
 
@@ -170,7 +170,7 @@ def _target(metric: SweepMetric, target: float | str | None) -> float | None:
     if target is None:
         return USUAL_ODDS if metric.name == "deadline_met" else None
     if metric.name == BEST_POLICY:
-        raise refusal("the best policy is not a number", "leave it out")
+        raise input_error("the best policy is not a number", "leave it out")
     text = str(target).strip()
     if metric.unit == "seconds" and isinstance(target, Real):
         text += " s"

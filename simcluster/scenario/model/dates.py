@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
-from simcluster.units import quoted, refusal
+from simcluster.units import input_error, quoted
 
 _LIKE_A_DATE = re.compile(r"\d+([-/.])\d+\1\d|.*\b(jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)")
 _TIME_OF_DAY = re.compile(r"(.*?)(?:(?:T|,? +)(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?))?", re.DOTALL)
@@ -35,10 +35,10 @@ def parse_date(text: str) -> str:
                 days.add(f"{day} {clock}" if clock else str(day))
     if len(days) > 1:
         cause = f"{quoted(text)} could have the day or the month first"
-        raise refusal(cause, f"write {' or '.join(sorted(days))}")
+        raise input_error(cause, f"write {' or '.join(sorted(days))}")
     if not days:
         hint = "write one such as 2027-01-15, 15 Jan 2027 or 2027-01-15 18:00, with no time zone"
-        raise refusal(f"{quoted(text)} is not a date", hint)
+        raise input_error(f"{quoted(text)} is not a date", hint)
     return days.pop()
 
 

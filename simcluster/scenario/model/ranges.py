@@ -10,7 +10,7 @@ from typing import Any, Literal
 from simcluster.scenario.model import limits
 from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, Tree
 from simcluster.scenario.model.values import Value, write
-from simcluster.units import quoted, refusal
+from simcluster.units import input_error, quoted
 from simcluster.units.numbers import NUMERAL
 
 _INSIDE = 1e-9
@@ -91,33 +91,33 @@ def read_range(tree: Tree, value: Value) -> Range:
         return _middle(tree, value)
     if isinstance(tree, Items):
         cause = "a list could be the ends of a range, or the only values"
-        raise refusal(cause, "write LOW to HIGH, or {values: […]}")
+        raise input_error(cause, "write LOW to HIGH, or {values: […]}")
     keys = tree or Section()
     if keys.keys() == {"values"}:
         listed = keys["values"]
         if not isinstance(listed, Items):
-            raise refusal("values is not a list", "put them in square brackets, with commas")
+            raise input_error("values is not a list", "put them in square brackets, with commas")
         if not listed:
-            raise refusal("values is empty", "list some")
+            raise input_error("values is empty", "list some")
         if len(listed) > limits.RANGE_VALUES:
             cause = f"there are {len(listed):,} values, and the limit is {limits.RANGE_VALUES:,}"
-            raise refusal(cause, "keep an even sample of them")
+            raise input_error(cause, "keep an even sample of them")
         return Range("values", tuple(sorted(_number(each, value) for each in listed)))
     uniform = str(keys.get("distribution")).lower() == "uniform"
     if not uniform or keys.keys() != {"distribution", "min", "max"}:
-        raise refusal("this is not a range", f"write {_FORMS}")
+        raise input_error("this is not a range", f"write {_FORMS}")
     return Range("uniform", _ends(keys["min"], keys["max"], value))
 
 
 def _middle(text: str, value: Value) -> Range:
     ends = re.split(r"\sto\s", " ".join(text.split()), flags=re.IGNORECASE)
     if len(ends) != 2:
-        raise refusal(f"{quoted(text)} is not a range", f"write {_FORMS}")
+        raise input_error(f"{quoted(text)} is not a range", f"write {_FORMS}")
     first, last = ends
     if re.fullmatch(NUMERAL, first) and (unit := re.sub(f"^{NUMERAL}", "", last)):
         if value.kind == "number" or (value.kind == "share" and re.match(r"0?[.,]|1$", first)):
             cause = f"{quoted(first)} may or may not share the {quoted(unit.strip())} that follows"
-            raise refusal(cause, "write both ends the same way")
+            raise input_error(cause, "write both ends the same way")
         first += unit
     low, high = _ends(first, last, value)
     share = value.kind == "share"
@@ -125,7 +125,7 @@ def _middle(text: str, value: Value) -> Range:
         end = quoted(last if low else first)
         cause = f"the ends are the 5th and 95th percentiles, so {end} cannot be one"
         hint = f"move it in, or write {{distribution: uniform, min: {first}, max: {last}}}"
-        raise refusal(cause, hint)
+        raise input_error(cause, hint)
     return Range("logit-normal" if share else "lognormal", (low, high))
 
 
@@ -133,7 +133,7 @@ def _ends(first: Tree, last: Tree, value: Value) -> tuple[float, float]:
     low, high = _number(first, value), _number(last, value)
     if low > high:
         cause = f"the range is reversed: {quoted(first)} is more than {quoted(last)}"
-        raise refusal(cause, "put the lower end first")
+        raise input_error(cause, "put the lower end first")
     return low, high
 
 
@@ -141,5 +141,5 @@ def _number(text: Tree, value: Value) -> float:
     number = value.read(text)
     if type(number) is not float or not math.isfinite(number):
         example = value.but(words={}, also="").describe()
-        raise refusal(f"{quoted(text)} cannot be part of a range", f"write {example}")
+        raise input_error(f"{quoted(text)} cannot be part of a range", f"write {example}")
     return number

@@ -54,8 +54,8 @@ class Recovery(Model):
     restore: Delay | None = _RESTORE
     ladder: tuple[Rung, ...] | None = key(
         Listed(Rung, "rungs", limits.RUNGS, "name"),
-        "Ways to recover, tried in order. A rung takes the times it leaves out from this "
-        "section, except that detection is paid once.",
+        "Ways to recover, tried in order. A rung may give any of the four times, and takes the "
+        "rest from this section, except that detection is paid once.",
         None,
     )
 

@@ -15,7 +15,7 @@ from simcluster import units
 from simcluster.errors import InputError
 from simcluster.scenario.model import limits
 from simcluster.scenario.model.dates import looks_like_a_date, parse_date
-from simcluster.units import either, nearest, quoted, refusal
+from simcluster.units import either, input_error, nearest, quoted
 
 Quantity = Literal["duration", "size", "bandwidth", "share", "count", "number", "rate", "other"]
 
@@ -60,7 +60,7 @@ class Value:
     def read(self, tree: object) -> Any:
         """Return the value of some text in base units. Raises `InputError` if it is invalid."""
         if not isinstance(tree, str):
-            raise refusal(f"{quoted(tree)} does not fit here", f"write {self.describe()}")
+            raise input_error(f"{quoted(tree)} does not fit here", f"write {self.describe()}")
         return _read(self, tree)
 
     def admits(self, number: float) -> bool:
@@ -106,14 +106,14 @@ def _read(value: Value, text: str) -> Any:
     if word in value.words:
         return value.words[word]
     if not word and value is not PROSE:
-        raise refusal("it has no value", f"write {value.describe()}")
+        raise input_error("it has no value", f"write {value.describe()}")
     if value.parse is None or (value.words and value.kind != "other" and word.isalpha()):
         close = nearest(word, value.words)
         hint = f"did you mean {close}?" if close else f"write {value.describe()}"
-        raise refusal(f"{quoted(text)} is not one of its choices", hint)
+        raise input_error(f"{quoted(text)} is not one of its choices", hint)
     parsed = value.parse(text)
     if type(parsed) in (int, float) and not value.admits(parsed):
-        raise refusal(f"{quoted(text)} is out of range", f"write {value.describe()}")
+        raise input_error(f"{quoted(text)} is out of range", f"write {value.describe()}")
     return parsed
 
 
@@ -147,7 +147,7 @@ def _parse_work(text: str) -> float:
     if not steps:
         return units.parse_duration(text)
     if not (count := units.parse_count(steps[1])):
-        raise refusal(f"{quoted(text)} is no work at all", "write 1 step or more")
+        raise input_error(f"{quoted(text)} is no work at all", "write 1 step or more")
     return Steps(count)
 
 
@@ -165,15 +165,15 @@ def _parse_amount(text: str) -> float:
     for parse in (units.parse_number, units.parse_duration, units.parse_share):
         with suppress(InputError):
             return parse(text)
-    raise refusal(f"{quoted(text)} cannot be read", "write one such as 0.3, 20 min or 5%")
+    raise input_error(f"{quoted(text)} cannot be read", "write one such as 0.3, 20 min or 5%")
 
 
 def _parse_text(text: str, longest: int, allowed: str = "") -> str:
     if len(text) > longest:
-        raise refusal(f"{quoted(text)} is longer than {longest:,} characters", "shorten it")
+        raise input_error(f"{quoted(text)} is longer than {longest:,} characters", "shorten it")
     for letter in text:
         if unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") and letter not in allowed:
-            raise refusal(f"{quoted(text)} holds a control character", "delete it")
+            raise input_error(f"{quoted(text)} holds a control character", "delete it")
     return text
 
 

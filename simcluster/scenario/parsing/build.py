@@ -35,7 +35,6 @@ from simcluster.scenario.parsing import defaults, rules
 from simcluster.scenario.parsing.build_sources import build_sources
 from simcluster.scenario.parsing.document import Document
 from simcluster.scenario.parsing.merging import job_sections, merge
-from simcluster.scenario.parsing.rack_rules import check_racks
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
@@ -79,7 +78,6 @@ def build(reader: Reader, document: Document) -> Scenario | None:
         scenario = defaults.with_recovery(scenario, reader.defaults)
     scenario = defaults.with_repairs(scenario, keys and keys.replace_time, reader.defaults)
     if real_cluster:
-        check_racks(scenario, reader)
         rules.check_fit(scenario, reader)
     if real_cluster and run:
         rules.check_replays(scenario, reader)

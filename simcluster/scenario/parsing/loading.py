@@ -24,7 +24,7 @@ from simcluster.scenario.parsing.dumping import document_of
 from simcluster.scenario.parsing.merging import conflict, merge
 from simcluster.scenario.parsing.resizing import resized
 from simcluster.scenario.parsing.spelling import POLICIES, TOGETHER, Speller, file_exists
-from simcluster.scenario.parsing.studies import as_written, build_study
+from simcluster.scenario.parsing.studies import build_base, build_study
 from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.scenario.parsing.uncertain import overridden
 from simcluster.scenario.parsing.yaml_text import read_yaml
@@ -195,8 +195,8 @@ def _from_tree(
     document = Document(speller.scenario(tree), name, origin, folder)
     sources = document.tree.get("failures")
     counts = isinstance(sources, Section) and any(find(s, ("observed",)) for s in sources.values())
-    if settings and counts:
-        document = replace(document, own=as_written(document))
+    if settings and counts and (own := build_base(document, ())[0]):
+        document = replace(document, own=own.document.own)
     return build_study(_overridden(document, settings or {}, problems), problems)
 
 

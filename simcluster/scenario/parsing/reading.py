@@ -1,26 +1,19 @@
-"""Read sections of settings by their declarations, collecting every problem with its line.
+"""Read sections of settings by their declarations, collecting every problem with its line."""
 
-Pydantic does the validation, by a schema that is made here from the declarations.
-"""
-
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, cast
-
-from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
+from typing import Any
 
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import SHARED_SECTIONS, Scenario
 from simcluster.scenario.model.declaration import (
     REQUIRED,
-    Key,
     Listed,
     Many,
     Model,
     Shape,
     child,
-    shape_at,
     shape_for,
 )
 from simcluster.scenario.model.tree import (
@@ -57,61 +50,85 @@ class Reader:
         key = printable(dotted(path))
         self.problems.append(Problem(printable(cause), printable(hint), key, *place, code))
 
+    def under(self, path: KeyPath) -> Callable[[str, str, str], None]:
+        """Return a function that records a key, cause and hint as a problem inside this section."""
+        return lambda key, cause, hint: self.refuse((*path, key), cause, hint)
+
     def read(self, shape: Shape, path: KeyPath, tree: Tree) -> Any:
         """Return a section's keys as attributes in base units, or None if any of them is invalid.
 
         The sections inside it are already models. The caller makes this one's with `from_keys`.
         The attribute `given` names the keys that were written.
         """
-        before = len(self.problems)
-        try:
-            given: Any = {} if tree is None else self._given(tree, shape, path)
-            keys = _validator(cast(Hashable, shape)).validate_python(given)
-        except ValidationError as error:
-            for detail in error.errors(include_url=False):
-                self._explain(detail, shape, path, tree)
-            return None
-        if isinstance(shape, type):
-            keys.given = given.keys()
+        before, tree = len(self.problems), Section() if tree is None else tree
+        keys = (
+            self._keys(tree, shape, path)
+            if isinstance(shape, type)
+            else self._value(tree, shape, path)
+        )
         return keys if len(self.problems) == before else None
 
     def entries(self, section: str, shape: Shape | None = None) -> dict[str, Tree]:
         """Return the settings under each name in a top-level section such as `failures`."""
         tree, shape = self.tree.get(section), shape or child(Scenario, section)
-        if tree is not None and not isinstance(tree, Section):
-            self._wrong_form(tree, shape, (section,))
-        if not isinstance(tree, Section) or self._too_many(tree, shape, (section,)):
-            return {}
-        return {name: entry for name, entry in tree.items() if entry is not None}
+        return (
+            _without_nulls(tree) if tree is not None and self._fits(tree, shape, (section,)) else {}
+        )
 
-    def _given(self, tree: Tree, shape: Shape | None, path: KeyPath) -> Any:
-        """Return the tree with nulls dropped and shorthand expanded, reporting keys that clash."""
-        if isinstance(shape, Value):
-            return tree
-        shape = shape_for(tree, shape)
-        if self._too_many(tree, shape, path):
-            # One item stays, so that the list is not also reported as empty.
-            tree = Items(tree.entries()[:1]) if isinstance(tree, Items) else Section()
-        if isinstance(tree, Items) and isinstance(shape, Listed):
-            return [self._given(item, shape.item, (*path, i)) for i, item in enumerate(tree)]
-        if isinstance(shape, type) and shape.shorthand and isinstance(tree, str):
-            given = {shape.shorthand: tree}
-        elif isinstance(tree, Section) and not isinstance(shape, Listed):
-            given = {key: value for key, value in tree.items() if value is not None}
-        else:
-            return tree
-        if isinstance(shape, type):
-            self._check_together(given, shape, path)
-            self._refuse_names(given, shape, path)
-        return {key: self._given(v, child(shape, key), (*path, key)) for key, v in given.items()}
+    def _value(self, tree: Tree, shape: Shape | None, path: KeyPath) -> Any:
+        """Return what is written at a key as a value, a tuple or a model, recording any problem."""
+        shape, before = shape_for(tree, shape), len(self.problems)
+        try:
+            if isinstance(shape, Value):
+                return shape.read(tree)
+            if isinstance(shape, type):
+                keys = self._keys(tree, shape, path)
+                return shape.from_keys(keys) if len(self.problems) == before else None
+        except InputError as error:
+            [problem] = error.problems
+            self.refuse((*path, *problem.key.split()), problem.cause, problem.hint, problem.code)
+            self.bad_values += self.problems[-1:] if isinstance(shape, Value) else ()
+            return None
+        assert shape
+        if not self._fits(tree, shape, path):
+            return None
+        if isinstance(tree, Items):
+            return tuple(self._value(item, shape.item, (*path, n)) for n, item in enumerate(tree))
+        given = _without_nulls(tree).items()
+        return tuple((name, self._value(item, shape.item, (*path, name))) for name, item in given)
 
-    def _too_many(self, tree: Tree, shape: Shape | None, path: KeyPath) -> bool:
-        if isinstance(shape, Many) and isinstance(tree, Section | Items) and len(tree) > shape.most:
+    def _keys(self, tree: Tree, shape: type[Model], path: KeyPath) -> SimpleNamespace | None:
+        """Return a section's keys as attributes, with defaults for those that are left out."""
+        bare = shape.shorthand if isinstance(tree, str) else None
+        if not bare and not self._fits(tree, shape, path):
+            return None
+        given = {bare: tree} if bare else _without_nulls(tree)
+        self._check_together(given, shape, path)
+        keys = SimpleNamespace(given=given.keys(), **_defaults(shape))
+        for name, key in shape.declared.items():
+            if name in given:
+                inside = path if bare else (*path, name)
+                setattr(keys, key.attribute, self._value(given[name], key.shape, inside))
+            elif key.default is REQUIRED:
+                self.refuse((*path, name), "it is required", f"add {name}: {_wanted(key.shape)}")
+        # Only an override may pick the items of a list by name.
+        for name in (name for name in given if name not in shape.declared):
+            hint = f"write several as a list, as in {path[-1]}: [{{name: {name}, ...}}, ...]"
+            self.refuse((*path, name), "unknown key", hint)
+        return keys
+
+    def _fits(self, tree: Tree, shape: Shape | None, path: KeyPath) -> bool:
+        """Return whether a list or a section is written where one belongs, and is within limits."""
+        if not isinstance(tree, Items if isinstance(shape, Listed) else Section):
+            self.refuse(path, f"{quoted(tree)} does not fit here", f"write {_wanted(shape)}")
+            self.bad_values.append(self.problems[-1])
+            return False
+        if isinstance(shape, Many) and (count := len(tree or ())) > shape.most:
             hints = {"events": "put them in a log", "values": "keep an even sample of them"}
             hint = hints.get(str(path[-1]), "combine some, or leave some out")
-            self.refuse(path, f"there are {len(tree):,}, and the limit is {shape.most:,}", hint)
-            return True
-        return False
+            self.refuse(path, f"there are {count:,}, and the limit is {shape.most:,}", hint)
+            return False
+        return True
 
     def _check_together(self, given: Mapping[str, Tree], shape: type[Model], path: KeyPath) -> None:
         """Report keys that exclude one another, that are missing, or that would have no effect."""
@@ -136,36 +153,6 @@ class Reader:
             else:
                 cause = f"it would be ignored without {either(shape.needs[name])}"
                 self.refuse((*path, name), cause, "remove it")
-
-    def _refuse_names(self, given: dict[str, Any], shape: type[Model], path: KeyPath) -> None:
-        """Report and drop list items picked by name, which only an override may do."""
-        for name in [name for name in given if name not in shape.declared and shape.listed]:
-            del given[name]
-            hint = f"write several as a list, as in {path[-1]}: [{{name: {name}, ...}}, ...]"
-            self.refuse((*path, name), "unknown key", hint)
-
-    def _explain(self, detail: Any, section: Shape, above: KeyPath, tree: Tree) -> None:
-        """Record a pydantic validation error as a problem with a cause and a hint."""
-        inside: KeyPath = detail["loc"]
-        shape = shape_at(section, inside)
-        if detail["type"] == "missing":
-            self.refuse((*above, *inside), "it is required", f"add {inside[-1]}: {_wanted(shape)}")
-            return
-        if inside and isinstance(find(tree, inside[:-1]), str):
-            inside = inside[:-1]
-        if not isinstance(error := detail.get("ctx", {}).get("error"), InputError):
-            self._wrong_form(detail["input"], shape, (*above, *inside))
-            return
-        [problem] = error.problems
-        self.refuse(
-            (*above, *inside, *problem.key.split()), problem.cause, problem.hint, problem.code
-        )
-        if isinstance(shape, Value):
-            self.bad_values.append(self.problems[-1])
-
-    def _wrong_form(self, tree: object, shape: Shape | None, path: KeyPath) -> None:
-        self.refuse(path, f"{quoted(tree)} does not fit here", f"write {_wanted(shape)}")
-        self.bad_values.append(self.problems[-1])
 
     def _as_written(self, path: KeyPath) -> KeyPath:
         """Return where the file has a `jobs.NAME` key: there, under `job`, or at the top level."""
@@ -194,38 +181,12 @@ def _wanted(shape: Shape | None) -> str:
     return f"keys such as {either(list(shape.declared)[:4])}"
 
 
-_then = core_schema.no_info_after_validator_function
+def _without_nulls(tree: Any) -> dict[str, Tree]:
+    return {key: value for key, value in tree.items() if value is not None}
 
 
 @cache
-def _validator(shape: Any) -> SchemaValidator:
-    return SchemaValidator(_keys_schema(shape) if isinstance(shape, type) else _schema(shape))
-
-
-def _schema(shape: Shape) -> CoreSchema:
-    if isinstance(shape, Value):
-        return core_schema.no_info_plain_validator_function(shape.read)
-    if isinstance(shape, Listed):
-        return core_schema.tuple_variable_schema(_schema(shape.item))
-    if isinstance(shape, Many):
-        entries = core_schema.dict_schema(values_schema=_schema(shape.item))
-        return _then(lambda named: tuple(named.items()), entries)
-    one = _then(shape.from_keys, _keys_schema(shape))
-    if shape.listed is None:
-        return one
-    forms = SchemaValidator(one), SchemaValidator(core_schema.tuple_variable_schema(one))
-    return core_schema.no_info_plain_validator_function(
-        lambda given: forms[isinstance(given, list)].validate_python(given)
-    )
-
-
-def _keys_schema(section: type[Model]) -> CoreSchema:
-    fields = {key.attribute: _field(key) for key in section.declared.values()}
-    return _then(lambda keys: SimpleNamespace(**keys), core_schema.typed_dict_schema(fields))
-
-
-def _field(key: Key) -> core_schema.TypedDictField:
-    schema = _schema(key.shape)
-    if key.default is not REQUIRED:
-        schema = core_schema.with_default_schema(schema, default=key.parsed_default)
-    return core_schema.typed_dict_field(schema, validation_alias=key.name)
+def _defaults(section: Any) -> dict[str, Any]:
+    """Return the default of each optional key of a section, in base units, by its attribute."""
+    keys = section.declared.values()
+    return {key.attribute: key.parsed_default for key in keys if key.default is not REQUIRED}

@@ -33,10 +33,7 @@ _SHORTEST_MTBF = 1.0
 
 def check_job_keys(keys: Any, several: bool, path: KeyPath, reader: Reader) -> None:
     """Report keys of a job, as `Reader.read` returns them, that do not make sense together."""
-
-    def refuse(key: str, cause: str, hint: str) -> None:
-        reader.refuse((*path, key), cause, hint)
-
+    refuse = reader.under(path)
     if several and not (keys.gpus or keys.nodes):
         reader.refuse(path, "each of several jobs needs a size", "add gpus or nodes")
     if keys.tokens and not (keys.tokens_per_gpu_second or keys.tokens_per_step):
@@ -63,10 +60,7 @@ def check_job_keys(keys: Any, several: bool, path: KeyPath, reader: Reader) -> N
 
 def check_checkpoint_keys(keys: Any, path: KeyPath, reader: Reader) -> None:
     """Report checkpoint keys that do not make sense together or with the storage."""
-
-    def refuse(key: str, cause: str, hint: str) -> None:
-        reader.refuse((*path, key), cause, hint)
-
+    refuse = reader.under(path)
     storage, kind = reader.tree.get("storage"), keys.schedule.kind
     if keys.mode == "async" and not keys.given & {*WRITE_KEYS}:
         cause = "async writes in the background, and nothing says how long that takes"
@@ -99,10 +93,7 @@ def tiers_at(local: Any, checkpoint: KeyPath) -> list[tuple[KeyPath, LocalTier]]
 
 def check_failure_keys(keys: Any, kind: Kind, path: KeyPath, reader: Reader) -> None:
     """Report keys of a failure source that do not make sense together or with its kind."""
-
-    def refuse(key: str, cause: str, hint: str) -> None:
-        reader.refuse((*path, key), cause, hint)
-
+    refuse = reader.under(path)
     if keys.recovery:
         check_rungs(keys.recovery.ladder, path, reader)
     if keys.notice and keys.outage.mean:
@@ -134,6 +125,7 @@ def check_rungs(ladder: tuple[Rung, ...] | None, owner: KeyPath, reader: Reader)
 def check_fit(scenario: Scenario, reader: Reader) -> None:
     """Report jobs, replicas and scripted events that do not fit on the cluster."""
     cluster = scenario.cluster
+    _check_racks(scenario, reader)
     for path, source in _sources(scenario):
         _check_parts(source, cluster, path, reader)
     for job in scenario.jobs:
@@ -287,18 +279,52 @@ def _holds(outer: str, inner: str, cluster: Cluster) -> bool:
     return cluster.nodes_per_part(outer) % cluster.nodes_per_part(inner) == 0
 
 
+def _check_racks(scenario: Scenario, reader: Reader) -> None:
+    """Report jobs that are bound to racks differently, or that do not fill whole racks."""
+    cluster, size = scenario.cluster, scenario.cluster.nodes_per_rack
+    need = next((job.nodes_per_rack for job in scenario.jobs if job.nodes_per_rack), None)
+    if (need or cluster.spare_racks) and cluster.nodes % size:
+        cause = f"its {cluster.nodes:,} nodes are no whole number of racks of {size:,}"
+        reader.refuse(("cluster",), cause, "write its size as racks, or check nodes_per_rack")
+        return
+    for job in scenario.jobs if need else ():
+        assert need
+        path = ("jobs", job.name)
+        sized = (*path, _size_key(job, reader))
+        racks, left = job.nodes // need, cluster.parts("rack") - job.first_node // need
+        if job.nodes_per_rack != need:
+            cause = f"another job is bound to {need:,} nodes in each rack, and all must be alike"
+            reader.refuse((*path, "nodes_per_rack"), cause, f"write nodes_per_rack: {need}")
+        elif need > size:
+            cause, hint = f"a rack has only {size:,} nodes", "check cluster.nodes_per_rack"
+            reader.refuse((*path, "nodes_per_rack"), cause, hint)
+        elif job.nodes % need:
+            cause = f"its {job.nodes:,} nodes do not fill racks of {need:,}"
+            reader.refuse(sized, cause, "write a multiple, or leave the size out for all racks")
+        elif racks > left >= 0:
+            cause = f"it needs {racks:,} racks, and the cluster has {left:,} for it"
+            reader.refuse(sized, cause, "make the job smaller or the cluster larger")
+        elif job.elastic and need % job.elastic.group_nodes and job.elastic.group_nodes % need:
+            cause = f"groups stay in their racks, which have {need:,} of the job's nodes each"
+            hint = "write a divisor or a multiple of that"
+            reader.refuse((*path, "elastic", "group_nodes"), cause, hint)
+
+
+def _size_key(job: Job, reader: Reader) -> str:
+    own = find(reader.tree, ("jobs", job.name)) or reader.tree.get("job")
+    return "gpus" if find(own, ("gpus",)) else "nodes"
+
+
 def _check_job_size(job: Job, cluster: Cluster, reader: Reader) -> None:
     def refuse(key: KeyPath, cause: str, hint: str) -> None:
         reader.refuse(("jobs", job.name, *key), cause, hint)
 
     if job.first_node <= cluster.nodes < job.node_range.stop and not job.nodes_per_rack:
-        own = find(reader.tree, ("jobs", job.name)) or reader.tree.get("job")
         cause = (
             f"it needs {job.nodes:,} nodes, and the cluster has "
             f"{cluster.nodes - job.first_node:,}{' left' if job.first_node else ''}"
         )
-        key = "gpus" if find(own, ("gpus",)) else "nodes"
-        refuse((key,), cause, "make the job smaller or the cluster larger")
+        refuse((_size_key(job, reader),), cause, "make the job smaller or the cluster larger")
     for tier in job.checkpoint.tiers:
         rack = job.nodes_per_rack or cluster.nodes_per_rack
         least = {"none": 1, "node": 2, "rack": 2 * rack}[tier.replica]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -39,7 +38,7 @@ def build_study(document: Document, earlier: Iterable[Problem] = ()) -> Scenario
     policies, axes = _read_policies(study), read_axes(study)
     changes = [*policies.values(), *(axis[0].change for axis in axes)]
     names = list(dict.fromkeys(n for tree in (document.tree, *changes) for n in names_in(tree)))
-    base, reader = _build(document, names)
+    base, reader = build_base(document, names)
     if not (policies or axes) or _too_many(policies, axes, study):
         _check_idle([base] if base else [], study)
         _raise_any([*earlier, *reader.problems, *study.problems])
@@ -60,16 +59,7 @@ def build_study(document: Document, earlier: Iterable[Problem] = ()) -> Scenario
     return replace(base, document=replace(document, resolved=base, variants=tuple(variants)))
 
 
-def as_written(document: Document) -> Scenario | None:
-    """Return the scenario of the settings alone, or None if they have a problem."""
-    reader = Reader(document.tree, document.origin)
-    with suppress(InputError):
-        reader.tree = with_medians(reader.tree, read_entries(reader, ()))
-        return build(reader, document)
-    return None
-
-
-def _build(document: Document, names: Sequence[str]) -> tuple[Scenario | None, Reader]:
+def build_base(document: Document, names: Sequence[str]) -> tuple[Scenario | None, Reader]:
     """Return the scenario of some settings, ignoring policies and sweep, and their reader.
 
     `names` lists the entries of `uncertain` in the whole study.
@@ -187,7 +177,7 @@ def _build_changed(
         tree = with_work_gpus(tree, sizes)
     except InputError as error:
         return None, list(error.problems)
-    scenario, reader = _build(replace(document, tree=tree, given_way=given_way), uncertain)
+    scenario, reader = build_base(replace(document, tree=tree, given_way=given_way), uncertain)
     # A `times` may be meant for other variants, and would be refused if this one ran alone.
     if scenario and (idle := set(names_in(tree)) - drawn_names(scenario)):
         own = replace(scenario.document, tree=without_entries(tree, list(idle)))

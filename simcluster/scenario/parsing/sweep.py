@@ -25,7 +25,7 @@ from simcluster.scenario.model.values import FILE, Portion, Steps, Value, count,
 from simcluster.scenario.parsing.merging import job_sections, leaves
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.spelling import RANGE_KEYS, TOGETHER, Speller, first_value
-from simcluster.units import parse_count, quoted, refusal
+from simcluster.units import input_error, parse_count, quoted
 
 _DIGITS = 6
 _POINTS = count(2, limits.VARIANTS)
@@ -117,11 +117,13 @@ def _together(axis: Tree) -> list[AxisValue]:
     for change in axis if isinstance(axis, Items) else ():
         if not isinstance(change, Section) or not change:
             hint = "list settings, such as {cluster.gpus: 4096, storage.bandwidth: 500 GB/s}"
-            raise refusal(f"{quoted(change or None)} does not fit here", hint)
+            raise input_error(f"{quoted(change or None)} does not fit here", hint)
         settings = list(leaves(change, Scenario))
         point = {dotted(path): _label(value) for path, value in settings}
         if entries and (odd := sorted(point.keys() ^ entries[0].point.keys())):
-            raise refusal(f"only some entries set {odd[0]}", "give all the same keys; null will do")
+            raise input_error(
+                f"only some entries set {odd[0]}", "give all the same keys; null will do"
+            )
         values = {
             dotted(path): in_base_units(value, shape_at(Scenario, path)) for path, value in settings
         }
@@ -131,12 +133,12 @@ def _together(axis: Tree) -> list[AxisValue]:
 
 def _check_distinct(entries: list[AxisValue]) -> None:
     if not entries:
-        raise refusal("it has no values", "list some, or remove it")
+        raise input_error("it has no values", "list some, or remove it")
     seen = set()
     for entry in entries:
         if (values := frozenset(entry.values.items())) in seen:
             shown = ", ".join(map(str, entry.point.values()))
-            raise refusal(f"{quoted(shown)} is there twice", "keep one")
+            raise input_error(f"{quoted(shown)} is there twice", "keep one")
         seen.add(values)
 
 
@@ -175,7 +177,7 @@ def _spaced(axis: Section, shape: Shape | None, step: int) -> list[str]:
         odd = [key for key in axis if key not in RANGE_KEYS]
         missing = [key for key in RANGE_KEYS if key not in axis]
         cause = f"has no key {quoted(odd[0])}" if odd else f"needs {missing[0]}"
-        raise refusal(f"a range {cause}", hint)
+        raise input_error(f"a range {cause}", hint)
     low, high, form = _ends(axis, value)
     points = _POINTS.read(axis["points"])
     fractions = [index / (points - 1) for index in range(points)]
@@ -184,17 +186,17 @@ def _spaced(axis: Section, shape: Shape | None, step: int) -> list[str]:
     elif low > 0 and high > 0:
         numbers = [low * (high / low) ** fraction for fraction in fractions]
     else:
-        raise refusal("a log scale cannot reach 0", "start above 0, or write scale: linear")
+        raise input_error("a log scale cannot reach 0", "start above 0, or write scale: linear")
     return list(dict.fromkeys(_written(number, form, value, step) for number in numbers))
 
 
 def _ends(axis: Section, value: Value) -> tuple[float, float, type]:
     ends = [value.read(axis[key]) for key in ("from", "to")]
     if not all(isinstance(end, int | float) and math.isfinite(end) for end in ends):
-        raise refusal("only numbers can be the ends of a range", "list the values")
+        raise input_error("only numbers can be the ends of a range", "list the values")
     forms = {type(end) for end in ends if end} or {float}
     if len(forms) > 1:
-        raise refusal("from and to are different kinds of value", "write both the same way")
+        raise input_error("from and to are different kinds of value", "write both the same way")
     return ends[0], ends[1], forms.pop()
 
 

@@ -13,7 +13,7 @@ from simcluster.scenario.model.values import POSITIVE, Value, write
 from simcluster.scenario.parsing.merging import apply, conflict
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.sweep import axis_path
-from simcluster.units import refusal
+from simcluster.units import input_error
 
 
 def names_in(tree: Section) -> list[str]:
@@ -43,14 +43,18 @@ def read_entries(reader: Reader, names: Sequence[str]) -> list[Entry]:
 def _accepts(path: KeyPath, times: bool) -> Value:
     value = bare_value(shape_at(Scenario, path))
     if path[:1] == ("run",):
-        raise refusal("run says how to simulate, so it cannot be uncertain", "remove this entry")
+        raise input_error(
+            "run says how to simulate, so it cannot be uncertain", "remove this entry"
+        )
     if value is None:
-        raise refusal("this is a section, not one value", "name a key inside it")
+        raise input_error("this is a section, not one value", "name a key inside it")
     if value.kind in ("count", "other"):
         what = "a count" if value.kind == "count" else "a word"
-        raise refusal(f"this is {what}, so it cannot be uncertain", "list its values under sweep")
+        raise input_error(
+            f"this is {what}, so it cannot be uncertain", "list its values under sweep"
+        )
     if not times and any("*" in str(step) for step in path):
-        raise refusal("only times can take a *", "write {times: 0.5 to 2}, or name each key")
+        raise input_error("only times can take a *", "write {times: 0.5 to 2}, or name each key")
     return POSITIVE if times else value
 
 
