@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
+from simcluster.logs.fault_log import LogOptions
 from simcluster.scenario import model
 from simcluster.scenario.model.declaration import REQUIRED, Key, Listed, Many, Model, Shape
 from simcluster.scenario.model.values import Value
@@ -23,8 +25,11 @@ _TITLES: dict[type[Model], str] = {
     model.Run: "run",
     model.Delay: "Delay",
 }
-_USUAL_BOUNDS = re.compile(r" up to (100 y|100,000,000|1,000,000,000)\b(?!,)|(?<=count) from 1\b")
-"""Bounds that the page states once, above its tables."""
+_UNDERSTOOD = re.compile(
+    r"\ba | up to (100 y|100,000,000|1,000,000,000)\b| from 1(?= up to 100,000,000)"
+)
+"""Articles, and the bounds that the page states once above its tables."""
+_LOG_OPTIONS = {option.name for option in fields(LogOptions)}
 
 
 def sections() -> Iterator[str]:
@@ -36,8 +41,12 @@ def _table(title: str, section: type[Model]) -> str:
     if section in (model.Failure, model.Straggler):
         keys = {key: keys[key] for key in keys if key not in model.Source.declared}
         notes = [f"It also has the keys of {_link(model.Source)}."]
+    if section is model.Source:  # The page on logs describes how a log is read.
+        options = [name for name, key in keys.items() if key.attribute in _LOG_OPTIONS]
+        keys = {name: key for name, key in keys.items() if name not in options}
+        notes.append("Those from `time` on are [options for reading the log](logs.md).")
     rows = [row for key, declaration in keys.items() for row in _rows(key, declaration)]
-    table = "\n".join(["| key | value | default | meaning |", "|---|---|---|---|", *rows])
+    table = "\n".join(["| key | value (default) | meaning |", "|---|---|---|", *rows])
     return "\n\n".join([f"## {title}", *([" ".join(notes)] if notes else []), table])
 
 
@@ -63,7 +72,8 @@ def _rows(key: str, declaration: Key) -> Iterator[str]:
     inline: Any = None if has_table else inner
     default = "required" if declaration.default is REQUIRED else _default(declaration.default)
     notes = _notes(inline) if inline else ()
-    yield f"| `{key}` | {_form(shape)} | {default} | {' '.join([meaning, *notes])} |"
+    form = _form(shape) + (default and f" ({default})")
+    yield f"| `{key}` | {form} | {' '.join([meaning, *notes])} |"
     step = "" if shape is inner else "[]" if isinstance(shape, Listed) else ".NAME"
     for name, nested in inline.declared.items() if inline else ():
         if inline is model.Rung and name in model.PHASES:  # The ladder's own row covers them.
@@ -73,11 +83,9 @@ def _rows(key: str, declaration: Key) -> Iterator[str]:
 
 def _form(shape: Shape) -> str:
     if isinstance(shape, Value):
-        return _USUAL_BOUNDS.sub("", shape.describe())
+        return _UNDERSTOOD.sub("", shape.describe())
     if isinstance(shape, Many):
-        return (
-            f"{'a list' if isinstance(shape, Listed) else 'names'}, each with {_form(shape.item)}"
-        )
+        return f"{'list' if isinstance(shape, Listed) else 'by name'}: {_form(shape.item)}"
     if shape is model.DelayOrForever:
         return f"{_link(model.Delay)} or forever"
     if issubclass(shape, model.Delay):

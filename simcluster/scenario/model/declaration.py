@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_args
 
 from simcluster.scenario.model.tree import KeyPath
@@ -141,6 +142,13 @@ class Model:
         cls.declared = {name: keys[name] for name in (*cls.listed_first, *keys)}
         fields = dataclass(frozen=True)(cls).__dataclass_fields__  # type: ignore[attr-defined]
         cls._field_keys = [key for key in cls.declared.values() if key.attribute in fields]
+
+    @classmethod
+    @cache
+    def defaults(cls) -> dict[str, Any]:
+        """Return the default of each optional key, in base units, by its attribute."""
+        optional = (key for key in cls.declared.values() if key.default is not REQUIRED)
+        return {key.attribute: key.parsed_default for key in optional}
 
     @classmethod
     def choice_in(cls, given: Mapping[str, object]) -> str | None:

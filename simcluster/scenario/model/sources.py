@@ -46,8 +46,8 @@ class Observed(Model):
     parts: int = key(PARTS, "On how many parts of this scope.")
     dead_time: float | None = key(
         DURATION,
-        "How long after each no other could be counted. Without it, it follows from the file's "
-        "own recovery. 0 s is for a count of faults.",
+        "How long after each interruption no other could be counted. By default it follows from "
+        "the file's recovery. Write 0 s for a count of faults.",
         None,
     )
 
@@ -129,7 +129,7 @@ class ScriptedEvent(Model):
 
     shorthand = "at"
 
-    at: float = key(DURATION, "When. A bare duration in the list stands for this.")
+    at: float = key(DURATION, "When it strikes.")
     part: int = key(count(0, limits.GPUS), "Which part, counted from 0.", "0")
 
 

@@ -1,7 +1,6 @@
 """Read sections of settings by their declarations, collecting every problem with its line."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -104,7 +103,7 @@ class Reader:
             return None
         given = {bare: tree} if bare else _without_nulls(tree)
         self._check_together(given, shape, path)
-        keys = SimpleNamespace(given=given.keys(), **_defaults(shape))
+        keys = SimpleNamespace(given=given.keys(), **shape.defaults())
         for name, key in shape.declared.items():
             if name in given:
                 inside = path if bare else (*path, name)
@@ -183,10 +182,3 @@ def _wanted(shape: Shape | None) -> str:
 
 def _without_nulls(tree: Any) -> dict[str, Tree]:
     return {key: value for key, value in tree.items() if value is not None}
-
-
-@cache
-def _defaults(section: Any) -> dict[str, Any]:
-    """Return the default of each optional key of a section, in base units, by its attribute."""
-    keys = section.declared.values()
-    return {key.attribute: key.parsed_default for key in keys if key.default is not REQUIRED}
