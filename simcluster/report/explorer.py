@@ -116,12 +116,9 @@ def _metric(view: ResultView, metric: SweepMetric) -> dict[str, Any]:
     def scaled(value: float | None) -> float | None:
         return None if value is None else float(f"{value / size:.10g}")
 
-    def interval(reading: Estimate | None) -> str:
-        if not reading or not reading.margin:
-            return ""
-        return " to ".join(
-            figure(metric, end, view.decimals) for end in (reading.low, reading.high)
-        )
+    def interval(own: Estimate | None) -> str:
+        ends = (own.low, own.high) if own and own.margin else ()
+        return " to ".join(figure(metric, end, view.decimals) for end in ends)
 
     columns: dict[str, list[Any]] = {
         "values": [scaled(each.mean) if each else None for each in readings],
@@ -150,9 +147,5 @@ def _best_policies(view: ResultView) -> dict[str, Any]:
 
 def _bucket(view: ResultView, name: str) -> dict[str, Any]:
     times = [format_duration(row.ledger_s[name]) for row in view.training]
-    return {
-        "name": name,
-        "colour": BUCKETS[name].colour,
-        "hatch": BUCKETS[name].hatch[:1],
-        "times": times,
-    }
+    bucket = BUCKETS[name]
+    return {"name": name, "colour": bucket.colour, "hatch": bucket.hatch[:1], "times": times}

@@ -136,12 +136,9 @@ def sources(view: ResultView, rows: Sequence[TrainingRow], most: int) -> list[Bl
     lines = [[name, *(cell for row in rows for cell in cells(row, name))] for name in names[:most]]
     single = ["faults", "expected", "share lost", "time lost", "downsized"]
     headers = ["", *(single if len(rows) == 1 else view.names(rows))]
-    blocks: list[Block] = [Table(headers, lines, range(1, len(headers))).trimmed()]
-    if len(names) > most:
-        blocks.append(
-            quiet(f"summary.json has {len(names) - most} more sources, each costing less.")
-        )
-    return blocks if names else []
+    more = {f"summary.json has {len(names) - most} more sources, each costing less.": names[most:]}
+    table = Table(headers, lines, range(1, len(headers))).trimmed()
+    return [table, *footnote(more)] if names else []
 
 
 def spread(view: ResultView, rows: Sequence[TrainingRow]) -> Table:

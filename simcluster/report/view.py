@@ -35,9 +35,8 @@ class ResultView:
         """All the rows if the scenario trains, and otherwise none."""
         self.serving = [row for row in self.rows if isinstance(row, ServingRow)]
         self.measure = "goodput" if self.training else "availability"
-        self.decimals = max(
-            usual_decimals([row.headline for row in self.rows]), 0 if self.training else NINES
-        )
+        fewest = 0 if self.training else NINES
+        self.decimals = max(usual_decimals([row.headline for row in self.rows]), fewest)
         self.jobs = list(dict.fromkeys(row.job for row in self.rows))
         self.policies = self.summary.policies
         self.compares = len(self.policies) > 1
@@ -47,7 +46,7 @@ class ResultView:
         self.axes, self.objective = self.grid.swept, self.grid.objective
         self.asked = {name: value for name, value in asked.items() if value not in (None, {})}
         self._slice = choose(self.grid, **self.asked) if self.axes or self.asked else None
-        self.points = len({position(row, self.summary.swept) for row in self.rows})
+        self.points = self.rows[-1].variant // max(len(self.policies), 1) + 1
 
     @property
     def slice(self) -> Slice:
@@ -111,9 +110,9 @@ class ResultView:
         width = 40 if len(several) + bool(self.axes) == 1 else 22
         return {field: abridged(names, width) for field, names in several.items()}
 
-    def name(self, row: Row) -> str:
-        """Return a row's policy, job and swept values, or "" if it is the only row."""
-        return ", ".join(filter(None, (self.series(row), self.point(row))))
+    def name(self, row: Row, axes: Iterable[Axis] | None = None) -> str:
+        """Return a row's policy, job and swept values, or only the values on `axes`."""
+        return ", ".join(filter(None, (self.series(row), self.point(row, axes))))
 
     def varying(self, rows: Sequence[Row]) -> list[Axis]:
         """Return the swept axes along which these rows differ."""
@@ -122,7 +121,7 @@ class ResultView:
     def names(self, rows: Sequence[Row]) -> list[str]:
         """Return the name of each row, without the swept values that all of them share."""
         axes = self.varying(rows)
-        return [", ".join(filter(None, (self.series(r), self.point(r, axes)))) for r in rows]
+        return [self.name(row, axes) for row in rows]
 
     def labels(self, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
         """Return the headers, and each row's cells, of the columns that tell these rows apart."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from simcluster.ledger import BUCKETS, LOSSES
 from simcluster.stats.estimates import Estimate, chance
 from simcluster.store.summary import Row, ServingRow, TrainingRow
+from simcluster.units import HOUR
 
 Unit = Literal["share", "points", "seconds", "money", "policy"]
 BEST_POLICY = "best_policy"
@@ -52,12 +53,12 @@ def _cost(row: TrainingRow) -> Estimate | None:
     """Return a row's cost, or None if some runs are unfinished, since it would then be too low."""
     if row.cost is None or (row.finished is not None and row.finished < 1):
         return None
-    goodput = row.goodput
-    if row.uncertain or row.finished is None or not goodput.high or (goodput.low or 0) <= 0:
+    low, high = row.goodput.low, row.goodput.high
+    own_time = math.isclose(row.paid_gpu_hours * HOUR, row.paid_gpus * row.wall_s, rel_tol=0.05)
+    if row.uncertain or row.finished is None or not (own_time and low and high):
         return Estimate.of(row.cost)
-    # The work and the price are fixed, so the cost is in inverse proportion to goodput.
-    ends = (end or goodput.mean for end in (goodput.high, goodput.low))
-    return Estimate.of(row.cost, *(row.cost * goodput.mean / end for end in ends))
+    # Fixed work that is billed by its own wall time costs in inverse proportion to goodput.
+    return Estimate.of(row.cost, *(row.cost * row.goodput.mean / end for end in (high, low)))
 
 
 def _finish_time(name: str, quantile: str, title: str) -> SweepMetric:

@@ -1,6 +1,8 @@
 """Plot a metric as lines along an axis of a sweep."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -92,9 +94,7 @@ def interval_plot(view: ResultView) -> style.Plot:
     rows = [row for row in view.training if row.interval_s]
     others = [axis for axis in view.axes if view.interval_axes and axis not in view.interval_axes]
 
-    def name(row: Row) -> str:
-        return ", ".join(filter(None, (view.series(row), view.point(row, others))))
-
+    name = partial(view.name, axes=others)
     styles, notes = (
         _line_styles(view, rows, name, ranked=bool(view.series(rows[0]))),
         ["Bars are 95% intervals"],
@@ -133,7 +133,7 @@ def _line_styles(
     """Return each line's style. If there are too many, only a few get a colour."""
     lines = grouped(rows, name)
     first, *rest = lines
-    rest.sort(key=lambda line: -sum(map(mean, lines[line])) / len(lines[line]))
+    rest.sort(key=lambda line: fmean(view.grid.place(row) - mean(row) for row in lines[line]))
     named = [line for line in lines if line in (first, *rest[: len(style.SERIES) - 1])]
     if not ranked:
         named = evenly(list(lines), len(style.SERIES))
