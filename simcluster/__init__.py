@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from simcluster.api.decisions import sensitivity as sensitivity
     from simcluster.api.fit import Fit as Fit
     from simcluster.api.fit import fit_log as fit_log
-    from simcluster.api.folders import check as check
-    from simcluster.api.folders import read as read
     from simcluster.api.measure import Measurement as Measurement
     from simcluster.api.measure import measure as measure
     from simcluster.api.run import run as run
@@ -29,6 +27,8 @@ if TYPE_CHECKING:
     from simcluster.fit.analysis import LogAnalysis as LogAnalysis
     from simcluster.fit.summary import FitSummary as FitSummary
     from simcluster.results import Result as Result
+    from simcluster.results import check as check
+    from simcluster.results import read as read
     from simcluster.scenario.derived.plugins import Seen as Seen
     from simcluster.scenario.derived.plugins import schedule as schedule
     from simcluster.scenario.model import Scenario as Scenario
@@ -44,7 +44,6 @@ _PUBLIC = {
     "api.calc": "calc",
     "api.decisions": "compare optimize sensitivity",
     "api.fit": "Fit fit_log",
-    "api.folders": "check read",
     "api.measure": "Measurement measure",
     "api.run": "run",
     "api.validate": "validate",
@@ -53,7 +52,7 @@ _PUBLIC = {
     "errors": "InputError Problem RunError",
     "fit.analysis": "LogAnalysis",
     "fit.summary": "FitSummary",
-    "results": "Result",
+    "results": "Result check read",
     "scenario.derived.plugins": "Seen schedule",
     "scenario.model": "Scenario",
     "scenario.parsing.loading": "ScenarioLike Settings load loads override",

@@ -1,13 +1,17 @@
-"""`Result`: stored results that can also rank and draw themselves."""
+"""`Result`, and the functions `read` and `check` that open a results folder."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from simcluster.decide.contests import contests
 from simcluster.decide.findings import Contest
 from simcluster.report.page import notebook_html
 from simcluster.report.plots.kinds import plot
+from simcluster.store import result as store
+from simcluster.store.check import check_results
 from simcluster.store.result import StoredResult
+from simcluster.validation.folder_check import check_folder
 
 
 class Result(StoredResult):
@@ -28,3 +32,18 @@ class Result(StoredResult):
 
     def _repr_html_(self) -> str:
         return notebook_html(self)
+
+
+def read(folder: str | Path) -> Result:
+    """Open a results folder."""
+    return Result.of(store.read(folder))
+
+
+def check(results: str | Path | Result) -> dict[str, Any]:
+    """Recompute a folder's or a result's figures, and return what `simcluster check --json` prints.
+
+    `agrees` says whether all is well, and `problems` lists what is not.
+    """
+    if isinstance(results, StoredResult):
+        return check_results(results).model_dump(exclude_unset=True)
+    return check_folder(Path(results).expanduser()).model_dump(exclude_unset=True)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from filelock import Timeout
 
@@ -56,6 +56,16 @@ class NamedFolder:
     parent: Path
 
 
+class Writer(Protocol):
+    """What a command that wants a folder must tell `choose`."""
+
+    def loss(self, folder: Path) -> str | None:
+        """Return a sentence on the earlier results that it would destroy here, or None."""
+
+    def files(self, folder: Path) -> Mapping[str, str]:
+        """Return the names of the files that it may write here, each with its author."""
+
+
 @dataclass(frozen=True)
 class Claim:
     """The results that a run is about to make. It may replace only results that are among them."""
@@ -68,6 +78,46 @@ class Claim:
     code: str
     """The digest of the simulating code."""
 
+    def loss(self, folder: Path) -> str | None:
+        """Return a sentence on the results that this run would destroy in a folder, or None."""
+        try:
+            with (folder / UNFINISHED / "journal").open("rb") as journal:
+                if {key.partition("/")[0] for key in keys_in(journal)} - self.replications.keys():
+                    return "it holds an unfinished run of another scenario, seed or version"
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            return f"it cannot be read ({error.strerror})"
+        if not (earlier := earlier_summary(folder)):
+            damage = _damage(folder)
+            return damage and f"{damage}, so a run might overwrite what it cannot make again"
+        if any(row.key not in self.replications for row in earlier.results):
+            if earlier.provenance.code == self.code:
+                return "it holds results of another scenario, policy or seed"
+            return (
+                f"its results come from another version of the simulator (simcluster "
+                f"{earlier.provenance.simcluster}), so they can be read, checked and reported, "
+                "but not extended"
+            )
+        if any(row.replications > self.replications[row.key] for row in earlier.results):
+            return "it holds more replications than this run would make"
+        if any(trace.replication >= self.traces for trace in earlier.traces):
+            return "it holds traces that this run would not make"
+        if (command := earlier.provenance.command) not in ("run", self.command):
+            return f"it holds the findings of {command!r}, which this command would lose"
+        return None
+
+    @staticmethod
+    def files(folder: Path) -> dict[str, str]:
+        """Return the names of the files that any run may write in a folder, with their authors."""
+        authors = dict.fromkeys(FILES, "run") | {"report.html": "report"}
+        if not os.path.lexists(folder / "summary.json"):  # Later, the report skips such plots.
+            authors |= {f"{plot}.png": "report" for plot in _PLOTS}
+        with suppress(OSError):
+            if (folder / ".lock").stat().st_size:  # Locking empties it.
+                authors[".lock"] = "run"
+        return authors
+
 
 def folder_name(name: str) -> str:
     """Return a scenario's name as a folder name that is safe on every platform."""
@@ -77,35 +127,36 @@ def folder_name(name: str) -> str:
     return f"_{safe}" if _WINDOWS_DEVICES.fullmatch(safe) else safe
 
 
-def numbered(first: Path) -> Iterator[Path]:
-    """Yield the paths NAME, NAME-2, NAME-3 and so on without end."""
-    yield first
-    yield from (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
-
-
 def require_usable(out: str | Path | NamedFolder | None) -> None:
     """Raise `InputError` if a file of the user's is in the way of results in this folder.
 
     A search calls it before it starts, since it learns only at its end what it will store.
     """
-    if isinstance(out, str | Path) and (reason := _users_file(Path(out).expanduser())):
-        raise folder_taken(Path(out), reason)
+    if isinstance(out, str | Path):
+        folder = Path(out).expanduser()
+        _refuse(folder, _users_file(folder, Claim.files(folder)))
 
 
-def choose(out: Path | NamedFolder, name: str, claim: Claim) -> Path:
-    """Return the folder to run in: `out`, or the first numbered one that would lose nothing."""
-    if isinstance(out, Path):
-        _require_free(out, claim)
-        return out
+def choose(out: str | Path | NamedFolder, name: str, writer: Writer) -> Path:
+    """Return the folder to write in: `out`, or the first numbered one that would lose nothing.
+
+    Raises:
+        InputError: `out` is a path, and holds other results or a file of the user's.
+    """
+    if not isinstance(out, NamedFolder):
+        folder = Path(out).expanduser()
+        loss = None if outputs.is_forced() else writer.loss(folder)
+        _refuse(folder, loss or _users_file(folder, writer.files(folder)))
+        return folder
     first = out.parent / folder_name(name)
     # A run that can carry on in NAME-3 should do so even if NAME-2 has since been deleted.
     earlier = sorted(path for path in out.parent.glob(f"{first.name}-*") if _is_copy(path, first))
-    for folder in itertools.chain([first] * os.path.lexists(first), earlier, numbered(first)):
-        if not (_other_results(folder, claim) or _users_file(folder)):
-            if damage := _damage(first):
-                warnings.warn(f"{first}: {damage}; using {folder}", Remark, stacklevel=1)
-            return folder
-    raise AssertionError("there is always another number")
+    numbered = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+    folders = itertools.chain([first] * os.path.lexists(first), earlier, [first], numbered)
+    folder = next(f for f in folders if not (writer.loss(f) or _users_file(f, writer.files(f))))
+    if folder != first and (damage := _damage(first)):
+        warnings.warn(f"{first}: {damage}; using {folder}", Remark, stacklevel=1)
+    return folder
 
 
 @contextmanager
@@ -122,12 +173,11 @@ def holding(folder: Path, claim: Claim) -> Iterator[Path]:
         raise InputError(Problem("in use by another run", hint, file=str(folder))) from None
     except OSError as error:
         cause = f"results cannot be written here ({error.strerror or error})"
-        hint = _elsewhere()
-        raise InputError(Problem(cause, hint, file=str(folder))) from None
+        raise InputError(Problem(cause, _elsewhere(), file=str(folder))) from None
     work = folder / UNFINISHED
     try:
-        _require_free(folder, claim)
-        if _other_results(folder, claim):  # The user forces this run to take their place.
+        choose(folder, "", claim)  # Another run may have written here before we had the lock.
+        if claim.loss(folder):  # The user forces this run to take their place.
             for path in (folder / "summary.json", work / "journal"):
                 path.unlink(missing_ok=True)
         work.mkdir(exist_ok=True)
@@ -187,58 +237,20 @@ def _is_copy(path: Path, first: Path) -> bool:
     return ours and path.name.removeprefix(f"{first.name}-").isdecimal()
 
 
-def _require_free(folder: Path, claim: Claim) -> None:
-    other = None if outputs.is_forced() else _other_results(folder, claim)
-    if reason := other or _users_file(folder):
-        raise folder_taken(folder, reason)
+def _refuse(folder: Path, reason: str | None) -> None:
+    """Raise `InputError` if there is a reason why this folder must not be written to."""
+    if reason:
+        forceable = os.path.isdir(folder) and not outputs.is_forced()  # noqa: PTH112 - never raises
+        hint = f"{_elsewhere()}, or {outputs.force_hint() if forceable else 'move it away'}"
+        raise InputError(Problem(reason, hint, file=str(folder)))
 
 
-def folder_taken(folder: Path, reason: str) -> InputError:
-    """Return the error for a folder that holds something which must not be replaced."""
-    forceable = folder.is_dir() and not outputs.is_forced()
-    hint = f"{_elsewhere()}, or {outputs.force_hint() if forceable else 'move it away'}"
-    return InputError(Problem(reason, hint, file=str(folder)))
-
-
-def _users_file(folder: Path) -> str | None:
-    """Return a sentence on the first file of the user's that a run here would destroy, or None."""
-    authors = dict.fromkeys(FILES, "run") | {"report.html": "report"}
-    if not os.path.lexists(folder / "summary.json"):  # Later, the report leaves such plots out.
-        authors |= {f"{plot}.png": "report" for plot in _PLOTS}
-    with suppress(OSError):
-        if (folder / ".lock").stat().st_size:  # Locking empties it.
-            authors[".lock"] = "run"
-    return first_users_file(folder, authors)
-
-
-def first_users_file(folder: Path, authors: Mapping[str, str]) -> str | None:
-    """Return a sentence on the first of these files that its command may not replace, or None."""
+def _users_file(folder: Path, authors: Mapping[str, str]) -> str | None:
+    """Return a sentence on the first of these files that its author may not replace, or None."""
     if os.path.lexists(folder) and not folder.is_dir():
         return "this is not a folder"
-    for name, author in authors.items():
-        if why := outputs.why_kept(folder / name, author):
-            return f"its {name} {why}"
-    return None
-
-
-def _other_results(folder: Path, claim: Claim) -> str | None:
-    """Return a sentence on the results that a run here would lose, or None."""
-    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises without permission
-        return None
-    try:
-        with (folder / UNFINISHED / "journal").open("rb") as journal:
-            keys = {key.partition("/")[0] for key in keys_in(journal)}
-    except FileNotFoundError:
-        keys = set()
-    except OSError as error:
-        return f"it cannot be read ({error.strerror})"
-    if keys - claim.replications.keys():
-        return "it holds an unfinished run of another scenario, seed or version of simcluster"
-    if earlier := earlier_summary(folder):
-        return _loss(earlier, claim)
-    if damage := _damage(folder):
-        return f"{damage}, so a run might overwrite results that it cannot make again"
-    return None
+    reasons = ((name, outputs.why_kept(folder / name, by)) for name, by in authors.items())
+    return next((f"its {name} {why}" for name, why in reasons if why), None)
 
 
 def _damage(folder: Path) -> str | None:
@@ -248,23 +260,4 @@ def _damage(folder: Path) -> str | None:
             read_summary(folder)
         except InputError as error:
             return error.problems[0].cause
-    return None
-
-
-def _loss(earlier: Summary, claim: Claim) -> str | None:
-    """Return a sentence on what replacing earlier results would lose, or None if nothing."""
-    if any(row.key not in claim.replications for row in earlier.results):
-        if earlier.provenance.code != claim.code:
-            return (
-                f"its results come from another version of the simulator (simcluster "
-                f"{earlier.provenance.simcluster}), so they can be read, checked and reported, "
-                "but not extended"
-            )
-        return "it holds results of another scenario, policy or seed"
-    if any(row.replications > claim.replications[row.key] for row in earlier.results):
-        return "it holds more replications than this run would make"
-    if any(trace.replication >= claim.traces for trace in earlier.traces):
-        return "it holds traces that this run would not make"
-    if (command := earlier.provenance.command) not in ("run", claim.command):
-        return f"it holds the findings of {command!r}, which this command would lose"
     return None

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,26 +24,19 @@ UNFINISHED = ".unfinished"
 """The folder, inside a results folder, that a run works in."""
 
 
+@dataclass(eq=False, repr=False)
 class StoredResult:
     """The summary and the tables of one study. Each table is loaded when it is first used."""
 
-    def __init__(
-        self,
-        data: dict[str, Any],
-        scenario_text: str,
-        tables: Mapping[str, Path | pa.Buffer],
-        folder: Path | None = None,
-        reused: int = 0,
-    ) -> None:
-        self.data = data
-        """summary.json."""
-        self.scenario_text = scenario_text
-        """scenario.yaml."""
-        self.folder = folder
-        self.reused = reused
-        """How many replications the run found in its folder, and so did not compute."""
-        self.sources = tables
-        """Where each table's Parquet is."""
+    data: dict[str, Any]
+    """The contents of summary.json."""
+    scenario_text: str
+    """The contents of scenario.yaml."""
+    sources: Mapping[str, Path | pa.Buffer]
+    """The Parquet file or buffer of each table."""
+    folder: Path | None = None
+    reused: int = 0
+    """How many replications the run found in its folder, and so did not compute."""
 
     @cached_property
     def record(self) -> Summary:
@@ -155,7 +149,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
 def _not_results(folder: Path, why: str) -> InputError:
     hint = "give a folder that `simcluster run` wrote, such as results/NAME"
     if (folder / UNFINISHED).is_dir():
-        hint = "its run has not finished: the same command carries on from where it stopped"
+        hint = "its run has not finished: the same command resumes it"
     elif inner := next(folder.glob("*/summary.json"), None):
         hint = f"give one of the folders in it, such as {inner.parent}"
-    return InputError(Problem(why, hint, "not a results folder", str(folder), code="not_results"))
+    return InputError(Problem(why, hint, "not a results folder", str(folder)))

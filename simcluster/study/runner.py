@@ -68,8 +68,7 @@ def run_prepared(
     if out is None:
         return _in_memory(study, execution, command, started)
     claim = _claim(study, command)
-    place = out if isinstance(out, NamedFolder) else Path(out).expanduser()
-    folder = folders.choose(place, study.scenario.name, claim)
+    folder = folders.choose(out, study.scenario.name, claim)
     if not os.path.lexists(folder):  # a refusal should leave no folder behind
         disk_space.require(study, study.sure_count, folder, 0)
     try:

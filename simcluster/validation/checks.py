@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -20,7 +20,7 @@ from simcluster.scenario.model import (
     Run,
     Scenario,
 )
-from simcluster.stats.estimates import Estimate, ratio
+from simcluster.stats.estimates import Estimate, certain, ratio
 from simcluster.study.execution import Execution
 from simcluster.study.runner import simulate
 
@@ -66,18 +66,6 @@ def restart(seconds: float, detection: float = 0.0) -> Recovery:
     return Recovery(detection=Delay(detection), restart=Delay(seconds))
 
 
-class FigurePair(NamedTuple):
-    """A simulated figure and the value that it should have."""
-
-    group: str
-    name: str
-    expected: float
-    simulated: float
-    standard_error: float = 0.0
-    allowance: float = 0.0
-    """The most by which the two may differ without noise: a run's ends, or a figure's rounding."""
-
-
 class Check(Record):
     """A simulated figure, its expected value and whether they agree: a row of checks.csv."""
 
@@ -96,31 +84,36 @@ def mean(values: np.ndarray) -> Estimate:
 
 
 def compare(
-    group: str, name: str, expected: float, simulated: Estimate, allowance: float = 0.0
-) -> FigurePair:
-    """Return an estimate paired with the value that it should have, ready for `judge`."""
-    error = simulated.standard_error or 0.0
-    return FigurePair(group, name, expected, simulated.mean, error, allowance)
+    group: str, name: str, expected: float, simulated: Estimate | float, allowance: float = 0.0
+) -> Check:
+    """Return a check of a figure against its expected value, before `judge` allows for noise.
+
+    Args:
+        allowance: How far the two may differ without noise: by a run's start and end, or rounding.
+    """
+    estimate = simulated if isinstance(simulated, Estimate) else certain(simulated)
+    return Check(
+        name=f"{group}: {name}",
+        group=group,
+        expected=expected,
+        simulated=estimate.mean,
+        standard_error=estimate.standard_error or 0.0,
+        tolerance=allowance,
+        agrees=bool(abs(estimate.mean - expected) <= allowance),
+    )
 
 
-def standard_errors_allowed(comparisons: Sequence[FigurePair], replications: int) -> float:
+def standard_errors_allowed(checks: Sequence[Check], replications: int) -> float:
     """Return how many standard errors each check may be off by, to keep to `FALSE_ALARM`.
 
-    This is Bonferroni's bound, which holds although the comparisons share timelines.
+    This is Bonferroni's bound, which holds although the checks share timelines.
     """
-    noisy = sum(comparison.standard_error > 0 for comparison in comparisons)
+    noisy = sum(check.standard_error > 0 for check in checks)
     return float(-stdtrit(replications - 1, FALSE_ALARM / (2 * max(noisy, 1))))
 
 
-def judge(comparison: FigurePair, standard_errors: float) -> Check:
-    """Return a check of whether two figures differ by at most the allowance plus sampling error."""
-    tolerance = comparison.allowance + standard_errors * comparison.standard_error
-    return Check(
-        name=f"{comparison.group}: {comparison.name}",
-        group=comparison.group,
-        expected=float(comparison.expected),
-        simulated=float(comparison.simulated),
-        standard_error=comparison.standard_error,
-        tolerance=tolerance,
-        agrees=bool(abs(comparison.simulated - comparison.expected) <= tolerance),
-    )
+def judge(check: Check, standard_errors: float) -> Check:
+    """Return a check with so many standard errors added to its tolerance, and its final verdict."""
+    tolerance = check.tolerance + standard_errors * check.standard_error
+    agrees = abs(check.simulated - check.expected) <= tolerance
+    return check.model_copy(update={"tolerance": tolerance, "agrees": agrees})

@@ -59,7 +59,8 @@ class Experiment(NamedTuple):
 
 
 def _base(setup: Setup, source: Failure | None = None, detection: float = 0.0) -> Scenario:
-    checkpoint = Checkpoint("optimal", stall=Delay(PAUSE))
+    # The calculator's own interval. A named one would allow for bursts, which it knows nothing of.
+    checkpoint = Checkpoint(optimal_interval(PAUSE, MTBF), stall=Delay(PAUSE))
     return setup.case(source or faults(MTBF), checkpoint, restart(RESTART, detection), HORIZON)
 
 
@@ -110,7 +111,7 @@ EXPERIMENTS = (
     ),
     Experiment(
         "lumpy",
-        "Lumpy faults",
+        "Clustered faults",
         "Weibull shape of cluster-wide gaps",
         (1, 0.8, 0.6, 0.5, 0.4),
         lambda setup, shape: _base(setup, faults(MTBF, "cluster", shape=shape)),

@@ -8,7 +8,7 @@ from simcluster.record import Record
 from simcluster.study.execution import Execution
 from simcluster.study.provenance import provenance
 from simcluster.validation import first_order, formula_checks, published_checks
-from simcluster.validation.checks import Check, FigurePair, Setup, judge, standard_errors_allowed
+from simcluster.validation.checks import Check, Setup, judge, standard_errors_allowed
 from simcluster.validation.departures import EXPERIMENTS, Departure, departure
 
 REPLICATIONS = 200
@@ -50,7 +50,7 @@ def gather_evidence(replications: int, seed: int, execution: Execution) -> Evide
     """Run every check and experiment, reporting progress as each group begins."""
     made_from = evidence_provenance(replications, seed)
     setup = Setup(replications, seed, replace(execution, progress=None))
-    comparisons, departures, total = list[FigurePair](), [], len(_SUITES) + len(EXPERIMENTS)
+    comparisons, departures, total = list[Check](), [], len(_SUITES) + len(EXPERIMENTS)
     for done, (title, suite) in enumerate(_SUITES.items()):
         execution.tell(title, done, total)
         comparisons += suite(setup)

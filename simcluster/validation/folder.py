@@ -6,18 +6,13 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.store import outputs
-from simcluster.store.folder import (
-    NamedFolder,
-    first_users_file,
-    folder_name,
-    folder_taken,
-    numbered,
-)
+from simcluster.store.folder import NamedFolder, choose
 from simcluster.store.result import UNFINISHED
 from simcluster.store.summary import strict_json
 from simcluster.validation.checks import Check
@@ -28,21 +23,34 @@ FINDINGS = "validation.json"
 _OURS = (FINDINGS, "checks.csv", "agreement.png", "departures.png", "first_order.png")
 
 
+@dataclass(frozen=True)
+class _Validation:
+    """The findings that `validate` is about to write, as a `store.folder.Writer`."""
+
+    provenance: Mapping[str, Any]
+
+    def loss(self, folder: Path) -> str | None:
+        with suppress(InputError):
+            if read_findings(folder).provenance != self.provenance:
+                return "it holds findings for another scenario, seed, size or version of simcluster"
+        return None
+
+    @staticmethod
+    def files(folder: Path) -> dict[str, str]:
+        waterfalls = sorted(plot.name for plot in folder.glob("waterfall*.png"))
+        return dict.fromkeys([*_OURS, *waterfalls], "validate")
+
+
 def choose_folder(
     out: str | Path | NamedFolder | None, name: str, provenance: Mapping[str, Any]
 ) -> Path | None:
     """Return `out` or, under it, the first of NAME, NAME-2 and so on that would lose nothing."""
     if out is None:
         return None
-    if isinstance(out, NamedFolder):
-        folders = numbered(out.parent / folder_name(name))
-        out = next(f for f in folders if not (_other_findings(f, provenance) or _users_file(f)))
-    out, hint = Path(out).expanduser(), f"choose another folder with {argument('out')}"
-    other = None if outputs.is_forced() else _other_findings(out, provenance)
-    if reason := other or _users_file(out):
-        raise folder_taken(out, reason)
+    out = choose(out, name, _Validation(provenance))
     nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        hint = f"choose another folder with {argument('out')}"
         raise InputError(Problem("results cannot be written here", hint, file=str(out)))
     return out
 
@@ -54,7 +62,8 @@ def write_folder(folder: Path, found: Evidence | Waterfalls, plots: Mapping[str,
     if isinstance(found, Evidence):
         files["checks.csv"] = checks_csv(found.checks)
     outputs.write_files({folder / name: file for name, file in files.items()}, "validate")
-    outputs.remove_own((folder / name for name in _names(folder) if name not in files), "validate")
+    stale = _Validation.files(folder).keys() - files
+    outputs.remove_own((folder / name for name in stale), "validate")
 
 
 def checks_csv(checks: list[Check]) -> bytes:
@@ -91,20 +100,3 @@ def written_folders(folder: Path) -> list[Path]:
         files = [*folder.glob("*/summary.json"), *folder.glob(f"*/{FINDINGS}")]
         return sorted({file.parent for file in files}) or [folder]
     return [folder]
-
-
-def _names(folder: Path) -> list[str]:
-    """Return the names of the files that a validation in this folder may write."""
-    return [*_OURS, *sorted(plot.name for plot in folder.glob("waterfall*.png"))]
-
-
-def _users_file(folder: Path) -> str | None:
-    return first_users_file(folder, dict.fromkeys(_names(folder), "validate"))
-
-
-def _other_findings(folder: Path, provenance: Mapping[str, Any]) -> str | None:
-    """Return a sentence if the folder holds findings that these would not make again."""
-    with suppress(InputError):
-        if read_findings(folder).provenance != provenance:
-            return "it holds findings for another scenario, seed, size or version of simcluster"
-    return None

@@ -33,7 +33,7 @@ from simcluster.stats.estimates import Estimate, ratio
 from simcluster.study.execution import Execution
 from simcluster.study.runner import simulate
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
-from simcluster.validation.checks import CLUSTER, FigurePair, Setup, compare, faults, mean, restart
+from simcluster.validation.checks import CLUSTER, Check, Setup, compare, faults, mean, restart
 
 MTBFS = (15 * MINUTE, HOUR, 3 * HOUR, 10 * HOUR, 30 * HOUR, 100 * HOUR)
 PAUSES = (2, 15, 60, 300)
@@ -72,7 +72,7 @@ def grid() -> list[GridPoint]:
     ]
 
 
-def sync_checkpoints(setup: Setup) -> Iterator[FigurePair]:
+def sync_checkpoints(setup: Setup) -> Iterator[Check]:
     """Yield checks of simulated goodput and lost work against Daly's and Young's formulas."""
     points = grid()
     cases = [_sync_case(setup, point) for point in points]
@@ -88,10 +88,10 @@ def sync_checkpoints(setup: Setup) -> Iterator[FigurePair]:
             yield compare("young", name, young, goodput, allowance + (1 - young) ** 2)
         if point.mtbf == MTBFS[0]:
             spent = sum(ledgers[bucket].mean() for bucket in BUCKETS) / NS
-            yield FigurePair("ledger", name, case.run.horizon, spent, allowance=1e-6)
+            yield compare("ledger", name, case.run.horizon, spent, allowance=1e-6)
 
 
-def async_checkpoints(setup: Setup) -> Iterator[FigurePair]:
+def async_checkpoints(setup: Setup) -> Iterator[Check]:
     """Yield checks of the exact formula with async writes, detection and random restarts."""
     points = grid()
     cases = [_async_case(setup, point, index) for index, point in enumerate(points)]
@@ -102,7 +102,7 @@ def async_checkpoints(setup: Setup) -> Iterator[FigurePair]:
         yield compare("exact", str(point), forms.exact, _share(ledgers, "productive"), allowance)
 
 
-def fixed_work(setup: Setup) -> Iterator[FigurePair]:
+def fixed_work(setup: Setup) -> Iterator[Check]:
     """Yield checks of the mean wall time of a job with a fixed amount of work."""
     for point in grid()[1::9]:
         work, detection = 40.5 * point.mtbf, point.mtbf / 20
@@ -115,7 +115,7 @@ def fixed_work(setup: Setup) -> Iterator[FigurePair]:
         yield compare("fixed work", name, fixed_work_wall(work, *terms), wall)
 
 
-def weibull_gaps(setup: Setup) -> Iterator[FigurePair]:
+def weibull_gaps(setup: Setup) -> Iterator[Check]:
     """Yield checks of goodput against the renewal formula, for Weibull gaps between faults."""
     mtbf, interval, pause, redo = 3 * HOUR, 19 * MINUTE, 60, 10 * MINUTE
     for shape, (lag, lazy) in product((0.5, 0.6, 0.8, 1.5, 3), ((0, 1), (300, 1), (0, 0.7))):
@@ -136,7 +136,7 @@ def weibull_gaps(setup: Setup) -> Iterator[FigurePair]:
         yield compare("renewal", name, expected, goodput, allowance)
 
 
-def fault_counts(setup: Setup) -> Iterator[FigurePair]:
+def fault_counts(setup: Setup) -> Iterator[Check]:
     """Yield checks of the number of faults in new and old Weibull fleets, and in bursts."""
     mtbf, horizon, delay = 3 * HOUR, 54 * DAY, 20 * MINUTE
 
@@ -160,7 +160,7 @@ def fault_counts(setup: Setup) -> Iterator[FigurePair]:
         yield compare("bursts", f"variance ÷ mean with {name}", due, dispersion, allowance)
 
 
-def both_engines(setup: Setup) -> Iterator[FigurePair]:
+def both_engines(setup: Setup) -> Iterator[Check]:
     """Yield checks that SimPy and the compiled kernel give equal ledgers on part of the grid."""
     for index, point in list(enumerate(grid()))[::_SIMPY_STRIDE]:
         for mode, case in (
@@ -172,7 +172,7 @@ def both_engines(setup: Setup) -> Iterator[FigurePair]:
             (kernel,) = simulate([short], range(2), Execution("kernel"))
             (simpy,) = simulate([short], range(2), Execution("simpy"))
             unequal = int(np.count_nonzero(kernel.values != simpy.values))
-            yield FigurePair("simpy", f"ledger entries that differ, {mode}, {point}", 0, unequal)
+            yield compare("simpy", f"ledger entries that differ, {mode}, {point}", 0, unequal)
 
 
 def _sync_case(setup: Setup, point: GridPoint) -> Scenario:

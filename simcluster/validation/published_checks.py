@@ -11,7 +11,7 @@ from simcluster.ledger import NS
 from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Checkpoint, Delay
 from simcluster.units import HOUR, MINUTE, format_duration
-from simcluster.validation.checks import FigurePair, Setup, compare, faults, mean, restart
+from simcluster.validation.checks import Check, Setup, compare, faults, mean, restart
 
 
 class PublishedFigure(NamedTuple):
@@ -55,11 +55,11 @@ _SIMULATED = {
 }
 
 
-def presets(setup: Setup) -> Iterator[FigurePair]:
+def presets(setup: Setup) -> Iterator[Check]:
     """Yield checks of each preset: calculator against published figure, simulator against both."""
     for preset, key, figure, last_digit in PUBLISHED:
         ours = getattr(calculate(None, preset, {}), key)
-        yield FigurePair("published", f"{preset}, {key}", figure, ours, allowance=last_digit / 2)
+        yield compare("published", f"{preset}, {key}", figure, ours, allowance=last_digit / 2)
     for preset in PRESETS:
         answer = calculate(None, preset, {})
         simulation, allowance = simulate(answer, setup.execution, setup.seed), 1 / NS
@@ -71,7 +71,7 @@ def presets(setup: Setup) -> Iterator[FigurePair]:
             yield compare("presets", f"{preset}, {key}", expected, simulated, allowance)
 
 
-def daly_2006(setup: Setup) -> Iterator[FigurePair]:
+def daly_2006(setup: Setup) -> Iterator[Check]:
     """Yield checks of the interval and wall time of the 500-hour job in Daly's 2006 paper."""
     work, pause, redo = 500 * HOUR, 5 * MINUTE, 10 * MINUTE
     for mtbf, minutes, last_digit in DALY_2006:
@@ -80,7 +80,7 @@ def daly_2006(setup: Setup) -> Iterator[FigurePair]:
         interval = intervals(case, case.jobs[0]).durable
         name = f"Daly's paper, M {format_duration(mtbf)}"
         ours, rounding = interval / MINUTE, last_digit / 2
-        yield FigurePair("published", f"{name}, τ (min)", minutes, ours, allowance=rounding)
+        yield compare("published", f"{name}, τ (min)", minutes, ours, allowance=rounding)
         (ledgers,) = setup.simulate(case)
         wall = mean(ledgers["wall"][:, 0] / NS)
         expected = fixed_work_wall(work, interval, pause, mtbf, redo=redo)

@@ -17,11 +17,11 @@ from simcluster.stats.estimates import Estimate
 from simcluster.stats.outcomes import Outcomes
 from simcluster.study.execution import Execution
 
-_LUCK_DEVIATIONS = 3
+_HINDSIGHT_DEVIATIONS = 3
 
 
 class Regret(Record):
-    """Three intervals compared, on replications that the search for the best did not see."""
+    """The best interval, the calculator's and the scenario's own, on fresh replications."""
 
     calculator_interval_s: float
     best_interval_s: float | None
@@ -29,27 +29,27 @@ class Regret(Record):
     best_goodput: Estimate
     own_goodput: Estimate
     loss: Estimate
-    """Goodput at the best interval, less that at the calculator's."""
+    """The goodput at the best interval, minus that at the calculator's."""
     own_loss: Estimate
-    """The same for the scenario's own interval."""
+    """The goodput at the best interval, minus that at the scenario's own."""
     hindsight: float
-    """About the regret that luck alone can make, since logs and scripts repeat their faults."""
+    """The regret that the exact timing of replayed or scripted faults could explain."""
 
 
 def calculator_goodput(scenario: Scenario, job: Job) -> float:
-    """Daly's formula at the job's own interval, which tends to 0 without checkpoints."""
+    """Return the goodput by Daly's formula at the job's own interval, or 0 if it never saves."""
     return closed_forms(scenario, job).daly or 0.0
 
 
 def sample(scenario: Scenario, job: Job | None, execution: Execution) -> Outcomes:
-    """Simulate the scenario, and return the sample of the job of that name, or else of all jobs."""
+    """Simulate a scenario, and return the outcomes of one job, or with None of all jobs."""
     (whole,) = simulated([scenario], range(scenario.run.replications), execution)
     names = [each.name for each in scenario.jobs]
     return whole if job is None else whole.of_job(names.index(job.name))
 
 
 def mean_wall(drawn: Outcomes, scenario: Scenario, job: Job) -> float:
-    """The job's mean wall time in a sample of it, in seconds."""
+    """Return a job's mean wall time in seconds, from its simulated outcomes."""
     return float(drawn.totals()[1].mean()) / (job.nodes * scenario.cluster.gpus_per_node)
 
 
@@ -101,7 +101,7 @@ def _copied(scenario: Scenario, index: int) -> Scenario:
 
 
 def _hindsight(scenario: Scenario, job: Job, interval: float, wall: float) -> float:
-    """The regret that luck can make: each recorded fault loses a uniform share of an interval."""
+    """Return three standard deviations of the lost-work share that recorded faults give."""
     recorded = [each for each in scenario.failures if not isinstance(each.arrivals, Renewal)]
     faults = wall / nominal_mtbf(scenario, job, recorded)
-    return _LUCK_DEVIATIONS * interval * math.sqrt(faults / 12) / wall
+    return _HINDSIGHT_DEVIATIONS * interval * math.sqrt(faults / 12) / wall

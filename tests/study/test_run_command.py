@@ -20,12 +20,13 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def test_json_is_the_summary_and_nothing_else():
-    flags = ["--set", "recovery.restart=0", "--set", "recovery.detection=0", "--seed", 7]
+    flags = ["--set", "job.work=9 d", "--set", "run.horizon=1 d", "--seed", 7]
     outcome = cli("run", "night/small.yaml", *flags, "--replications", "1k", "--json")
     data = json.loads(outcome.stdout, parse_constant=pytest.fail)
     assert data == json.loads(Path("results/small/summary.json").read_text())
     assert (data["seed"], data["results"][0]["replications"]) == (7, 1000)
-    assert "recovery times are all 0" in outcome.stderr
+    (warning,) = data["warnings"]
+    assert warning["message"] in " ".join(outcome.stderr.split())
 
 
 def test_a_name_cannot_steer_files_out_of_the_results_folder(tmp_path):

@@ -1,13 +1,14 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from simcluster.cli.main import main
 from simcluster.study.execution import Execution
 from simcluster.validation import departures, evidence, first_order, formula_checks
-from simcluster.validation.checks import FigurePair, Setup, judge, standard_errors_allowed
+from simcluster.validation.checks import Setup, compare, judge, mean, standard_errors_allowed
 from tests.validation import mutants
 
 MISTAKES = {
@@ -37,7 +38,7 @@ def test_the_grid_spans_what_it_should():
 
 
 def test_more_checks_are_allowed_more_standard_errors():
-    noisy, exact = FigurePair("", "", 0, 0, standard_error=1), FigurePair("", "", 0, 0)
+    noisy, exact = compare("", "", 0, mean(np.array([0.0, 1.0]))), compare("", "", 0, 0)
     # The normal quantiles of 0.0005 and of 0.0000005.
     assert standard_errors_allowed([noisy, exact], 10**6) == pytest.approx(3.29, abs=0.01)
     assert standard_errors_allowed([noisy] * 1000, 10**6) == pytest.approx(4.89, abs=0.01)
@@ -79,7 +80,7 @@ def test_the_command_fails_with_each_mistake(mistake, group, monkeypatch, tmp_pa
 
 
 @pytest.mark.slow
-def test_the_standing_evidence_agrees(tmp_path):
+def test_every_check_agrees(tmp_path):
     result = validate("--json", "--out", tmp_path)
     found = json.loads(result.stdout)
     assert (result.exit_code, found["agrees"]) == (0, True)
