@@ -43,7 +43,7 @@ class SetSums:
         return self.sums / self.counts
 
     @property
-    def luck(self) -> float | None:
+    def within_variance(self) -> float | None:
         """The mean variance within a set, or None if too few sets have run twice."""
         repeated = self.counts > 1
         if repeated.sum() < _FEWEST_REPEATED:
@@ -66,7 +66,7 @@ class _Regression:
         self.residuals, self.degrees = centred - whole @ weights, len(means) - len(weights) - 1
         self.unexplained = float(self.residuals @ self.residuals) / self.degrees
         """The variance of a set's mean about the sum of the curves."""
-        noise = figure.luck
+        noise = figure.within_variance
         self.noise = self.unexplained if noise is None else noise * np.mean(1 / figure.counts)
         """The part of `unexplained` that comes from the faults, and not from interactions."""
 
@@ -84,7 +84,8 @@ def variance_shares(draws: Mapping[str, Floats], figure: SetSums) -> dict[str, f
         name: max(float(curve.var()) - fit.unexplained * fit.bases[name].shape[1] / sets, 0.0)
         for name, curve in fit.curves.items()
     }
-    parts[LUCK] = fit.unexplained if figure.luck is None else figure.luck
+    within = figure.within_variance
+    parts[LUCK] = fit.unexplained if within is None else within
     total = sum(parts.values()) + max(fit.unexplained - fit.noise, 0.0)
     varies = total > 1e-15 * figure.means.mean() ** 2  # Less is the rounding of the squares.
     # Rounded, since the last digits of a fit depend on how many threads BLAS has.

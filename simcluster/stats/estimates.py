@@ -107,7 +107,7 @@ class Moments:
         by_set = None if self.by_set is None or other.by_set is None else self.by_set + other.by_set
         return Moments(count, means, self.products + other.products + between, by_set)
 
-    def of_luck(self) -> Moments:
+    def within_sets(self) -> Moments:
         """Return the moments without the spread between sets, leaving only that of the faults."""
         if self.by_set is None or self.count < 2 * SETS:
             return self

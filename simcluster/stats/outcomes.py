@@ -63,7 +63,7 @@ class Outcomes:
     """By replication and job: `productive_s` (for serving, the time available) and `wall_s`.
 
     Cost and time also need `finished`, `paid_gpu_hours`, `cost` and `on_time`. One that does not
-    apply is missing or NaN.
+    apply is missing or NaN. `work_s` is the work that was drawn, where inputs are uncertain.
     """
     tasks: Sequence[Task]
     random: bool
@@ -127,15 +127,18 @@ class Outcomes:
 
     def cost(self, per: Per, in_money: bool) -> Outcomes:
         """Measure by the bill for a unit of work, in money or GPU-hours."""
+        paid = self.columns["cost" if in_money else "paid_gpu_hours"].sum(axis=1)
         if per == "run":
-            weights = self._of_tasks("gpus") * self._of_tasks("work")
-            units = (self._done() * weights).sum(axis=1) / weights.sum()
+            (done, weight), sizes = (
+                self._progress(),
+                self._of_tasks("gpus") * self._of_tasks("work"),
+            )
+            paid, units = paid * weight, (done * sizes).sum(axis=1) / sizes.sum() * weight
         elif per == "trillion tokens":
             tokens = self.columns["productive_s"] * self._of_tasks("tokens_a_second")
             units = tokens.sum(axis=1) / 1e12
         else:
             units = self._gpu_seconds("productive_s") / HOUR
-        paid = self.columns["cost" if in_money else "paid_gpu_hours"].sum(axis=1)
         return self._measured(paid, units, "amount")
 
     def bill(self) -> Outcomes:
@@ -144,10 +147,10 @@ class Outcomes:
 
     def finish(self) -> Outcomes:
         """Measure by when the last job finishes. Unfinished work goes on at its pace so far."""
-        done = self._done()
+        done, weight = self._progress()
         spent = self._of_tasks("start") * done + self.columns["wall_s"]
         last = np.arange(len(self)), (spent / done).argmax(axis=1)
-        return self._measured(spent[last], done[last], "amount")
+        return self._measured(spent[last] * weight, done[last] * weight, "amount")
 
     def on_time(self) -> Outcomes:
         """Measure by the chance that every job that has a deadline meets it."""
@@ -247,10 +250,22 @@ class Outcomes:
     def _gpu_seconds(self, column: str) -> Floats:
         return np.asarray((self.columns[column] * self._of_tasks("gpus")).sum(axis=1))
 
-    def _done(self) -> Floats:
-        """Return the share of its work that each job did in each replication."""
-        part = self.columns["productive_s"] / self._of_tasks("work")
-        return np.where(self.columns["finished"] > 0, 1.0, np.clip(part, LEAST_WORK, 1.0))
+    def _progress(self) -> tuple[Floats, Floats]:
+        """Return the share of its work that each job did, and a weight for each replication.
+
+        In a ratio of sums, a run that the horizon cut short would count only by the share that it
+        did. Its weight makes up the share that a run of its length and work does on average.
+        """
+        productive, wall = self.columns["productive_s"], self.columns["wall_s"]
+        work, over = (
+            self.columns.get("work_s", self._of_tasks("work")),
+            self.columns["finished"] > 0,
+        )
+        usual = wall * (productive.sum(axis=0) / wall.sum(axis=0))
+        done, due = (
+            np.where(over, 1, np.clip(x / work, LEAST_WORK, 1)) for x in (productive, usual)
+        )
+        return done, 1 / due.min(axis=1)
 
 
 def do_the_same_work(candidates: Sequence[Outcomes]) -> bool:

@@ -10,8 +10,8 @@ TABLES = ("replications", "trace", "events")
 
 BUCKET_COLUMNS = tuple(f"{bucket}_s" for bucket in BUCKETS)
 TIME_COLUMNS = tuple(f"{time}_s" for time in TIMES)
-BILL_COLUMNS = ("paid_gpu_hours", "cost", "on_time")
-"""The columns for money and deadlines. The last two need a price, and a deadline."""
+BILL_COLUMNS = ("paid_gpu_hours", "cost", "on_time", "work_s")
+"""The columns for cost and time. The last three need a price, a deadline and uncertain work."""
 
 SERVING_MEASURES = (
     *(pa.field(name, pa.float64()) for name in ("wall_s", "available_s", "replica_down_s")),

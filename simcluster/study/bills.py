@@ -33,12 +33,12 @@ def bills(
 ) -> dict[str, Floats]:
     """Return `BILL_COLUMNS` by replication and job, from the columns that an engine measured.
 
-    A measured column that is missing is all 0. Without a price or a deadline, its column is NaN.
+    A measured column that is missing is all 0. A column that does not apply is NaN.
     """
     wall = measured["wall_s"]
     names = ["unbilled_s", *(source_columns(each.name)[0] for each in scenario.failures)]
     unbilled, *faults = (measured.get(name, np.zeros_like(wall)) for name in names)
-    hours, price, deadline = np.empty((3, *wall.shape))
+    hours, price, deadline, work = np.empty((4, *wall.shape))
     drawn, sets = drawn_scenarios(scenario), SETS if scenario.uncertain else 1
     for first, number in enumerate(replications[:sets]):
         case, rows = drawn[number], slice(first, None, sets)
@@ -46,9 +46,10 @@ def bills(
         hours[rows] = paid / HOUR
         price[rows] = np.array(case.cluster.gpu_hour_cost, float)
         deadline[rows] = np.array([job.deadline for job in case.jobs], float)
+        work[rows] = np.array([job.work for job in case.jobs], float)
     met = (wall <= deadline) * measured.get("finished", 0.0)
     on_time = np.where(np.isnan(deadline), np.nan, met)
-    return dict(zip(BILL_COLUMNS, (hours, hours * price, on_time), strict=True))
+    return dict(zip(BILL_COLUMNS, (hours, hours * price, on_time, work), strict=True))
 
 
 def ledger_bills(scenario: Scenario, replications: range, ledgers: Ledgers) -> dict[str, Floats]:

@@ -47,7 +47,7 @@ def closed_form(
 
 def _noise_error(tally: Tally, gaps: Floats) -> float | None:
     """Return the standard error of goodput due to random faults alone, with inputs held fixed."""
-    if (within := tally.moments.of_luck()).by_set is None:
+    if (within := tally.moments.within_sets()).by_set is None:
         return ratio_from(within).standard_error
     return float(gaps.std() / np.sqrt(len(gaps)))
 
@@ -56,4 +56,5 @@ def _scatter(tally: Tally, excess: Floats) -> bool:
     """Return whether the input samples miss their own formulas by more than noise explains."""
     sets = tally.by_set()
     squares = float(np.mean(sets.counts * excess**2))
-    return sets.luck is not None and squares > _MOST_SCATTER * sets.luck + 1e-18
+    within = sets.within_variance
+    return within is not None and squares > _MOST_SCATTER * within + 1e-18

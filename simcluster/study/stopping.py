@@ -198,7 +198,7 @@ class HalfWidths:
                     estimate = difference_from if base else ratio_from
                     least = variant.least_error(job, count, base)
                     widest = max(widest, estimate(self._moments[key], least=least).half_width)
-                    noise = estimate(self._moments[key].of_luck(), least=least)
+                    noise = estimate(self._moments[key].within_sets(), least=least)
                     of_noise = max(of_noise, noise.half_width)
         return widest, of_noise
 

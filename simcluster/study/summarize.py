@@ -115,7 +115,9 @@ def _measures(study: Study) -> list[pa.Field]:
     jobs = [job for variant in study.variants for job in variant.scenario.jobs]
     tiers = dict.fromkeys(name for job in jobs for name in job.checkpoint.tier_names)
     priced = any(each.scenario.cluster.gpu_hour_cost is not None for each in study.variants)
-    applies = (True, priced, any(job.deadline for job in jobs))
+    uncertain = any(each.scenario.uncertain for each in study.variants)
+    has_work = any(job.work for job in jobs)
+    applies = (True, priced, any(job.deadline for job in jobs), uncertain and has_work)
     billed = (pa.field(name, pa.float64()) for name in compress(BILL_COLUMNS, applies))
     return [*schemas.training_measures(sorted(sources), tiers), *billed]
 

@@ -298,6 +298,21 @@ def test_what_to_measure_first_follows_the_objective():
     assert "Measure cluster.gpu_hour_cost first" in " ".join(sentences(views["cost"]))
 
 
+def test_unfinished_runs_are_extrapolated_to_the_work_that_each_drew():
+    # The horizon stops both. At 100% and at 50% goodput, 10 h or 40 h of work take 25 h and 50 h.
+    scenario = simcluster.loads("""
+        cluster: {nodes: 1}
+        job: {work: 10 h}
+        checkpoint: {interval: never}
+        uncertain: {job.work: {values: [10 h, 40 h]}}
+        policies: {full: {}, half: {job.overheads.evaluation: 50%}}
+        run: {horizon: 20 h, replications: 32}
+    """)
+    (contest,) = simcluster.compare(scenario, by="finish", **KERNEL).contests
+    hours = [each.finish_s.mean / 3600 for each in contest.choice.policies]
+    assert hours == pytest.approx([25, 50])
+
+
 WEEK = """
 cluster: {gpus: 1024}
 failures: {gpu: {scope: gpu, mtbf: 50000 h}}
