@@ -30,7 +30,7 @@ from simcluster.files import without_folders
 from simcluster.ledger import BUCKETS
 from simcluster.report.fonts import fallbacks
 from simcluster.report.text import shorten
-from simcluster.units import DAY, HOUR
+from simcluster.units import DAY, HOUR, MINUTE
 
 INK, MUTED, GRID, SHADE = "#1c2128", "#5b6470", "#e0e3e8", "#f3f4f6"
 ACCENT, GOOD, BAD = "#0072b2", "#0072b2", "#d55e00"
@@ -158,8 +158,9 @@ def legend_below(plot: Plot, handles: Sequence[Any]) -> None:
 
 
 def time_unit(seconds: float) -> tuple[float, str]:
-    """Return the seconds in and the name of the unit, hours or days, for an axis this long."""
-    return (DAY, "days") if seconds > 2 * DAY else (HOUR, "hours")
+    """Return the seconds in and the name of the unit, such as hours, for an axis this long."""
+    units = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"))
+    return next((unit for unit in units if seconds > 2 * unit[0]), (1.0, "seconds"))
 
 
 def percent_ticks() -> FuncFormatter:

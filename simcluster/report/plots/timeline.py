@@ -16,7 +16,7 @@ from simcluster.report.plots.window import choose_window
 from simcluster.report.text import abridged, counted, shorten
 from simcluster.report.traces import Episode, JobTrace, TracedEvent, TracedRun, Window, read_trace
 from simcluster.report.view import ResultView
-from simcluster.units import DAY, HOUR, MINUTE, format_duration, parse_duration
+from simcluster.units import format_duration, parse_duration
 
 _MOST_JOBS = 10
 _FAULTS, _STATES, _LANE, _GAP = 0.3, 0.42, 0.17, 0.08
@@ -160,8 +160,7 @@ def _draw_lane(axes: Axes, name: str, episodes: list[Episode], top: float) -> No
 def _time_axis(axes: Axes, window: Window) -> None:
     """Label the time axis from the window's start, which keeps labels short late in a run."""
     width = window[1] - window[0]
-    units = (("days", DAY), ("hours", HOUR), ("minutes", MINUTE))
-    name, unit = next(((n, u) for n, u in units if width >= 3 * u), ("seconds", 1.0))
+    unit, name = style.time_unit(width)
     rounds = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, width / unit)
     ticks = [tick for tick in rounds if tick * unit <= width * (1 + 1e-9)]
     axes.set_xticks([window[0] + tick * unit for tick in ticks], [f"{tick:g}" for tick in ticks])
