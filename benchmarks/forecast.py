@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from simcluster import Scenario, fit_log, loads
 from simcluster.logs.fault_log import FaultLog, LogOptions
@@ -31,7 +32,7 @@ from simcluster.units import DAY
 LOS_ALAMOS = {2: 49, 16: 16, 18: 1024, 19: 1024, 20: 512}
 """Systems and their nodes. The method was chosen on these, and the others are left for judging."""
 FIRST_ORIGIN, AHEAD = 90 * DAY, 30 * DAY
-RUNS = range(1024)
+RUNS, STRATA = range(1024), 32
 JOB = """
 checkpoint: {interval: 90 min, stall: 5 min}
 recovery: {detection: 5 min, restart: 10 min}
@@ -62,8 +63,27 @@ def goodputs(scenario: Scenario, runs: range) -> np.ndarray:
     return (ledgers["productive"] / ledgers["wall"])[:, 0]
 
 
-def score(scenario: Scenario, truth: float) -> Score:
-    runs = np.sort(goodputs(scenario, RUNS))
+def forecast_goodputs(scenario: Scenario, times: list[float]) -> np.ndarray:
+    """Return runs of a scenario whose MTBFs have a lognormal factor with this 90% range.
+
+    `uncertain` would build 256 scenarios for that, which takes most of this benchmark's time.
+    """
+    if not scenario.uncertain:
+        return goodputs(scenario, RUNS)
+    ends, found = np.log(times), []
+    scores = ndtri((np.arange(STRATA) + 0.5) / STRATA) / ndtri(0.95)
+    for stratum, factor in enumerate(np.exp(ends.mean() + scores * np.ptp(ends) / 2).tolist()):
+        failures = tuple(
+            replace(each, arrivals=replace(each.arrivals, mtbf=each.arrivals.mtbf * factor))
+            for each in scenario.failures
+        )
+        runs = range(stratum * len(RUNS) // STRATA, (stratum + 1) * len(RUNS) // STRATA)
+        found.append(goodputs(replace(scenario, failures=failures, uncertain=None), runs))
+    return np.concatenate(found)
+
+
+def score(runs: np.ndarray, truth: float) -> Score:
+    runs = np.sort(runs)
     half_mean_difference = runs @ (2 * np.arange(len(runs)) + 1 - len(runs)) / len(runs) ** 2
     low, high = np.quantile(runs, [0.05, 0.95])
     crps = np.abs(runs - truth).mean() - half_mean_difference
@@ -92,7 +112,9 @@ def score_forecasts(
     truth, past = replayed_goodput(base, log, origin), fit.findings.fleet
     # Faults at one instant stop a job once, and the baseline is given the benefit of that.
     steady = Failure("faults", "node", Renewal(past.node_seconds / past.distinct_times))
-    return score(replace(base, failures=(steady,)), truth), score(fit.scenario, truth)
+    baseline = goodputs(replace(base, failures=(steady,)), RUNS)
+    forecast = forecast_goodputs(fit.scenario, fit.data["forecast"]["mtbf_times"])
+    return score(baseline, truth), score(forecast, truth)
 
 
 def whole_system(path: Path, nodes: int, every: float, **reading: Any) -> list[tuple[Score, Score]]:

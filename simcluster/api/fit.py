@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.api.arguments import conditions, texts
+from simcluster.errors import about
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.pipeline import fit_file, merge_window
+from simcluster.fit.pipeline import fit_file
 from simcluster.fit.summary import FitSummary
 from simcluster.logs.fault_log import LogOptions
 from simcluster.report.plots.fit import fit_plots
@@ -17,6 +18,7 @@ from simcluster.report.style import png
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.loading import ScenarioLike
 from simcluster.store.outputs import forcing, write_files
+from simcluster.units import parse_duration
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,6 +105,8 @@ def fit_log(
         until: When it ends, as `--to`.
         merge: Count faults this close, on any nodes, as one: seconds, or a duration.
     """
+    with about("merge"):
+        merge = parse_duration(merge if isinstance(merge, str) else f"{merge} s")
     options = LogOptions(
         time=time,
         node=node,
@@ -117,7 +121,7 @@ def fit_log(
         time_unit=time_unit,
         since=None if since is None else str(since),
         until=None if until is None else str(until),
-        merge=merge_window(merge),
+        merge=merge,
     )
     flags = {"goodput": goodput, "whole_log": whole_log, "replay": replay}
     return Fit(*fit_file(Path(path), nodes, options, base, **flags), Path(path).absolute())

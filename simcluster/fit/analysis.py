@@ -55,7 +55,7 @@ class LogAnalysis:
 
         Slow bursts count only with `whole_log`, since a forecast leaves them out.
         """
-        found = [*self.choice.warnings, *(self.choice.slow_warnings if whole_log else ())]
+        found = [warning for warning, slow in self.choice.warnings if whole_log or not slow]
         for key, spread in repairs.measured_spread(self.repair or Delay()).items():
             found += bound_warnings(f"the {key} of repair times", spread, f"{spread.mean:.3g}")
         return found

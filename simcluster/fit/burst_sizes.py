@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -18,7 +17,8 @@ from scipy import optimize
 from simcluster.fit.bursts import FOLLOWERS, Bursts, delay_range, fit_to_gaps
 from simcluster.fit.fleet import Floats
 from simcluster.fit.gaps import GapHistogram, exponential
-from simcluster.fit.uncertainty import blocks_of, jackknife, log_errors, mark_bound
+from simcluster.fit.uncertainty import JsonEstimate, blocks_of, jackknife, log_errors, mark_bound
+from simcluster.record import Record
 from simcluster.stats.estimates import Estimate
 
 _DELAYS_A_BURST = 5
@@ -32,12 +32,12 @@ _TIED = 1 / 20
 """A follower delay under this share of the log's time resolution is written as 0."""
 
 
-class BurstScale(NamedTuple):
+class BurstScale(Record):
     """The fitted parameters of one time scale of bursts. `share` is its share of all faults."""
 
-    followers: Estimate
-    delay: Estimate
-    share: Estimate
+    followers: JsonEstimate
+    delay_s: JsonEstimate
+    share: JsonEstimate
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class BurstFit:
         else:
             delay = mark_bound(delay_range(self.histogram), delay)
         share = Estimate.of(share.mean, share.low, share.high and min(share.high, 1))
-        return BurstScale(mark_bound(FOLLOWERS, followers), delay, share)
+        return BurstScale(followers=mark_bound(FOLLOWERS, followers), delay_s=delay, share=share)
 
     def _part(self, sums: Floats) -> Bursts:
         """Return the model refitted to some jackknife blocks, given by the sum of their rows."""

@@ -7,77 +7,130 @@ model the rate is the recent one. Either way the rate has a range, which becomes
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from simcluster.fit import counts, weibull
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.backtest import next_rate
 from simcluster.fit.fleet import Floats
-from simcluster.fit.model_choice import SLOW_BURSTS
-from simcluster.fit.recent_rate import CELLS_A_PERIOD, FaultCounts, LogRate
-from simcluster.scenario.model import Failure, Renewal
+from simcluster.fit.model_choice import SLOW_BURSTS, renewal_of
+from simcluster.fit.recent_rate import (
+    CELLS_A_PERIOD,
+    FaultCounts,
+    LogRate,
+    RateBacktest,
+    backtest,
+    next_rate,
+)
+from simcluster.fit.uncertainty import JsonEstimate
+from simcluster.record import Record
+from simcluster.scenario.model import Cluster, Failure, Renewal
 from simcluster.stats.estimates import Estimate
 from simcluster.units import DAY
 
 _FEWEST_CELLS, _MOST_CELLS = 26 * CELLS_A_PERIOD, 10_000
 
 
-@dataclass(frozen=True)
-class FaultForecast:
+class FittedSource(Record):
+    """A source of the fitted scenario. `burst` has `followers`, `delay_s` and `within`."""
+
+    name: str
+    scope: str
+    nodes: int
+    """The number of nodes that one of the source's faults strikes."""
+    mtbf_s: float
+    shape: float
+    age: str
+    age_s: float | None
+    """The nodes' age, or null if they have long been in service and `age` is `steady`."""
+    burst: dict[str, float | str] | None
+
+    @classmethod
+    def of(cls, failure: Failure, cluster: Cluster) -> FittedSource:
+        """Return the JSON form of a fitted source on this cluster."""
+        source = renewal_of(failure)
+        burst, steady = source.burst, source.age == math.inf
+        return cls(
+            name=failure.name,
+            scope=failure.scope,
+            nodes=cluster.nodes_per_part(failure.scope),
+            mtbf_s=source.mtbf,
+            shape=source.shape,
+            age="steady" if steady else "new",
+            age_s=None if steady else source.age,
+            burst={"followers": burst.followers, "delay_s": burst.delay, "within": burst.within}
+            if burst
+            else None,
+        )
+
+
+class FaultForecast(Record):
     """The failure sources for the time after a log, and the uncertainty of their rate."""
 
-    failures: tuple[Failure, ...]
-    mtbf_times: tuple[float, float]
-    """The 90% range of a factor on every source's MTBF."""
-    node_mtbf: Estimate
+    basis: Literal["age", "recent_rate"]
+    """`age` if the nodes' age carries the trend, so that recent faults weigh no more."""
+    after_step_s: float | None
+    """The time since the rate made a clear step, if it did. Earlier faults are ignored."""
+    node_mtbf_s: JsonEstimate
     """One over a node's fault rate as the log ends, with a 90% range for the next month."""
-    after_step: float | None
-    """The seconds since the rate made a clear step, if it did. Earlier faults are ignored."""
-    by_age: bool
-    """Whether the nodes' age carries the trend, so that recent faults weigh no more than others."""
-    history: FaultCounts
+    mtbf_times: list[float]
+    """The 90% range of a factor on every source's MTBF."""
+    sources: list[FittedSource]
+    backtest: RateBacktest | None
+    """The test of the forecast on earlier parts of the log, or null if the log is too short."""
+    failures: tuple[Any, ...] = Field(exclude=True)
+    """Each of `sources` as the `Failure` of a scenario."""
 
     @classmethod
     def of(cls, analysis: LogAnalysis) -> FaultForecast:
         """Return the forecast from the end of the analysed log."""
-        fleet, choice = analysis.fleet, analysis.choice
+        fleet, source = analysis.fleet, renewal_of(analysis.failures[0])
         # Nodes that have long been in service fail at a steady rate, so age explains no trend.
-        by_age = choice.kind == "weibull" and not (
-            choice.sources[0].age and counts.trend(fleet).changes
-        )
-        paces, elasticity = _aging(analysis)
+        trending = source.age and counts.trend(fleet).changes
+        by_age = analysis.choice.kind == "weibull" and not trending
+        paces, elasticity = _aging(source, fleet.log.length)
         history = _history(analysis, paces)
         _, recent, coming = next_rate(history, weighted=not by_age)
         shift = 0.0 if by_age and not recent.after_step else recent.rate.mean
         failures = tuple(
-            carried_on(failure, math.exp(-shift / elasticity), fleet.log.length)
+            aged_by(without_slow_bursts(failure), fleet.log.length, math.exp(-shift / elasticity))
             for failure in analysis.failures
         )
-        longer = recent.rate.mean - coming.mean
-        times = LogRate(longer / elasticity, coming.sigma / elasticity).range_90()
-        now = fleet.node_mtbf / paces[-1] * math.exp(-shift)
-        mtbf = Estimate.of(now, *LogRate(math.log(now) + longer, coming.sigma).range_90())
-        return cls(failures, times, mtbf, recent.after_step, by_age, history)
+        now, longer = fleet.node_mtbf / paces[-1] * math.exp(-shift), recent.rate.mean - coming.mean
+        return cls(
+            basis="age" if by_age else "recent_rate",
+            after_step_s=recent.after_step,
+            node_mtbf_s=Estimate.of(now, *LogRate(math.log(now) + longer, coming.sigma).range_90()),
+            mtbf_times=list(LogRate(longer / elasticity, coming.sigma / elasticity).range_90()),
+            sources=[FittedSource.of(failure, analysis.cluster) for failure in failures],
+            backtest=backtest(history, weighted=not by_age),
+            failures=failures,
+        )
 
 
-def carried_on(failure: Failure, mtbf_factor: float, seconds: float) -> Failure:
-    """Return a source with its MTBF scaled, its nodes older by `seconds`, and no slow bursts."""
-    source = failure.arrivals
-    assert isinstance(source, Renewal)
-    burst = source.burst if source.burst and source.burst.delay < SLOW_BURSTS else None
-    later = replace(source, mtbf=source.mtbf * mtbf_factor, age=source.age + seconds, burst=burst)
+def aged_by(failure: Failure, seconds: float, mtbf_factor: float = 1.0) -> Failure:
+    """Return a fitted source with its nodes older by `seconds`, and its MTBF times a factor."""
+    source = renewal_of(failure)
+    later = replace(source, mtbf=source.mtbf * mtbf_factor, age=source.age + seconds)
     return replace(failure, arrivals=later)
 
 
-def _aging(analysis: LogAnalysis) -> tuple[Floats, float]:
+def without_slow_bursts(failure: Failure) -> Failure:
+    """Return a fitted source without its burst, if that is so slow as to be a drift of the rate."""
+    source = renewal_of(failure)
+    slow = source.burst and source.burst.delay >= SLOW_BURSTS
+    return replace(failure, arrivals=replace(source, burst=None)) if slow else failure
+
+
+def _aging(source: Renewal, length: float) -> tuple[Floats, float]:
     """Return the model's rate over its mean in equal parts of the log, and that rate's elasticity.
 
     The final rate falls as the MTBF to the power of the elasticity: 1 in the long run, and the
     Weibull shape in a young fleet.
     """
-    source, length = analysis.choice.sources[0], analysis.fleet.log.length
     if source.age:
         return np.ones(1), 1.0
     rates, fewer = (weibull.new_fleet_rates(source.mtbf * n, source.shape, length) for n in (1, 2))

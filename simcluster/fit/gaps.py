@@ -16,7 +16,7 @@ import numpy as np
 from scipy import optimize, special
 
 from simcluster.fit import weibull
-from simcluster.fit.fleet import Codes, Floats, LoggedFleet
+from simcluster.fit.fleet import Floats, LoggedFleet
 from simcluster.fit.uncertainty import blocks_of, mark_bound
 from simcluster.stats.estimates import Estimate
 
@@ -51,14 +51,14 @@ class GapHistogram:
         gaps = np.diff(ticks)
         decades = math.log10(max(gaps.max(), ends.max(), 1))
         edges = np.unique(np.round(10 ** np.arange(-1, decades + 0.01, 1 / _BINS_A_DECADE)))
-        bins, blocks = _bins(edges, gaps), blocks_of(len(gaps))
+        bins, blocks = np.digitize(gaps, edges) - 1, blocks_of(len(gaps))
         size = (blocks[-1] + 1) * len(edges)
         counts = np.bincount(blocks * len(edges) + bins, minlength=size).reshape(-1, len(edges))
         faults, seconds = np.bincount(blocks), np.bincount(blocks, gaps * step)
         by_block = np.column_stack([counts, faults, seconds])
         at_ends = np.array([fleet.faults, length]) - by_block[:, -2:].sum(0)
         by_block[:, -2:] += at_ends / len(faults)
-        cut = np.bincount(_bins(edges, ends), minlength=len(edges))
+        cut = np.bincount(np.digitize(ends, edges) - 1, minlength=len(edges))
         rate = fleet.faults / length
         return cls(edges * step, counts.sum(axis=0), cut * 1.0, rate, step, length, by_block)
 
@@ -93,13 +93,6 @@ class GapHistogram:
     def bic(self, model: GapModel, parameters: int) -> float:
         """Return a model's Bayesian information criterion, up to a constant. Lower is better."""
         return float((self.residuals(model) ** 2).sum() + parameters * math.log(self.counts.sum()))
-
-
-def _bins(edges: Floats, steps: Floats) -> Codes:
-    """Return the bin of each gap. A busy log repeats lengths, so each is looked up once."""
-    if steps.max() < len(steps):
-        return np.digitize(np.arange(steps.max() + 1), edges)[steps.astype(np.int64)] - 1
-    return np.digitize(steps, edges) - 1
 
 
 def exponential(spans: Floats, rate: float) -> Floats:

@@ -72,15 +72,13 @@ class ModelChoice:
     """The models that were compared, or None if the log has too few faults."""
     blocks: tuple[NodeBlock, ...] = ()
     """The blocks of neighbours that the sources name as scopes."""
-    warnings: tuple[str, ...] = ()
-    """A warning for each parameter that the log could not pin down, slow bursts aside."""
-    slow_warnings: tuple[str, ...] = ()
-    """A warning for each parameter of slow bursts that the log could not pin down."""
+    warnings: tuple[tuple[str, bool], ...] = ()
+    """Each warning of a parameter that the log cannot pin down, and if it is a slow burst's."""
 
     @property
     def sources(self) -> tuple[Renewal, ...]:
         """The arrival process of each failure source."""
-        return tuple(f.arrivals for f in self.failures if isinstance(f.arrivals, Renewal))
+        return tuple(map(renewal_of, self.failures))
 
     def on(self, given: Cluster | None, nodes: int) -> tuple[Cluster, tuple[Failure, ...]]:
         """Return the given cluster, or one of `nodes` nodes, and the sources in its scopes.
@@ -107,12 +105,16 @@ class ModelChoice:
         return replace(cluster, domains=tuple(sorted([*cluster.domains, *added]))), failures
 
 
+def renewal_of(failure: Failure) -> Renewal:
+    """Return the arrivals of a fitted source, which are never a script or a replay."""
+    assert isinstance(failure.arrivals, Renewal)
+    return failure.arrivals
+
+
 def choose(fleet: LoggedFleet) -> ModelChoice:
     """Return the model of a fleet's faults: the simplest that its log does not reject."""
-    if fleet.distinct_times < FEWEST_FAULTS:
-        return _by_node(fleet)
     whole, rest = neighbours.whole_blocks(fleet)
-    if not whole:
+    if not whole or fleet.distinct_times < FEWEST_FAULTS:
         return _by_node(fleet)
     others = _by_node(rest) if rest.faults else ModelChoice("exponential", "", (), None)
     fit = others.comparison.burst_fit if others.comparison and others.kind == "bursts" else None
@@ -132,7 +134,6 @@ def choose(fleet: LoggedFleet) -> ModelChoice:
         _compare(fleet, gaps.GapHistogram.of(fleet), whole, fit),
         (*(each.block for each in whole), *others.blocks),
         others.warnings,
-        others.slow_warnings,
     )
 
 
@@ -205,17 +206,18 @@ def _weibull(
         warnings += bound_warnings("the new fleet's MTBF", lifetimes.mtbf, format_duration(mtbf))
     reason = f"a node's risk {'falls' if shape < 1 else 'rises'} with the time since its last fault"
     failures = (Failure("faults", "node", source),)
-    return ModelChoice("weibull", reason, failures, comparison, warnings=tuple(warnings))
+    return ModelChoice(
+        "weibull", reason, failures, comparison, (), tuple((w, False) for w in warnings)
+    )
 
 
 def _bursts(fleet: LoggedFleet, fit: BurstFit, comparison: ModelComparison) -> ModelChoice:
-    failures, nearby, blocks, scales = [], [], [], fit.scales()
-    of_quick: list[str] = []
-    of_slow: list[str] = []
-    for name, (followers, delay, share) in zip(_BURST_NAMES[len(scales)], scales, strict=True):
-        warnings = of_slow if delay.mean >= SLOW_BURSTS else of_quick
-        warnings += bound_warnings(f"the followers of {name}", followers, f"{followers.mean:g}")
-        warnings += bound_warnings(f"the delay of {name}", delay, format_duration(delay.mean))
+    failures, nearby, blocks, warnings, scales = [], [], [], [], fit.scales()
+    for name, scale in zip(_BURST_NAMES[len(scales)], scales, strict=True):
+        followers, delay, share = scale.followers, scale.delay_s, scale.share
+        found = bound_warnings(f"the followers of {name}", followers, f"{followers.mean:g}")
+        found += bound_warnings(f"the delay of {name}", delay, format_duration(delay.mean))
+        warnings += [(warning, delay.mean >= SLOW_BURSTS) for warning in found]
         block, together = neighbours.block_of_followers(fleet, delay.mean)
         mtbf, anywhere = fleet.node_mtbf / share.mean, Burst(followers.mean, delay.mean, "cluster")
         burst = anywhere
@@ -233,13 +235,7 @@ def _bursts(fleet: LoggedFleet, fit: BurstFit, comparison: ModelComparison) -> M
         failures.append(Failure("lone_faults", "node", Renewal(fleet.node_mtbf / lone)))
     reason = "faults come closer together than they would if nodes failed independently"
     return ModelChoice(
-        "bursts",
-        reason,
-        tuple(failures),
-        comparison,
-        tuple(blocks),
-        tuple(of_quick),
-        tuple(of_slow),
+        "bursts", reason, tuple(failures), comparison, tuple(blocks), tuple(warnings)
     )
 
 

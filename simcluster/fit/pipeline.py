@@ -7,18 +7,16 @@ from pathlib import Path
 
 from simcluster.errors import InputError, Problem, about
 from simcluster.fit.analysis import LogAnalysis
+from simcluster.fit.checks import compare_goodput, compare_nodes_down, replay_needed
 from simcluster.fit.forecast import FaultForecast
-from simcluster.fit.holdout import compare_goodput
-from simcluster.fit.nodes_down import compare_nodes_down
-from simcluster.fit.replay import replay_needed
 from simcluster.fit.scenario_file import lacks_size, scenario_text
-from simcluster.fit.summary import Checks, FitSummary, summarize
+from simcluster.fit.summary import FitSummary, summarize
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.reader import read_log
 from simcluster.measuring.readers.files import refuse_training_log
 from simcluster.scenario.model import Scenario, limits
 from simcluster.scenario.parsing.loading import ScenarioLike, as_scenario, loads
-from simcluster.units import parse_count, parse_duration
+from simcluster.units import parse_count
 
 
 def fit_file(
@@ -44,7 +42,7 @@ def fit_file(
         cluster = replace(base.cluster, nodes=count)
     analysis = LogAnalysis.of(read_log(path, options, count), count, options, cluster)
     forecast = None if whole_log else FaultForecast.of(analysis)
-    down, compared, replayed = None, None, None
+    down = compared = replayed = None
     warnings: list[str] = []
     # The log is compared with the model of its own window, whatever the file will hold.
     whole = _loaded(scenario_text(analysis, path, base, None)) if goodput else None
@@ -57,15 +55,8 @@ def fit_file(
         with _optional("nodes down at once", warnings):
             replayed = replay_needed(analysis, forecast, compared)
     text = scenario_text(analysis, path, base, replayed or forecast)
-    checks = Checks(compared, down, replayed, list(dict.fromkeys(warnings)))
-    summary = summarize(analysis, path.name, base.name if base else None, forecast, checks)
+    summary = summarize(analysis, path.name, base, forecast, compared, down, replayed, warnings)
     return summary, text, _loaded(text), analysis
-
-
-def merge_window(merge: float | str) -> float:
-    """Return the `merge` argument of `fit_log` in seconds."""
-    with about("merge"):
-        return parse_duration(merge if isinstance(merge, str) else f"{merge} s")
 
 
 def _loaded(text: str) -> Scenario:

@@ -1,8 +1,13 @@
-"""Estimates the fault rate at the end of a log, from counts in short cells of time.
+"""Estimates the fault rate that follows a log, from counts in short cells of time.
 
 Only the time since the last clear step in the rate counts. Within it, faults are exponentially
 weighted by their age. No single half-life suits every fleet, so three are tried, and their
 disagreement is part of the error.
+
+The rate in the next span departs from the recent one by a lognormal factor, whose sigma is the
+drift. Its prior is wide, and highest for a short log, since young fleets change fastest. The error
+of each past forecast updates it. So a steady fleet earns a narrow range, and an erratic one gets a
+wide one. `benchmarks/forecast.py` scores the result on real logs.
 """
 
 from __future__ import annotations
@@ -15,6 +20,7 @@ import numpy as np
 from scipy import special
 
 from simcluster.fit.fleet import Floats
+from simcluster.record import Record
 from simcluster.units import DAY
 
 HALF_LIVES = np.array([7, 30, 120]) * DAY
@@ -26,6 +32,17 @@ _FEWEST_PERIODS, _SHORTEST_STEP = 8, 3
 _CLEAR_STEP = 40.0
 """Twice the log-likelihood that a step must gain. Much less mistakes a bad month for a step."""
 _NORMAL_95 = float(special.ndtri(0.95))
+_SPANS = (30 * DAY, 7 * DAY, DAY)
+"""The backtest takes the longest of these that leaves room for a few forecasts."""
+_SPANS_TO_LEARN, _FEWEST_FAULTS = 3, 10
+_FEWEST, _MOST = 3, 120
+_DRIFTS = np.geomspace(0.02, 1.5, 20)
+_PRIOR_DRIFT = 0.6
+"""The prior median of the drift is this × √(span ÷ log length): a quarter a month at six months."""
+_JUMPS = 0.02
+"""The share of spans in which the rate jumps, so that one step is not taken for lasting drift."""
+_ERROR_HALF_LIFE = 6
+"""The number of spans after which a past forecast's error counts half as much."""
 
 
 class LogRate(NamedTuple):
@@ -107,7 +124,6 @@ class RecentRate(NamedTuple):
     """The fault rate at the end of a log, as a multiple of what the fitted model expects."""
 
     rate: LogRate
-    dispersion: float
     after_step: float | None
     """The seconds since the rate last made a clear step, or None if it made none."""
 
@@ -134,4 +150,98 @@ def recent_rate(history: FaultCounts, weighted: bool = True) -> RecentRate:
         centre = math.log(max(steady.counts.sum(), 0.5) / steady.expected.sum())
     sigma = math.sqrt(np.mean(sigmas**2 + (means - centre) ** 2))
     after_step = None if steady is history else len(steady.counts) * history.cell
-    return RecentRate(LogRate(float(centre), sigma), dispersion, after_step)
+    return RecentRate(LogRate(float(centre), sigma), after_step)
+
+
+class PastForecast(Record):
+    """The 90% range of the faults in the span that begins `at_s` into the log, and their count."""
+
+    at_s: float
+    low: int
+    high: int
+    came: int
+
+    @property
+    def held(self) -> bool:
+        """Whether the count that came lies within the range."""
+        return self.low <= self.came <= self.high
+
+
+class RateBacktest(Record):
+    """Forecasts made from earlier parts of a log, and how many held the count that came."""
+
+    span_s: float
+    held: int
+    forecasts: list[PastForecast]
+
+
+class RateForecast(NamedTuple):
+    """The fault rate that is expected over the span that begins at the cell `start`."""
+
+    start: int
+    recent: RecentRate
+    rate: LogRate
+    """The recent rate, widened for its drift."""
+
+
+def next_rate(history: FaultCounts, weighted: bool) -> RateForecast:
+    """Return the forecast for the month after the log, or for a third of a shorter log's length."""
+    width = min(round(_SPANS[0] / history.cell), len(history.counts) // _SPANS_TO_LEARN)
+    return _rolling_forecasts(history, max(width, 1), weighted)[-1]
+
+
+def backtest(history: FaultCounts, weighted: bool) -> RateBacktest | None:
+    """Return forecasts of the log's last spans, each from what came before it. None if too few."""
+    for span in _SPANS:
+        width = max(round(span / history.cell), 1)
+        found = [
+            _checked(each, history, width)
+            for each in _rolling_forecasts(history, width, weighted)[:-1]
+            if each.start >= _SPANS_TO_LEARN * width
+            and history.counts[: each.start].sum() >= _FEWEST_FAULTS
+        ]
+        if len(found) >= _FEWEST:
+            held = sum(each.held for each in found)
+            return RateBacktest(span_s=width * history.cell, held=held, forecasts=found)
+    return None
+
+
+def _rolling_forecasts(history: FaultCounts, width: int, weighted: bool) -> list[RateForecast]:
+    """Return a forecast every `width` cells up to the log's end, each using only earlier cells."""
+    found, log_likelihood = [], np.zeros(len(_DRIFTS))
+    for start in reversed(range(len(history.counts), width // 2, -width)[: _MOST + 1]):
+        if not history.counts[:start].any():
+            continue
+        recent = recent_rate(history.part(slice(start)), weighted)
+        mean, sigma = recent.rate
+        log_prior = -0.5 * np.log(_DRIFTS / (_PRIOR_DRIFT * math.sqrt(width / start))) ** 2
+        drift = math.sqrt(special.softmax(log_prior + log_likelihood) @ _DRIFTS**2)
+        # Widening a lognormal raises its mean, but drift is no reason to expect more faults.
+        rate = LogRate(mean - drift**2 / 2, math.hypot(sigma, drift))
+        found.append(RateForecast(start, recent, rate))
+        if start < len(history.counts):
+            ahead = history.part(slice(start, start + width))
+            due, came = ahead.expected.sum() * math.exp(mean + sigma**2 / 2), ahead.counts.sum()
+            size, chance = _negative_binomial(due, sigma**2 + _DRIFTS**2)
+            logs = special.gammaln(came + size) - special.gammaln(size)
+            logs += size * np.log(chance) + came * np.log1p(-chance)
+            log_likelihood *= 0.5 ** (1 / _ERROR_HALF_LIFE)
+            log_likelihood += np.logaddexp(logs, math.log(_JUMPS) + logs[-1])
+    return found
+
+
+def _checked(forecast: RateForecast, history: FaultCounts, width: int) -> PastForecast:
+    start, _, rate = forecast
+    ahead = history.part(slice(start, start + width))
+    mean = ahead.expected.sum() * math.exp(rate.mean + rate.sigma**2 / 2)
+    ends = special.nbdtrik([0.05, 0.95], *_negative_binomial(mean, rate.sigma**2))
+    low, high = np.ceil(ends - 1e-9)
+    return PastForecast(
+        at_s=start * history.cell, low=int(low), high=int(high), came=int(ahead.counts.sum())
+    )
+
+
+def _negative_binomial(mean: float, log_variance: float | Floats) -> tuple[Floats, Floats]:
+    """Return the n and p that match the mean and variance of a count whose rate is lognormal."""
+    inflated = 1 + mean * np.expm1(log_variance)
+    return mean / (inflated - 1), 1 / inflated

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from simcluster.fit.analysis import LogAnalysis
+from simcluster.fit.checks import Replayed
 from simcluster.fit.forecast import FaultForecast
+from simcluster.fit.model_choice import renewal_of
 from simcluster.fit.repairs import spread_of
-from simcluster.fit.replay import Replayed
 from simcluster.logs.fault_log import LogOptions
-from simcluster.scenario.model import UNCERTAIN, Delay, Failure, Renewal, Scenario
+from simcluster.scenario.model import UNCERTAIN, Delay, Failure, Scenario
 from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
 from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.dumping import document_of
@@ -72,7 +73,7 @@ def _heading(
         f" {format_duration(analysis.fleet.node_mtbf)}{' of running time' if of_jobs else ''}."
     ]
     if isinstance(outlook, Replayed):
-        lines.append(f"{outlook.reason} Each run starts at a random point of it.")
+        lines.append(f"{outlook.reason} Each run starts at a random point of the log.")
     else:
         lines += [
             _purpose(outlook),
@@ -93,10 +94,10 @@ def _heading(
 def _purpose(forecast: FaultForecast | None) -> str:
     if not forecast:
         return "This scenario is for the log's own window, and takes its rate as exact."
-    text = "This scenario is for the time after the log: "
-    text += "nodes keep the age they reached." if forecast.by_age else "recent faults weigh more."
-    if forecast.after_step:
-        ago = format_duration(forecast.after_step, 2)
+    text, by_age = "This scenario is for the time after the log: ", forecast.basis == "age"
+    text += "nodes keep the age they reached." if by_age else "recent faults weigh more."
+    if forecast.after_step_s:
+        ago = format_duration(forecast.after_step_s, 2)
         text += f" The rate changed abruptly {ago} before the end, and is taken from then on."
     return text
 
@@ -124,12 +125,10 @@ def _source(
     failure: Failure, fitted: Failure, analysis: LogAnalysis, comments: Comments
 ) -> Settings:
     """Return the keys of `failure`, and add their comments. `fitted` is it over the whole log."""
-    source, path = failure.arrivals, ("failures", failure.name)
-    assert isinstance(source, Renewal)
-    assert isinstance(fitted.arrivals, Renewal)
+    source, path = renewal_of(failure), ("failures", failure.name)
     keys: Settings = {"scope": failure.scope, "mtbf": _duration(source.mtbf)}
     if len(analysis.failures) > 1:
-        share = analysis.fleet.node_mtbf / fitted.arrivals.mtbf
+        share = analysis.fleet.node_mtbf / renewal_of(fitted).mtbf
         comments[*path, "mtbf"] = f"{share:.0%} of the faults"
     if (nodes := analysis.cluster.nodes_per_part(failure.scope)) > 1:
         comments[*path, "scope"] = f"{nodes} nodes that fail all at once"
@@ -142,7 +141,7 @@ def _source(
     if burst := source.burst:
         followers, delay = f"{burst.followers:.{_DIGITS}g}", _duration(burst.delay)
         keys["burst"] = {"followers": followers, "delay": delay, "within": burst.within}
-    elif fitted.arrivals.burst:
+    elif renewal_of(fitted).burst:
         comments[*path, "scope"] = "no `burst`: the uncertain rate stands for bursts this slow"
     if analysis.repair and analysis.repairs:
         keys["repair"] = _delay(analysis.repair)

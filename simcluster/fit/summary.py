@@ -1,8 +1,7 @@
 """The figures of a fit as the records that `simcluster fit --json` prints. Times are seconds."""
 
-import math
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import Field, SerializeAsAny
@@ -10,19 +9,16 @@ from pydantic import Field, SerializeAsAny
 from simcluster.errors import argument
 from simcluster.fit import counts, repairs, weibull
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.backtest import RateBacktest, backtest
 from simcluster.fit.burst_sizes import BurstScale
+from simcluster.fit.checks import Holdout, NodesDown, Replayed
 from simcluster.fit.fleet import LoggedFleet
-from simcluster.fit.forecast import FaultForecast
-from simcluster.fit.holdout import Holdout
+from simcluster.fit.forecast import FaultForecast, FittedSource
 from simcluster.fit.model_choice import ModelComparison
-from simcluster.fit.nodes_down import NodesDown
-from simcluster.fit.replay import Replayed
 from simcluster.fit.uncertainty import JsonEstimate, bound_of, count_interval, inverse
 from simcluster.logs.merging import group_leaders
 from simcluster.record import Record
-from simcluster.scenario.model import Cluster, Delay, Failure, Renewal
-from simcluster.stats.estimates import Estimate
+from simcluster.scenario.model import Delay, Scenario
+from simcluster.stats.estimates import Estimate, certain
 from simcluster.units import HOUR, MINUTE, format_duration
 
 MERGE_WINDOWS = (0, MINUTE, 5 * MINUTE, HOUR)
@@ -73,27 +69,12 @@ class WeibullGapsFit(ModelFit):
 
 
 class BurstsFit(ModelFit):
-    """The fit of the model of bursts. Each of `scales` has `followers`, `delay_s` and `share`."""
+    """The fit of the model of bursts."""
 
     followers: JsonEstimate
     """The mean number of followers on the first of `scales`."""
-    scales: list[dict[str, JsonEstimate]]
+    scales: list[BurstScale]
     lone_share: float
-
-
-class FittedSource(Record):
-    """A source of the fitted scenario. `burst` has `followers`, `delay_s` and `within`."""
-
-    name: str
-    scope: str
-    nodes: int
-    """The number of nodes that one of the source's faults strikes."""
-    mtbf_s: float
-    shape: float
-    age: str
-    age_s: float | None
-    """The nodes' age, or null if they have long been in service and `age` is `steady`."""
-    burst: dict[str, float | str] | None
 
 
 class ChosenModel(Record):
@@ -102,20 +83,6 @@ class ChosenModel(Record):
     kind: str
     reason: str
     sources: list[FittedSource]
-
-
-class ForecastSummary(Record):
-    """The forecast of the faults after the log. Its ranges are 90%."""
-
-    basis: Literal["age", "recent_rate"]
-    after_step_s: float | None
-    """The time from a clear step in the rate to the log's end, or null if there was no step."""
-    node_mtbf_s: JsonEstimate
-    """The node MTBF at the log's end. For aging nodes it differs from the sources' `mtbf`."""
-    mtbf_times: list[float]
-    sources: list[FittedSource]
-    backtest: RateBacktest | None
-    """The test of the forecast on earlier parts of the log, or null if the log is too short."""
 
 
 class DurationSummary(Record, extra="allow"):
@@ -158,29 +125,23 @@ class FitSummary(Record):
     base: str | None
     goodput: Holdout | None
     nodes_down: NodesDown | None
-    forecast: ForecastSummary | None
+    forecast: FaultForecast | None
     """The forecast of the time after the log, or null with `--whole-log`."""
     replay: Replayed | None
     """Why the scenario replays the log in place of a model, or null if it does not."""
 
 
-class Checks(NamedTuple):
-    """The outcome of checking a model by simulation. A check that was not made is None."""
-
-    goodput: Holdout | None
-    nodes_down: NodesDown | None
-    replay: Replayed | None
-    warnings: list[str]
-
-
 def summarize(
     analysis: LogAnalysis,
     name: str,
-    base: str | None,
+    base: Scenario | None,
     forecast: FaultForecast | None,
-    checks: Checks,
+    goodput: Holdout | None,
+    nodes_down: NodesDown | None,
+    replay: Replayed | None,
+    skipped: list[str],
 ) -> FitSummary:
-    """Return the figures of a fit. `name` names the log's file, and `base` the base scenario."""
+    """Return the figures of a fit to the log `name`. `skipped` says why any check was not run."""
     log, fleet, choice, dates = analysis.log, analysis.fleet, analysis.choice, analysis.dates
     assert log.details
     merged, trend = _merged(fleet, analysis.options.merge), counts.trend(fleet)
@@ -190,14 +151,14 @@ def summarize(
         "gap_shape": (shape := merged[0].gap_shape),
         "daily_dispersion": (dispersion := counts.daily_dispersion(fleet)),
     }
-    doubts = [] if checks.replay else analysis.doubts(whole_log=not forecast)
-    warnings = [*log.warnings, *doubts, *_warnings(analysis), *checks.warnings]
+    doubts = [] if replay else analysis.doubts(whole_log=not forecast)
+    warnings = [*log.warnings, *doubts, *_warnings(analysis), *dict.fromkeys(skipped)]
     if trend.changes and not forecast and all(source.age for source in choice.sources):
         warnings.append(
             f"the rate changes over the window, and with {argument('whole_log')} the scenario"
             " holds its average"
         )
-    sources = [_source(failure, analysis.cluster) for failure in analysis.failures]
+    sources = [FittedSource.of(failure, analysis.cluster) for failure in analysis.failures]
     return FitSummary(
         log=name,
         format=log.details.format,
@@ -221,22 +182,11 @@ def summarize(
         worst_nodes=counts.worst_nodes(log, analysis.nodes),
         notes=list(log.notes),
         warnings=warnings,
-        base=base,
-        goodput=checks.goodput,
-        nodes_down=checks.nodes_down,
-        forecast=_forecast(forecast, analysis.cluster) if forecast else None,
-        replay=checks.replay,
-    )
-
-
-def _forecast(forecast: FaultForecast, cluster: Cluster) -> ForecastSummary:
-    return ForecastSummary(
-        basis="age" if forecast.by_age else "recent_rate",
-        after_step_s=forecast.after_step,
-        node_mtbf_s=forecast.node_mtbf,
-        mtbf_times=list(forecast.mtbf_times),
-        sources=[_source(failure, cluster) for failure in forecast.failures],
-        backtest=backtest(forecast.history, weighted=not forecast.by_age),
+        base=base.name if base else None,
+        goodput=goodput,
+        nodes_down=nodes_down,
+        forecast=forecast,
+        replay=replay,
     )
 
 
@@ -274,7 +224,7 @@ def _models(comparison: ModelComparison) -> dict[str, ModelFit]:
     models["bursts"] = BurstsFit(
         **scores("bursts"),
         followers=scales[0].followers,
-        scales=[{"followers": f, "delay_s": d, "share": s} for f, d, s in scales],
+        scales=scales,
         lone_share=bursts.lone_share,
     )
     return models
@@ -286,32 +236,12 @@ def _scales(comparison: ModelComparison) -> list[BurstScale]:
     for whole, share in zip(comparison.whole, shares, strict=False):
         followers, count = whole.block.nodes - 1, count_interval(whole.count, 1.0)
         ends = count.scaled(share / whole.count)
-        size, delay = (
-            Estimate.of(followers, followers, followers),
-            Estimate.of(whole.delay),
-        )
-        scales.append(BurstScale(size, delay, Estimate.of(share, ends.low, min(ends.high or 1, 1))))
+        size, delay = certain(followers), Estimate.of(whole.delay)
+        part = Estimate.of(share, ends.low, min(ends.high or 1, 1))
+        scales.append(BurstScale(followers=size, delay_s=delay, share=part))
     rest = float(shares[len(scales) :].sum())
     others = comparison.burst_fit.scales(intervals=True) if comparison.burst_fit else []
-    return scales + [scale._replace(share=scale.share.scaled(rest)) for scale in others]
-
-
-def _source(failure: Failure, cluster: Cluster) -> FittedSource:
-    source = failure.arrivals
-    assert isinstance(source, Renewal)
-    burst = source.burst
-    return FittedSource(
-        name=failure.name,
-        scope=failure.scope,
-        nodes=cluster.nodes_per_part(failure.scope),
-        mtbf_s=source.mtbf,
-        shape=source.shape,
-        age="steady" if source.age == math.inf else "new",
-        age_s=None if source.age == math.inf else source.age,
-        burst={"followers": burst.followers, "delay_s": burst.delay, "within": burst.within}
-        if burst
-        else None,
-    )
+    return scales + [each.model_copy(update={"share": each.share.scaled(rest)}) for each in others]
 
 
 def _times(seen: repairs.KaplanMeier | None, delay: Delay | None) -> DurationSummary | None:

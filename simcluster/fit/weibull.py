@@ -19,7 +19,6 @@ from simcluster.fit.uncertainty import (
     mark_bound,
     within_factor,
 )
-from simcluster.logs.table import stable_order
 from simcluster.stats.estimates import Estimate
 
 FEWEST_GAPS = 10
@@ -124,7 +123,7 @@ class _Histories(NamedTuple):
 
 
 def _histories(fleet: LoggedFleet) -> _Histories:
-    order = stable_order(fleet.log.nodes)
+    order = np.argsort(fleet.log.nodes, kind="stable")
     times, is_first = fleet.log.times[order], np.diff(fleet.log.nodes[order], prepend=-1) > 0
     firsts, inner = times[is_first], np.diff(times)[~is_first[1:]]
     lasts = fleet.log.length - times[np.roll(is_first, -1)]

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from simcluster.fit.checks import Goodputs, Holdout, NodesDown
 from simcluster.fit.counts import WorstNodes
-from simcluster.fit.holdout import Goodputs, Holdout
-from simcluster.fit.nodes_down import NodesDown
+from simcluster.fit.forecast import FaultForecast, FittedSource
 from simcluster.fit.summary import (
     BurstsFit,
     DurationSummary,
     FitSummary,
-    FittedSource,
-    ForecastSummary,
     ModelFit,
     WeibullGapsFit,
     WeibullNodesFit,
@@ -154,9 +152,9 @@ def _parameters(model: ModelFit, sources: list[FittedSource]) -> Iterator[str]:
         yield f"shape {bound}{model.shape:.2f}; cannot scale with the cluster"
     elif isinstance(model, BurstsFit) and sources:
         for scale, source in zip(model.scales, sources, strict=False):
-            share, delay = scale["share"].mean, scale["delay_s"]
+            share, delay = scale.share.mean, scale.delay_s
             part = f"{percent(share, 0)} with " if share < 1 else ""
-            yield f"{part}{_ranged(scale['followers'])} followers"
+            yield f"{part}{_ranged(scale.followers)} followers"
             when = f"after {_ranged(delay, format_duration)}" if delay.mean else "at once"
             within = source.burst["within"] if source.burst else source.scope
             yield f"  {when}" + ("" if within == "cluster" else f", in the same {within}")
@@ -221,7 +219,7 @@ def _nodes_down(down: NodesDown) -> Table:
     return Table(("", "mean", "99th percentile", "peak"), rows)
 
 
-def _forecast(forecast: ForecastSummary, mean_mtbf: float) -> Iterator[Block]:
+def _forecast(forecast: FaultForecast, mean_mtbf: float) -> Iterator[Block]:
     mtbf = forecast.node_mtbf_s
     ends = " to ".join(format_duration(end or 0.0) for end in (mtbf.low, mtbf.high))
     basis = (

@@ -8,8 +8,8 @@ from scipy import optimize, stats
 
 import simcluster
 from simcluster.fit import repairs
+from simcluster.fit.checks import _nodes_down
 from simcluster.fit.model_choice import choose
-from simcluster.fit.nodes_down import _figures
 from simcluster.report.console import show
 from simcluster.report.fit import fit_blocks
 from simcluster.scenario.parsing.loading import loads
@@ -168,7 +168,7 @@ def test_racks_without_logged_repairs_are_not_repaired_at_once(tmp_path):
 def test_nodes_down_by_hand():
     # Node 0 is down from 10 to 50, in two repairs that overlap, and node 1 from 40 to the end.
     times, lasts, nodes = np.array([10.0, 20, 40]), np.array([20.0, 30, 500]), np.array([0, 0, 1])
-    assert _figures(times, lasts, nodes, 100.0).tolist() == pytest.approx([1.0, 2, 2])
+    assert _nodes_down(times, lasts, nodes, 100.0).tolist() == pytest.approx([1.0, 2, 2])
 
 
 def test_the_real_trace_keeps_more_nodes_down_than_its_model(real_trace):

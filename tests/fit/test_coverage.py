@@ -61,9 +61,9 @@ def first_scale(fleet):
 
 def test_bursts():
     def judge(fleet):
-        followers, delay, _ = first_scale(fleet)
-        rate = counts.rate(fleet)
-        return {"rate": (rate, RATE), "followers": (followers, 2), "delay": (delay, 1200)}
+        scale = first_scale(fleet)
+        figures = {"followers": (scale.followers, 2), "delay": (scale.delay_s, 1200)}
+        return figures | {"rate": (counts.rate(fleet), RATE)}
 
     assert_coverage({"burst": {"followers": 2, "delay": "20 min"}}, judge, 150)
 
@@ -71,8 +71,8 @@ def test_bursts():
 @pytest.mark.parametrize("delay", ["0 s", "10 min"])
 def test_bursts_beside_lone_faults(delay):
     def judge(fleet):
-        followers, _, share = first_scale(fleet)
-        return {"followers": (followers, 4), "share": (share, 1 / 2)}
+        scale = first_scale(fleet)
+        return {"followers": (scale.followers, 4), "share": (scale.share, 1 / 2)}
 
     assert_coverage({"burst": {"followers": 4, "delay": delay}}, judge, 150, lone=NODE)
 

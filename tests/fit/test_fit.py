@@ -34,6 +34,7 @@ def bursty(tmp_path_factory):
     return write_csv(tmp_path_factory.mktemp("logs") / "bursty.csv", fleet.log)
 
 
+@pytest.mark.slow
 def test_the_real_trace(real_trace):
     data = simcluster.fit_log(real_trace, 400, base=loads(BASE)).data
     assert data["faults"] == 584

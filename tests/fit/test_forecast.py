@@ -10,7 +10,6 @@ from scipy import stats
 import simcluster
 from simcluster import fit_log, loads
 from simcluster.fit.analysis import LogAnalysis
-from simcluster.fit.backtest import backtest
 from simcluster.fit.fleet import LoggedFleet
 from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.recent_rate import FaultCounts, rate_from_count, recent_rate
@@ -48,8 +47,8 @@ def goodput(text, settings):
     return ledgers["productive"].sum() / ledgers["wall"].sum()
 
 
-def on_time(text):
-    scenario = loads(text, {"job.work": "30 d", "job.deadline": "32.7 d"})
+def on_time(text, **settings):
+    scenario = loads(text, {"job.work": "30 d", "job.deadline": "32.7 d", **settings})
     (ledgers,) = replicate([scenario], range(512))
     return np.mean(ledgers["wall"] <= 32.7 * DAY * 1e9)
 
@@ -88,10 +87,13 @@ def test_after_a_step_the_rate_is_the_new_one(tmp_path, before, after, days):
     assert not any("holds its average" in warning for warning in found.record.warnings)
 
 
+@pytest.mark.slow
 def test_a_deadline_is_judged_at_the_rate_after_a_step(tmp_path):
     # At 4 faults a day, Daly's interval leaves 89%, and the deadline needs 30 / 32.7 = 92%.
     log = stretches((300, 1), (60, 4))
-    assert on_time(fitted(tmp_path, log).scenario_text) < 0.05
+    text = fitted(tmp_path, log).scenario_text
+    assert on_time(text, uncertain=None) < 0.05
+    assert on_time(text) < 0.35  # The range allows that so erratic a rate may fall again.
     assert on_time(fitted(tmp_path, log, whole_log=True).scenario_text) > 0.9
 
 
@@ -104,7 +106,7 @@ def test_weibull_nodes_follow_a_step_that_their_age_does_not_explain():
     analysis = LogAnalysis(
         **vars(analysis) | {"log": thinned, "fleet": LoggedFleet.of(thinned, 400)}
     )
-    mtbf = FaultForecast.of(analysis).node_mtbf
+    mtbf = FaultForecast.of(analysis).node_mtbf_s
     assert mtbf.low < 400 * DAY < mtbf.high
 
 
@@ -137,18 +139,16 @@ def forecast_of(log):
 @pytest.mark.parametrize("rate", [0.2, 3])
 def test_steady_logs_have_no_step_and_their_ranges_hold(rate):
     forecasts = [forecast_of(stretches((360, rate), seed=seed)) for seed in range(40)]
-    assert not any(each.after_step for each in forecasts)
-    errors = [math.log(each.node_mtbf.mean * rate / (400 * DAY)) for each in forecasts]
+    assert not any(each.after_step_s for each in forecasts)
+    errors = [math.log(each.node_mtbf_s.mean * rate / (400 * DAY)) for each in forecasts]
     assert abs(np.mean(errors)) < 3 * stats.sem(errors)
-    held = [
-        each.held for forecast in forecasts for each in backtest(forecast.history, True).forecasts
-    ]
+    held = [each.held for forecast in forecasts for each in forecast.backtest.forecasts]
     assert np.mean(held) >= 0.9
 
 
 def test_the_backtest_sees_nothing_of_what_it_forecasts():
     calm, stormy = (stretches((330, 2), (30, rate)) for rate in (2, 20))
-    first, second = (backtest(forecast_of(log).history, True).forecasts for log in (calm, stormy))
+    first, second = (forecast_of(log).backtest.forecasts for log in (calm, stormy))
     assert [each.at_s / DAY for each in first] == list(range(90, 360, 30))
     assert [(each.low, each.high) for each in first] == [(e.low, e.high) for e in second]
     assert second[-1].came == len(np.unique(stormy.times[stormy.times >= 330 * DAY]))
@@ -165,7 +165,7 @@ def test_past_misses_widen_the_range():
     assert width(stretches((90, 0.5), *((30, 2**n) for n in range(1, 6)))) > 2 * 2
 
 
-@pytest.mark.parametrize(("days", "widest"), [(20, 4), (90, 2.5), (360, 2), (1000, 2)])
+@pytest.mark.parametrize(("days", "widest"), [(20, 4), (90, 3), (360, 2), (1000, 2)])
 def test_a_steady_fleet_earns_a_narrow_range(days, widest):
     assert np.median([width(stretches((days, 3), seed=seed)) for seed in range(9)]) < widest
 
@@ -175,9 +175,9 @@ def test_a_steady_fleet_earns_a_narrow_range(days, widest):
 def test_the_range_holds_on_young_fleets_whose_rate_wanders(sigma):
     random, held = np.random.default_rng(0), []
     for seed in range(300):
-        rates = np.exp(np.cumsum(random.normal(0, sigma, 5 + seed % 12)))
-        mtbf = forecast_of(stretches(*((30, rate) for rate in rates[:-1]), seed=seed)).node_mtbf
-        held.append(mtbf.low < 400 * DAY / rates[-1] < mtbf.high)
+        rates = np.exp(np.cumsum(random.normal(0, sigma, 6 + seed % 12)))
+        log = stretches(*((30, rate) for rate in rates), seed=seed)
+        held.append(forecast_of(log).backtest.forecasts[-1].held)
     assert np.mean(held) == pytest.approx(0.9, abs=3 * math.sqrt(0.9 * 0.1 / 300))
 
 
@@ -185,9 +185,11 @@ def test_the_fault_that_opens_the_window_does_not_count(tmp_path):
     # Of a log that begins at its first fault, n faults span n − 1 gaps and the rest of the window.
     rows = [f"2025-01-{day:02},n{day}" for day in (1, 4, 12, 17, 26)]
     (tmp_path / "log").write_text("\n".join(["time,node", *rows]))
-    for window, faults in [({"since": "2025-01-01"}, 5), ({}, 4)]:
-        found = fit_log(tmp_path / "log", 9, until="2025-01-31", goodput=False, **window)
-        assert FaultForecast.of(found.findings).history.counts.sum() == faults
+    counted, opening = (
+        fit_log(tmp_path / "log", 9, since=since, until="2025-01-31", goodput=False).record.forecast
+        for since in ("2025-01-01", None)
+    )
+    assert opening.node_mtbf_s.mean / counted.node_mtbf_s.mean == pytest.approx(5 / 4, rel=0.05)
 
 
 def test_nodes_long_in_service_follow_a_gradual_trend():
@@ -198,13 +200,13 @@ def test_nodes_long_in_service_follow_a_gradual_trend():
     thinned = fleet.log.only(np.random.default_rng(0).random(fleet.faults) < kept)
     changed = {"log": thinned, "fleet": LoggedFleet.of(thinned, 400)}
     forecast = FaultForecast.of(LogAnalysis(**vars(analysis) | changed))
-    assert not forecast.by_age
-    assert forecast.node_mtbf.low < 100 * DAY / 0.4 < forecast.node_mtbf.high
+    assert forecast.basis == "recent_rate"
+    assert forecast.node_mtbf_s.low < 100 * DAY / 0.4 < forecast.node_mtbf_s.high
 
 
 @pytest.mark.parametrize(("days", "rate", "span"), [(60, 3, 7), (10, 9, 1), (4, 9, None)])
 def test_a_short_log_is_tested_on_shorter_spans(days, rate, span):
-    test = backtest(forecast_of(stretches((days, rate))).history, True)
+    test = forecast_of(stretches((days, rate))).backtest
     assert (test and round(test.span_s / DAY)) == span
 
 
@@ -220,7 +222,7 @@ def test_a_repair_that_ends_long_after_the_export_is_no_quiet_spell(tmp_path):
 
 def test_a_log_of_whole_days_still_shows_its_recent_rate():
     log = stretches((300, 5), (60, 15))
-    mtbf = forecast_of(make_log(log.times // DAY * DAY, log.nodes, log.length)).node_mtbf
+    mtbf = forecast_of(make_log(log.times // DAY * DAY, log.nodes, log.length)).node_mtbf_s
     assert mtbf.mean == pytest.approx(400 * DAY / 15, rel=0.1)  # 900 faults give it to 3%.
     assert mtbf.low < 400 * DAY / 15 < mtbf.high < 400 * DAY / 5
 

@@ -31,7 +31,7 @@ def parts_shortage(log, first, last, arrive):
 
 
 def advised_spares(scenario):
-    return simcluster.optimize(scenario, "cluster.spare_nodes", workers=1).data["value"]
+    return simcluster.optimize(scenario, key="cluster.spare_nodes", workers=1).data["value"]
 
 
 def goodput(scenario, spares):

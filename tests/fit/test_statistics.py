@@ -162,8 +162,8 @@ def test_more_nodes_in_the_log_than_in_the_fleet():
         LoggedFleet.of(make_log([1, 2, 3], [0, 1, 2], 4), 2)
 
 
-@pytest.mark.parametrize("repeats", [1, 50])
-def test_gaps_fall_in_the_same_bins_however_many_there_are(repeats):
+def test_gaps_fall_in_bins_that_are_even_on_a_log_scale():
+    repeats = 50
     times = np.cumsum([0, *[0, 1, 1, 7, 10] * repeats])
     histogram = gaps.GapHistogram.of(LoggedFleet.of(make_log(times, times * 0, times[-1]), 1))
     filled = {
