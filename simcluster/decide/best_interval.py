@@ -1,10 +1,9 @@
 """`optimize` with no key: the best checkpoint interval, and what other intervals lose beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from simcluster.decide import tuning
 from simcluster.decide.candidates import (
@@ -14,31 +13,29 @@ from simcluster.decide.candidates import (
     for_every_job,
     for_every_tier,
     hindsight_notes,
+    runnable,
     tuned_settings,
     with_policies,
 )
 from simcluster.decide.contests import choice_of, stored_outcomes
 from simcluster.decide.curve import Curve
 from simcluster.decide.findings import Settings
-from simcluster.decide.objective import GOODPUT, Objective
+from simcluster.decide.objective import Objective
 from simcluster.decide.ranking import rank
 from simcluster.decide.savings import savings, training_rows
 from simcluster.decide.search_findings import (
     TOLERANCES,
     BestInterval,
-    IntervalPoint,
-    JobIntervalCurve,
+    JobInterval,
     OtherInterval,
     TierInterval,
 )
 from simcluster.decide.trials import THOROUGH, Trials
 from simcluster.errors import InputError, Problem, argument
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.parsing.loading import override
 from simcluster.stats.outcomes import Outcomes
 from simcluster.store.result import StoredResult
 from simcluster.store.summary import TrainingRow
-from simcluster.study.preparation import prepare_study
 
 _PLOTTED = [2 ** (step / 3) for step in range(-6, 7)]
 """The multiples of the best interval that its plot always has."""
@@ -53,19 +50,19 @@ _ROUGH = (
 
 
 def best_interval(
-    scenario: Scenario, objective: Objective | None, request: Request
+    scenario: Scenario, objective: Objective, request: Request
 ) -> tuple[StoredResult, BestInterval]:
     """Tune every job, and run the result beside the file's interval, Young's and Daly's."""
     _require_a_choice(scenario)
-    aim = objective or GOODPUT
-    trials = Trials(tuning.at_first_guess(scenario), THOROUGH, request.execution, aim)
+    trials = Trials(tuning.at_first_guess(scenario), THOROUGH, request.execution, objective)
     tuned = tuning.tune(scenario, trials, reach=2)
     # One number at a time can miss a good combination, which the file may hold.
     if trials.prefers(scenario, tuned):
         tuned = scenario
     policies = {AS_WRITTEN: {}, BEST: tuned_settings(scenario, tuned), **dict(_rules(scenario))}
-    command = f"optimize{objective.flags if objective else ''}"
-    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN, BEST}, aim)
+    result = request.run(
+        with_policies(scenario, policies), "optimize", {AS_WRITTEN, BEST}, objective
+    )
     outcomes = list(stored_outcomes(result))
     rows = list(map(training_rows, result.record.rows_by_variant()))
     jobs = [_job_findings(row, tuned, index, trials) for index, row in enumerate(rows[1])]
@@ -82,25 +79,26 @@ def best_interval(
         for other, own in zip(outcomes, rows, strict=True)
         if other.name != BEST
     ]
-    (top,) = aim.scores([outcomes[1]])
-    tolerance = TOLERANCES[aim.by] * (top.mean if top.lower_is_better else 1.0)
+    (top,) = objective.scores([outcomes[1]])
+    tolerance = TOLERANCES[objective.by] * (top.mean if top.lower_is_better else 1.0)
     result.amend({"notes": [*result.record.notes, *_notes(scenario, jobs, tolerance)]})
     found = BestInterval(
         **jobs[largest].model_dump(exclude={"goodput", "curve"}),
         goodput=outcomes[1].estimate(),
         question="interval",
-        by=aim.by,
+        by=objective.by,
         settings=policies[BEST],
         others=others,
         jobs=jobs,
         search_replications=trials.count,
     )
-    if objective:
+    if not objective.is_default:
+        objective.store(result)
         found = found.model_copy(update={"choice": choice_of(rank(outcomes, objective))})
     return result, found
 
 
-def _notes(scenario: Scenario, jobs: list[JobIntervalCurve], tolerance: float) -> Iterator[str]:
+def _notes(scenario: Scenario, jobs: list[JobInterval], tolerance: float) -> Iterator[str]:
     yield from hindsight_notes(scenario)
     if scenario.failures and any(job.interval_s is None for job in jobs):
         yield _NEVER
@@ -131,22 +129,17 @@ def _rules(scenario: Scenario) -> Iterator[tuple[str, Settings]]:
     for rule in ("young", "daly"):
         keys = {"interval": rule} if fixed else {"interval": rule, "schedule": "fixed"}
         settings = for_every_job(scenario, keys) | for_every_tier(scenario, rule)
-        try:
-            prepare_study(override(scenario, settings))
-        except InputError:
-            continue
-        yield rule, settings
+        if runnable(scenario, settings):
+            yield rule, settings
 
 
-def _job_findings(
-    row: TrainingRow, tuned: Scenario, index: int, trials: Trials
-) -> JobIntervalCurve:
+def _job_findings(row: TrainingRow, tuned: Scenario, index: int, trials: Trials) -> JobInterval:
     """Return one job's tuned intervals, from its row, with the flat range of each and a curve."""
     checkpoint, objective = tuned.jobs[index].checkpoint, trials.objective
     own_goodput = partial(Outcomes.of_job, job=index) if objective.is_default else None
     tiers = (tuning.local_variable(tuned, index, n) for n in range(len(checkpoint.tiers)))
     ranges: list[list[float | None] | None] = []
-    points: list[IntervalPoint] = []
+    points: list[Any] = []
     for variable in (*tiers, main := tuning.interval_variable(tuned, index)):
         if variable is None:
             ranges.append(None)
@@ -159,13 +152,10 @@ def _job_findings(
         ranges.append([low, None if endless else high])
         if variable is main:
             curve.add({best: tuned})
-            shown = {v: own for v, own in sorted(curve.scores.items()) if low / 4 <= v < 4 * high}
-            top = curve.scores[best]
-            points = [
-                IntervalPoint(interval_s=v, difference=x.minus(top)) for v, x in shown.items()
-            ]
+            top, shown = curve.scores[best], [v for v in curve.values if low / 4 <= v < 4 * high]
+            points = [{"interval_s": v, "difference": curve.scores[v].minus(top)} for v in shown]
     *local, durable = ranges
-    return JobIntervalCurve(
+    return JobInterval(
         **row.model_dump(exclude={"tiers", "goodput"}),
         goodput=row.goodput,
         tiers={

@@ -1,7 +1,5 @@
 """`optimize --key`: the best value of a key, the best count of spares, or a target's value."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,7 +22,7 @@ from simcluster.decide.search_findings import (
 )
 from simcluster.decide.searched_key import SearchedKey
 from simcluster.decide.trials import PRECISE, THOROUGH, Trials
-from simcluster.errors import InputError, Problem
+from simcluster.errors import InputError, Problem, argument
 from simcluster.scenario.model import Replay, Scenario
 from simcluster.scenario.parsing.loading import override
 from simcluster.stats.outcomes import Outcomes, cost_basis
@@ -35,7 +33,7 @@ NODES, RACKS = SPARES = ("cluster.spare_nodes", "cluster.spare_racks")
 _DEMANDS: dict[str, Demand] = {"work": "most", "tokens": "most", "deadline": "earliest"}
 
 
-def demand_of(key: str) -> Demand | None:
+def _demand_of(key: str) -> Demand | None:
     """Return what is sought of a key that says what a job must do, or None for any other key.
 
     Less work is always cheaper and sooner, so the question is how much of it fits.
@@ -44,15 +42,43 @@ def demand_of(key: str) -> Demand | None:
     return _DEMANDS.get(name) if section in ("job", "jobs") else None
 
 
-def best_value(
+def search_key(
+    key: SearchedKey, target: float | None, objective: Objective | None, request: Request
+) -> tuple[StoredResult, BestValue | BestSpares | TargetValue]:
+    """Find the value of a key that just reaches `target`, or else its best value."""
+    name = key.info.key
+    if target:
+        return _target_value(key, target, request)
+    if name in SPARES:
+        _require_useful_spares(key.scenario, name)
+    if demand := _demand_of(name):
+        if not (objective and objective.requirements):
+            cause = f"the search is for the {demand} that meets a requirement, and none is given"
+            hint = f"add one, as in {argument('require', 'deadline_met>=90%')}"
+            raise InputError(Problem(cause, hint, name))
+        # Only the requirements limit the work, and finish times show where they begin to.
+        timed = all(job.work for job in key.scenario.jobs)
+        objective = replace(objective, by="finish" if timed else "goodput")
+    if objective:
+        objective.validate([key.scenario])
+        return _best_value(key, objective, request)
+    if name in SPARES:
+        return _best_spares(key, request)
+    cause = "only the checkpoint interval and spares have a best value of their own"
+    hint = f"add a goal, as in {argument('target', '95%')} or {argument('by', 'cost')}"
+    raise InputError(Problem(cause, hint, name))
+
+
+def _best_value(
     key: SearchedKey, objective: Objective, request: Request
 ) -> tuple[StoredResult, BestValue]:
     """Find the best value that meets the requirements, and run it beside the file's own."""
-    info, demand = key.info, demand_of(key.info.key)
+    info, demand = key.info, _demand_of(key.info.key)
     trials = Trials(key.scenario, PRECISE, request.execution, objective, gives_up=True)
     curve = Curve(key.variable(trials.count), trials, objective)
     best = _most_demanding(curve, 1 if demand == "most" else -1) if demand else _best(curve, key)
     result, outcomes, shared = _confirmed(key, curve, best, "objective", objective.flags, request)
+    objective.store(result)
     choice = choice_of(rank(outcomes, objective))
     if demand:
         policies = sorted(choice.policies, key=lambda each: each.policy != BEST)
@@ -65,7 +91,6 @@ def best_value(
         demand=demand,
         value=best if curve.meets(best) else None,
         shown=KeyValue(value=best, text=key.text(best)),
-        written=key.described(info.value),
         at_an_end=bounds.get(best, best) != best != info.value,
         choice=choice,
         cost_per=cost_basis(list(curve.scores.values())),
@@ -112,7 +137,7 @@ def _best(curve: Curve, key: SearchedKey) -> float:
     )
 
 
-def best_spares(key: SearchedKey, request: Request) -> tuple[StoredResult, BestSpares]:
+def _best_spares(key: SearchedKey, request: Request) -> tuple[StoredResult, BestSpares]:
     """Find the count with the best goodput over all GPUs paid for, and run it beside the file's."""
     cluster, name = key.scenario.cluster, key.info.key
     nodes = cluster.nodes_per_rack if name == RACKS else 1
@@ -142,7 +167,7 @@ def best_spares(key: SearchedKey, request: Request) -> tuple[StoredResult, BestS
     )
 
 
-def require_useful_spares(scenario: Scenario, key: str) -> None:
+def _require_useful_spares(scenario: Scenario, key: str) -> None:
     """Raise InputError unless a count of these spares has both a cost and a use."""
     if scenario.cluster.billing == "held":
         cause = "with billing: held a spare costs nothing, so more are never worse"
@@ -158,7 +183,7 @@ def require_useful_spares(scenario: Scenario, key: str) -> None:
         raise InputError(Problem(cause, hint, key))
 
 
-def target_value(
+def _target_value(
     key: SearchedKey, target: float, request: Request
 ) -> tuple[StoredResult, TargetValue]:
     """Find every value at which goodput crosses a target, and run the nearest beside the file's."""
@@ -246,10 +271,5 @@ def _confirmed(
         {"value": at, "text": key.text(at), "eligible": curve.meets(at), figure: score.estimate()}
         for at, score in sorted(curve.scores.items())
     ]
-    shared = {
-        "key": key.info.key,
-        "settings": settings,
-        "curve": points,
-        "search_replications": curve.trials.count,
-    }
-    return result, list(stored_outcomes(result)), shared
+    shared = {"key": key.info.key, "settings": settings, "search_replications": curve.trials.count}
+    return result, list(stored_outcomes(result)), shared | {"curve": points}

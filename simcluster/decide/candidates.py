@@ -1,7 +1,7 @@
 """Shared by `compare`, `optimize` and `sensitivity`: run candidates as one study's policies."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -94,6 +94,50 @@ def one_variant(scenario: Scenario, policy: str | None) -> tuple[Scenario, list[
         for key in overridden_settings(scenario, chosen.policy):
             notes.append(f"That policy sets {key}, so {how_to_set()} did not change it.")
     return chosen.scenario, notes
+
+
+def in_the_file(file: Scenario, policy: str | None, settings: Settings) -> Settings:
+    """Return the settings for a policy as overrides of the file that holds it.
+
+    They go inside the policy if its own keys would hide them, or another policy refuses them.
+    """
+    if (name := policy or variants(file)[0].policy) is None:
+        return settings
+
+    def effect(overrides: Settings) -> list[Scenario]:
+        return [
+            each.scenario for each in variants(override(file, overrides)) if each.policy == name
+        ]
+
+    inside = {f"policies.{name}.{key}": value for key, value in settings.items()}
+    with suppress(InputError):
+        if effect(settings) == effect(inside):
+            return settings
+    return inside
+
+
+def keeping_defaults(scenario: Scenario, settings: Settings) -> Settings:
+    """Return the settings, after any default time that they would otherwise switch off.
+
+    A scenario gets a default recovery only while it gives no phase of one, so setting one phase
+    would make the others free. Likewise a source's outage would take away its default repair.
+    """
+    kept = {}
+    for path, setting, _ in document_of(scenario).defaults:
+        if setting and path[-1] != "dead_time":
+            section = ".recovery." if path[0] == "recovery" else f".{dotted(path[:-1])}."
+            keys = (key for key in settings if not key.endswith((".mtbf", ".rate")))
+            if any(section in f".{key}" for key in keys):
+                kept[dotted(path)] = setting
+    return kept | settings
+
+
+def runnable(scenario: Scenario, settings: Settings) -> Scenario | None:
+    """Return the scenario with these settings, or None if it would be refused."""
+    with suppress(InputError):
+        prepare_study(case := override(scenario, settings))
+        return case
+    return None
 
 
 def how_to_set(key: str = "", value: str = "") -> str:

@@ -5,8 +5,6 @@ optimum. A polynomial through the points around it is a good one, unless the cur
 step. Then some point is significantly better than the polynomial's top, and the search zooms in.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -162,7 +160,10 @@ class Curve:
         if not any(map(self.is_beaten, self.scores)):
             return self.start if self.meets(self.start) else self.best
         if self.variable.scan:
-            return self._top_of_scan()
+            for zoom in range(_ZOOMS):
+                width = (self.high / self.low) ** (2 / _SCAN * 0.1**zoom)
+                self._window(self.best, width, _DENSE_WINDOW)
+            return self.best
         self._close_in()
         if self.variable.jagged:
             top = self._top_of_trend(self._top_of_trend(self.best, 3.0), 2.0)
@@ -245,18 +246,14 @@ class Curve:
             self.low, self.high = (value, self.high) if side < 0 else (self.low, value)
         return value
 
-    def _middle(self, one: float, other: float) -> float | None:
-        """Return a value between two others, or None if they are as close as is needed."""
-        low, high = sorted((one, other))
-        if high - low <= self.variable.precision * high + 1e-9 * self.start:
-            return None
-        middle = self.nearest(math.sqrt(low * high) or high / 2)
-        return middle if low < middle < high else None
-
     def _bisect(self, inside: float, outside: float, holds: Condition) -> float:
-        while (middle := self._middle(inside, outside)) is not None:
+        while True:
+            low, high = sorted((inside, outside))
+            if high - low <= self.variable.precision * high + 1e-9 * self.start:
+                return inside
+            if not low < (middle := self.nearest(math.sqrt(low * high) or high / 2)) < high:
+                return inside
             inside, outside = (middle, outside) if holds(middle) else (inside, middle)
-        return inside
 
     def _at_requirement(self) -> float | None:
         """Return the last eligible value on the way to better ones that miss a requirement."""
@@ -273,12 +270,6 @@ class Curve:
             at = values.index(best)
             far = [v for v in values[max(at - 1, 0) : at + 2] if not best / 2.5 < v < 2.5 * best]
             self.visit(math.sqrt(best * value) for value in far if best and value)
-
-    def _top_of_scan(self) -> float:
-        width = (self.high / self.low) ** (2 / _SCAN)
-        for zoom in range(_ZOOMS):
-            self._window(self.best, width ** (0.1**zoom), _DENSE_WINDOW)
-        return self.best
 
     def _top_of_trend(self, centre: float, width: float) -> float:
         if trend := self._trend(centre, width):

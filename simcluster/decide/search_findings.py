@@ -6,7 +6,7 @@ Goodput and availability are shares of 1. A field with a default is in the JSON 
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from simcluster.decide.findings import By, Choice, Comparison, Savings, Scored, Settings
 from simcluster.record import Record
@@ -21,30 +21,12 @@ Demand = Literal["most", "earliest"]
 
 
 class TierInterval(Record):
-    """The best interval of one of a job's several local tiers, and the range that is as good."""
+    """The best interval of one tier of checkpoints. Null is `never`."""
 
     interval_s: float | None
     interval_steps: int | None
-    flat_range_s: list[float | None] | None
-
-
-class JobInterval(Record):
-    """The best checkpoint settings of one job. A null interval is `never`, or no such tier."""
-
-    job: str
-    shape: float | None
-    """The shape of a lazy schedule, and null for any other."""
     flat_range_s: list[float | None] | None
     """The shortest and longest interval within `TOLERANCES` of the best. Null is no upper end."""
-    local_flat_range_s: list[float | None] | None
-    interval_s: float | None
-    interval_steps: int | None
-    local_interval_s: float | None
-    local_interval_steps: int | None
-    schedule: str
-    goodput: Estimate
-    tiers: dict[str, TierInterval] = Field(default_factory=dict)
-    """The local tiers, fastest first, if there are several. `local_…` is then the first one's."""
 
 
 class IntervalPoint(Record):
@@ -54,10 +36,22 @@ class IntervalPoint(Record):
     difference: Estimate
 
 
-class JobIntervalCurve(JobInterval):
-    """A job's best settings, with the objective at the intervals around them."""
+class JobInterval(TierInterval):
+    """The best durable interval of one job, with its local intervals and its schedule."""
 
-    curve: list[IntervalPoint]
+    job: str
+    shape: float | None
+    """The shape of a lazy schedule, and null for any other."""
+    flat_range_s: list[float | None] | None
+    """The shortest and longest interval within `TOLERANCES` of the best. Null is no upper end."""
+    local_flat_range_s: list[float | None] | None
+    local_interval_s: float | None
+    local_interval_steps: int | None
+    schedule: str
+    goodput: Estimate
+    tiers: dict[str, TierInterval] = Field(default_factory=dict)
+    """The local tiers, fastest first, if there are several. `local_…` is then the first one's."""
+    curve: list[IntervalPoint] = Field(default_factory=list)
 
 
 class OtherInterval(Savings):
@@ -80,7 +74,7 @@ class BestInterval(JobInterval):
     settings: Settings
     others: list[OtherInterval]
     """The scenario as written comes first."""
-    jobs: list[JobIntervalCurve]
+    jobs: list[JobInterval]
     search_replications: int
     choice: Choice | None = None
     """The cost and finish time of each interval, if an objective or a requirement was given."""
@@ -140,11 +134,6 @@ class BestSpares(KeyOptimum):
     """The fewest and the most spares within 0.1 point of the best."""
     as_written: AsWritten
 
-    @property
-    def noun(self) -> str:
-        """The thing that is counted, in the singular."""
-        return "spare rack" if self.key.endswith("racks") else "spare node"
-
 
 class TargetValue(KeyOptimum):
     """The findings of `optimize` with a target. The goodput or availability is that at `shown`."""
@@ -172,8 +161,6 @@ class BestValue(KeyOptimum):
     """What was sought in place of the best objective: the most work, or the earliest deadline."""
     shown: KeyValue
     """`value`, or else the value that comes nearest to meeting the requirements."""
-    written: KeyValue | None
-    """The file's own value, if it gives the key a number."""
     at_an_end: bool
     """Whether the search could go no further on one side, though the key allows it."""
     choice: Choice
@@ -185,7 +172,6 @@ class BestValue(KeyOptimum):
 class Gain(Savings, Scored):
     """What one policy of a sensitivity study gains over the one that it starts from."""
 
-    policy: str
     gain: Estimate
     """The gain in goodput or availability."""
     objective_gain: Estimate | None = None
@@ -232,12 +218,6 @@ class Sensitivity(Record):
 Optimum = BestInterval | BestSpares | TargetValue | BestValue
 Findings = Comparison | Optimum | Sensitivity
 
-_OPTIMA: dict[str, type[Findings]] = {
-    "interval": BestInterval,
-    "spares": BestSpares,
-    "target": TargetValue,
-    "value": BestValue,
-}
 _AT_THE_TOP = (
     *("interval_s", "goodput", "flat_range_s", "availability", "paid_goodput"),
     *("key", "value", "target", "reachable"),
@@ -260,7 +240,7 @@ def findings_of(result: StoredResult) -> Findings | None:
     if found := result.data.get("compare"):
         return Comparison.model_validate(found)
     if found := result.data.get("optimize"):
-        return _OPTIMA[found["question"]].model_validate(found)
+        return TypeAdapter(Optimum).validate_python(found)
     if found := result.data.get("sensitivity"):
         return Sensitivity.model_validate(found)
     return None

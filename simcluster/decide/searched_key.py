@@ -1,12 +1,9 @@
 """Turn any key that holds a number into a variable that a search can move."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 
-from simcluster.decide.advice import keeping_defaults
-from simcluster.decide.candidates import in_words
+from simcluster.decide.candidates import in_words, keeping_defaults
 from simcluster.decide.curve import Variable
 from simcluster.decide.findings import Settings
 from simcluster.decide.search_findings import KeyValue
@@ -114,7 +111,7 @@ class SearchedKey:
         if info.kind == "count":
             return info.round(float(f"{number:.{_DIGITS}g}") if number > _LARGE_COUNT else number)
         try:
-            return float(info._accepts.read(in_words(info.kind, number, _DIGITS)))
+            return info.read(in_words(info.kind, number, _DIGITS))
         except InputError:  # Out of range, as `_checked` will find.
             return number
 

@@ -1,7 +1,5 @@
 """`sensitivity`: what each twofold improvement would gain, with the interval tuned again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from simcluster.decide import tuning
-from simcluster.decide.advice import in_the_file, keeping_defaults
 from simcluster.decide.candidates import (
     AS_WRITTEN,
     Request,
     hindsight_notes,
+    in_the_file,
     in_words,
+    keeping_defaults,
     one_variant,
+    runnable,
     tuned_settings,
     with_policies,
 )
@@ -38,7 +38,6 @@ from simcluster.scenario.parsing.loading import override
 from simcluster.scenario.parsing.uncertain import with_medians
 from simcluster.store.result import StoredResult
 from simcluster.study.execution import Execution
-from simcluster.study.preparation import prepare_study
 
 RETUNED = "re-tuned"
 
@@ -74,8 +73,7 @@ def sensitivity(
     sources: list[Failure | Straggler] = [*scenario.failures, *scenario.stragglers]
     if names := [source.name for source in sources if not isinstance(source.arrivals, Renewal)]:
         notes.append(f"Scripted and replayed sources have no rate to halve: {', '.join(names)}.")
-    command = f"sensitivity{objective.flags if objective else ''}"
-    result = request.run(with_policies(scenario, policies), command, {AS_WRITTEN}, aim)
+    result = request.run(with_policies(scenario, policies), "sensitivity", {AS_WRITTEN}, aim)
     outcomes, rows = list(stored_outcomes(result)), result.record.rows_by_variant()
     scores = aim.scores(outcomes)
 
@@ -83,7 +81,6 @@ def sensitivity(
         own, other = scores[index], scores[over]
         largest = max(training_rows(rows[index]), key=lambda row: row.gpus, default=None)
         return Gain(
-            policy=own.name,
             **headline_field(scenario.serving, own),
             gain=outcomes[index].minus(outcomes[over]),
             objective_gain=other.minus(own) if own.lower_is_better else own.minus(other),
@@ -104,7 +101,7 @@ def sensitivity(
         as_written=gain(0, 0),
         retuned=gain(1, 0) if tunable else None,
         gains=gains,
-        **{"choice": choice_of(rank(outcomes, objective))} if objective else {},
+        choice=choice_of(rank(outcomes, objective)) if objective else None,
     )
     if objective:
         objective.store(result)
@@ -128,10 +125,7 @@ def _improved(
         return not np.array_equal(after.totals(), before.totals())
 
     for each in improvements(scenario):
-        try:
-            case = override(scenario, each.settings)
-            prepare_study(case)
-        except InputError:
+        if (case := runnable(scenario, each.settings)) is None:
             continue
         if lost := drawn_names(scenario) - drawn_names(case):
             notes.append(f"{each.key} is left out, because its range is given as {min(lost)}.")

@@ -3,8 +3,6 @@
 A search has replications of its own, which no study reports, so results have no selection bias.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Tune the checkpoints of a scenario's jobs by simulation, one number at a time."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

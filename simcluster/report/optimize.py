@@ -253,7 +253,8 @@ def _jobs(view: ResultView, found: BestInterval) -> Section:
 def _spares_answer(found: BestSpares) -> Iterator[str]:
     """Yield how many spares to keep, and which counts are nearly as good."""
     paid, (low, high) = share_words(found.paid_goodput), found.flat_range
-    count = counted(found.value, found.noun) if found.value else f"no {found.noun}s"
+    noun = "spare rack" if found.key.endswith("racks") else "spare node"
+    count = counted(found.value, noun) if found.value else f"no {noun}s"
     yield f"Keep {count}: goodput over all GPUs paid for is {paid}."
     if low < high:
         yield f"Any count from {low:,} to {high:,} is within 0.1 point of the best."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from simcluster.decide.search_findings import Gain, Sensitivity
 from simcluster.report import choice
-from simcluster.report.blocks import Cell, NamedPlot, Section, Table, Text, quiet
+from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table, Text, quiet
 from simcluster.report.gains import gap_cells, gap_words, savings_cells, savings_note, savings_words
 from simcluster.report.optimize import set_flags
 from simcluster.report.text import NINES, listed, usual_decimals
@@ -52,9 +52,8 @@ def _effect(found: Sensitivity, gain: Gain) -> str:
 def sections(view: ResultView, found: Sensitivity) -> list[Section]:
     """Return the gains as a plot and a table, the largest first, and the flags for the first."""
     gains, retuned, by = found.gains, found.retuned, found.by
-    decimals = max(
-        usual_decimals([each.by_objective for each in gains]), 0 if view.training else NINES
-    )
+    gaps = [each.by_objective for each in gains]
+    decimals = max(usual_decimals(gaps), 0 if view.training else NINES)
 
     def line(name: Cell, change: str, each: Gain) -> list[Cell]:
         # Money is GPU-hours at a price, and a terminal has no room for both.
@@ -76,13 +75,9 @@ def sections(view: ResultView, found: Sensitivity) -> list[Section]:
         change = " → ".join(map(format_duration, ends)) if one else ""
         lines.insert(0, line(Text("re-tuning alone", "strong"), change, retuned))
         note = f"The other gains come on top of re-tuning, each with its own best interval. {note}"
-    table = Table(headers, lines, range(2, 5)).trimmed()
+    blocks: list[Block] = [NamedPlot("sensitivity"), Table(headers, lines, range(2, 5)).trimmed()]
     advised = gains[0] if _helps(gains[0]) else retuned
     return [
-        Section(
-            "What to fix first",
-            [NamedPlot("sensitivity"), table, quiet(note)],
-            "each twice as good",
-        ),
+        Section("What to fix first", [*blocks, quiet(note)], "each twice as good"),
         Section("To simulate the first fix", set_flags(advised.settings if advised else {})),
     ]

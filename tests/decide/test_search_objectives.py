@@ -280,3 +280,13 @@ def test_searches_leave_the_fault_rate_of_an_observed_count_alone():
         mtbf = simcluster.override(scenario, each.settings).failures[0].arrivals.mtbf
         doubled = 2 if each.key.endswith("mtbf") else 1
         assert mtbf == pytest.approx(doubled * scenario.failures[0].arrivals.mtbf)
+
+
+@pytest.mark.slow
+def test_a_tight_deadline_lengthens_both_tiers():
+    """At Daly’s intervals either tier alone overruns the slack of 4 min, so both must change."""
+    tiers = {"job.deadline": "1444 min", "checkpoint.local": {"stall": "20 s", "replica": "none"}}
+    met = best_of(optimized(TIGHT_DEADLINE, tiers, by="deadline").data["optimize"])["deadline_met"]
+    assert met["mean"] == pytest.approx(
+        math.exp(-24 * 1024 / 50_000), abs=4 * met["standard_error"]
+    )

@@ -1,9 +1,11 @@
-"""The plots of `optimize` and `sensitivity`."""
+"""The plots of decisions: cost against finish time, a search's curve, and what to fix first."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter
 
 from simcluster.decide.findings import By
 from simcluster.decide.search_findings import (
@@ -16,29 +18,49 @@ from simcluster.decide.search_findings import (
     TargetValue,
 )
 from simcluster.report import choice, style
+from simcluster.report.gains import amount
 from simcluster.report.optimize import tolerance_words
-from simcluster.report.plots.choice import HOLLOW, scale_axis
+from simcluster.report.plots.duration_ticks import duration_ticks
 from simcluster.report.plots.estimates import forest_plot
 from simcluster.report.plots.rows import MOST_ROWS
 from simcluster.report.plots.sweep import draw_estimates
 from simcluster.report.plots.sweep_axes import tick_values
 from simcluster.report.view import ResultView
 from simcluster.stats.estimates import Estimate
-from simcluster.units import DAY, HOUR, MINUTE, format_duration
+from simcluster.units import format_duration
 
-_ROUND_TIMES = [
-    *(n * 10.0**power for power in range(-3, 1) for n in (1, 2, 5)),
-    *(10, 20, 30),
-    *(MINUTE * n for n in (1, 2, 5, 10, 20, 30)),
-    *(HOUR * n for n in (1, 2, 4, 8, 12)),
-    *(DAY * n for n in (1, 2, 4, 7, 14, 30, 90, 365)),
-]
+_MOST_POINTS = 16
+_HOLLOW = " A hollow point misses a requirement."
 _TITLES: dict[By, str] = {
     "goodput": "Goodput",
     "cost": "Cost",
     "finish": "Finish time",
     "deadline": "The chance of meeting the deadline",
 }
+
+
+def cost_plot(view: ResultView) -> style.Plot:
+    """Plot each policy's cost against its finish time or, without the same work, its goodput."""
+    found = view.choice
+    assert found
+    shown = ([own for own in found.policies if not own.stalls] or found.policies)[:_MOST_POINTS]
+    along: By = "finish" if found.fastest else "goodput"
+    subtitle = "Means, with 95% confidence intervals." + _HOLLOW * bool(found.require)
+    title = f"Cost against {'finish time' if found.fastest else 'goodput'}"
+    plot, (axes,) = style.figure(title, subtitle)
+    places = [own.finish_s if found.fastest and own.finish_s else own.goodput for own in shown]
+    unit = _scale(axes.xaxis, along, min(each.mean for each in places))
+    _scale(axes.yaxis, "cost", 0, choice.cost_unit(found))
+    for index, (own, place) in enumerate(zip(shown, places, strict=True)):
+        look: dict[str, Any] = style.series(index) | {"markersize": 7}
+        look.update(linestyle="", markerfacecolor=look["color"] if own.eligible else "white")
+        at, above = (place.mean / unit, own.cost.mean), (0, -14 if index % 2 else 8)
+        axes.errorbar(*at, xerr=place.margin / unit, yerr=own.cost.margin, **look)
+        name = style.literal(own.policy)
+        axes.annotate(name, at, above, textcoords="offset points", ha="center", **style.LABEL)
+    axes.margins(0.15)
+    axes.grid()
+    return plot
 
 
 def sensitivity_plot(view: ResultView) -> style.Plot:
@@ -50,17 +72,12 @@ def sensitivity_plot(view: ResultView) -> style.Plot:
     if found.retuned:
         entries.insert(0, ("re-tuning the interval alone", found.retuned.by_objective))
         subtitle += " The gains below the first line come on top of re-tuning."
+    share = view.measure if found.by == "goodput" else "runs on time"
+    measure = f"gain in {share} (percentage points)"
     if found.by in ("cost", "finish"):  # The plot takes changes, of which a saving is below 0.
-        entries = [
-            (name, Estimate.of(-x.mean, x.high and -x.high, x.low and -x.low))
-            for name, x in entries
-        ]
-    measure = {
-        "goodput": f"gain in {view.measure} (percentage points)",
-        "cost": "change in cost",
-        "finish": "change in finish time",
-        "deadline": "gain in the chance of meeting the deadline (percentage points)",
-    }[found.by]
+        measure = f"change in {_TITLES[found.by].lower()}"
+        ends = ((-x.mean, x.high and -x.high, x.low and -x.low) for _, x in entries)
+        entries = [(name, Estimate.of(*x)) for (name, _), x in zip(entries, ends, strict=True)]
     plot = forest_plot("What to fix first", subtitle, entries, measure, found.by)
     if found.retuned:
         plot.axes[0].axhline(0.5, color=style.MUTED, linewidth=0.6)
@@ -91,15 +108,10 @@ def _interval(found: BestInterval) -> style.Plot:
     # Young's and Daly's intervals are for a fixed schedule and their own local tier.
     plain = job.schedule == "fixed" and job.local_interval_s is None
     named = {"best": job.interval_s} | {x.policy: x.interval_s for x in found.others if plain}
-    marks = {
-        f"{name} {format_duration(at)}": at
-        for name, at in named.items()
-        if at and first <= at <= last
-    }
+    seen = {name: at for name, at in named.items() if at and first <= at <= last}
+    marks = {f"{name} {format_duration(at)}": at for name, at in seen.items()}
     _mark(axes, marks, job.flat_range_s[0] or first, job.flat_range_s[1] or last)
-    ticks = [time for time in _ROUND_TIMES if first <= time <= last] or [first, last]
-    tick_values(axes, {time: format_duration(time) for time in ticks})
-    axes.minorticks_off()
+    duration_ticks(axes.xaxis, most=8)
     style.points_axis(axes.yaxis, most=6)
     return plot
 
@@ -114,12 +126,14 @@ def _along_key(view: ResultView, found: KeyOptimum) -> style.Plot:
     elif isinstance(found, BestSpares):
         name, subtitle = "Paid goodput", f"{subtitle} The band is within 0.1 point of the best."
     elif isinstance(found, BestValue):
-        by, subtitle = found.choice.by, subtitle + HOLLOW * bool(found.choice.require)
+        by, subtitle = found.choice.by, subtitle + _HOLLOW * bool(found.choice.require)
         costs = choice.cost_unit(found.choice.model_copy(update={"cost_per": found.cost_per}))
         name = _TITLES[by]
     plot, (axes,) = style.figure(f"{name} by {found.key}", subtitle)
-    curve, look = _worth_showing(found, list(marks.values())), style.series(0)
-    unit = scale_axis(axes.yaxis, by, curve[0].figure.mean, costs)
+    whole = isinstance(found, TargetValue) or by == "deadline"
+    depth = np.inf if whole else 0.05 if isinstance(found, BestSpares) else 0.3
+    curve, look = _worth_showing(found.curve, list(marks.values()), depth), style.series(0)
+    unit = _scale(axes.yaxis, by, curve[0].figure.mean, costs)
     draw_estimates(axes, [(p.value, p.figure.scaled(1 / unit)) for p in curve], look)
     for point in (point for point in curve if not point.eligible):
         axes.plot(point.value, point.figure.mean / unit, **{**look, "markerfacecolor": "white"})
@@ -127,32 +141,24 @@ def _along_key(view: ResultView, found: KeyOptimum) -> style.Plot:
         axes.axhline(found.target, color=style.BAD, linewidth=1, linestyle="--")
     _mark(axes, marks, *found.flat_range if isinstance(found, BestSpares) else ())
     tick_values(axes, {point.value: point.text or f"{point.value:,}" for point in curve})
-    axes.set(
-        xlabel=style.literal(found.key, 100), **{"ylabel": name.lower()} if by == "goodput" else {}
-    )
+    axes.set_xlabel(style.literal(found.key, 100))
+    if by == "goodput":
+        axes.set_ylabel(name.lower())
     return plot
 
 
-def _worth_showing(found: KeyOptimum, marked: list[float]) -> list[CurvePoint]:
-    """Return the curve without its level ends, nor values far worse than the best."""
-    curve = found.curve
+def _worth_showing(curve: list[CurvePoint], marked: list[float], depth: float) -> list[CurvePoint]:
+    """Return a curve without its level ends, nor points that differ from the marked by `depth`."""
     if len(curve) > 2 and not curve[0].value and curve[-1].value > 1000 * curve[1].value:
         curve = curve[1:]  # It would rule out a log scale.
-    whole = isinstance(found, TargetValue) or (
-        isinstance(found, BestValue) and found.choice.by == "deadline"
-    )
-    if not whole and (top := next((p.figure.mean for p in curve if p.value in marked), None)):
-        seen = 0.05 if isinstance(found, BestSpares) else 0.3
-        curve = [point for point in curve if abs(point.figure.mean - top) <= seen * top]
+    if top := next((point.figure.mean for point in curve if point.value in marked), None):
+        curve = [point for point in curve if abs(point.figure.mean / top - 1) <= depth]
     means = np.array([point.figure.mean for point in curve])
     left, right = (np.flatnonzero(abs(means - means[end]) > np.ptp(means) / 100) for end in (0, -1))
     if not len(left):
         return curve
-    low, high = (
-        min(curve[left[0] - 1].value, *marked, np.inf),
-        max(curve[right[-1] + 1].value, *marked, 0),
-    )
-    return [point for point in curve if low <= point.value <= high]
+    ends = [curve[left[0] - 1].value, curve[right[-1] + 1].value, *marked]
+    return [point for point in curve if min(ends) <= point.value <= max(ends)]
 
 
 def _mark(axes: Axes, marks: dict[str, float], *band: float) -> None:
@@ -167,3 +173,17 @@ def _mark(axes: Axes, marks: dict[str, float], *band: float) -> None:
         look: dict[str, Any] = style.LABEL | {"color": colour, "bbox": paper, "va": "center"}
         look.update(xycoords=("data", "axes fraction"), textcoords="offset points")
         axes.annotate(style.literal(label), (at, height), (5, 0), **look)
+
+
+def _scale(axis: Axis, by: By, typical: float, cost_unit: str = "") -> float:
+    """Label an axis for an objective, and return what its values are to be divided by."""
+    if by == "finish":
+        unit, name = style.time_unit(typical)
+        axis.set_label_text(f"{name} to finish")
+        return unit
+    if by == "cost":
+        axis.set_major_formatter(FuncFormatter(lambda value, _: amount(max(value, 0), 4)))
+    else:
+        style.share_axis(axis, most=6)
+    axis.set_label_text({"cost": f"cost ({cost_unit})", "deadline": "deadline met"}.get(by, by))
+    return 1

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from simcluster.decide.sweep.metrics import BEST_POLICY
 from simcluster.errors import InputError, Problem
-from simcluster.report.plots.choice import cost_plot
-from simcluster.report.plots.decisions import optimum_plot, sensitivity_plot
+from simcluster.report.plots.decisions import cost_plot, optimum_plot, sensitivity_plot
 from simcluster.report.plots.estimates import availability_plot, differences_plot
 from simcluster.report.plots.finish import finish_plot, finishing_rows
 from simcluster.report.plots.heat_map import heat_map
