@@ -69,6 +69,8 @@ def tune(scenario: Scenario, trials: Trials, reach: int = 1) -> Scenario:
     for number, aim in enumerate([on_average] * rounds + [objective] * rounds):
         if number >= rounds and _leaves_nothing_to_gain(trials([scenario])[0], objective):
             break
+        if number == rounds > 1:
+            scenario = _stretched_together(scenario, trials)
         for make in steps:
             if (variable := make(scenario)) is None:
                 continue
@@ -79,6 +81,24 @@ def tune(scenario: Scenario, trials: Trials, reach: int = 1) -> Scenario:
             if aim == on_average or trials.prefers(variable.set_to(best), scenario):
                 scenario = variable.set_to(best)
     return scenario
+
+
+def _stretched_together(scenario: Scenario, trials: Trials) -> Scenario:
+    """Return the scenario with all its intervals times the one factor that serves the objective.
+
+    Where the pauses of each job or tier alone miss a deadline, no single interval makes a change.
+    """
+
+    def set_to(factor: float) -> Scenario:
+        case = scenario
+        for make in _steps(scenario, shapes=False):
+            if own := make(case):
+                case = own.set_to(own.snap(min(own.value_in(scenario) * factor, own.high)))
+        return case
+
+    factor = Variable(start=1, low=1, high=1024, snap=float, set_to=set_to, patience=2)
+    stretched = set_to(Curve(factor, trials, trials.objective).maximize())
+    return stretched if trials.prefers(stretched, scenario) else scenario
 
 
 def is_tunable(scenario: Scenario) -> bool:

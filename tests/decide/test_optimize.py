@@ -52,6 +52,7 @@ def test_the_search_sees_no_replication_of_the_final_figure(monkeypatch):
     assert min(each.start for each in seen) > result.replications.replication.max()
 
 
+@pytest.mark.slow
 def test_a_noisy_search_says_so():
     """Corruption that outlives the checkpoints kept is rare, and costs the whole run."""
     silent = {

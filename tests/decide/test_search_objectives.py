@@ -95,6 +95,7 @@ recovery: {detection: 10 min, reschedule: 5 min, restart: 6 min, restore: 1 min}
 """
 
 
+@pytest.mark.slow
 def test_the_most_work_that_fits_a_deadline():
     """A fault a day costs 22 min and half an interval of 53: 3.4%. Saves of 59 s take 1.8%, a day's
     queue and restart 2.6%, and evaluation 0.4%. That leaves 92% of 60 d, less 0.3 d of spread.
@@ -283,10 +284,9 @@ def test_searches_leave_the_fault_rate_of_an_observed_count_alone():
 
 
 @pytest.mark.slow
-def test_a_tight_deadline_lengthens_both_tiers():
-    """At Daly’s intervals either tier alone overruns the slack of 4 min, so both must change."""
-    tiers = {"job.deadline": "1444 min", "checkpoint.local": {"stall": "20 s", "replica": "none"}}
-    met = best_of(optimized(TIGHT_DEADLINE, tiers, by="deadline").data["optimize"])["deadline_met"]
-    assert met["mean"] == pytest.approx(
-        math.exp(-24 * 1024 / 50_000), abs=4 * met["standard_error"]
-    )
+def test_two_jobs_that_both_miss_a_tight_deadline_are_both_changed():
+    """Either job's 5 saves at Daly's interval overrun 12 min. With 2, no fault is all it takes."""
+    job = {"gpus": 512, "work": "24 h", "deadline": "1452 min"}
+    found = optimized(TIGHT_DEADLINE, {"job": None, "jobs": {"a": job, "b": job}}, by="deadline")
+    met, no_fault = best_of(found.data["optimize"])["deadline_met"], math.exp(-24 * 1024 / 50_000)
+    assert met["mean"] == pytest.approx(no_fault, abs=4 * met["standard_error"])
