@@ -184,7 +184,10 @@ def test_optimize_sizes_the_spare_racks_as_the_binomial_does():
     from tests.engines.test_racks import FREE, enough
 
     paid = {spare: enough(6, 6 + spare, 5, 4) / (6 + spare) for spare in range(7)}
-    found = simcluster.optimize(FREE, key="cluster.spare_racks", engine="kernel").data["optimize"]
+    instant = override(FREE, {"recovery.restart": "0 s"})
+    found = simcluster.optimize(instant, key="cluster.spare_racks", engine="kernel").data[
+        "optimize"
+    ]
     assert found["value"] == max(paid, key=paid.get)
     assert found["paid_goodput"]["mean"] == pytest.approx(max(paid.values()) * 24 / 5, rel=0.01)
 
