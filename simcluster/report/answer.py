@@ -9,7 +9,7 @@ from simcluster.report import decisions, drivers, leaders, odds, racks, sweep
 from simcluster.report.text import counted, label, percent, quoted, share_interval
 from simcluster.report.view import ResultView, mean, share
 from simcluster.stats.estimates import Estimate
-from simcluster.store.summary import Row, TrainingRow
+from simcluster.store.summary import Row
 
 
 def sentences(view: ResultView) -> list[str]:
@@ -19,21 +19,23 @@ def sentences(view: ResultView) -> list[str]:
     ranking = (*leaders.details(view), *_assumed(view)) if view.compares else ()
     costed = any(contest.choice for contest in view.contests)
     learnt = sweep.sentences(view) if view.axes else ()
-    found = (headline(view), *ranking, *learnt, one_run(view), "" if costed else price(view))
+    single = " ".join(filter(None, one_run(view)))
+    found = (headline(view), *ranking, *learnt, single, "" if costed else price(view))
     bound = racks.sentence(view) if len(view.rows) == 1 else ""
     return list(filter(None, (*found, bound, drivers.sentence(view), advice(view))))
 
 
-def one_run(view: ResultView) -> str:
-    """Say what a single run of the only job may bring, under the leading policy."""
-    row, *others = view.leading(view.rows)
-    finishing = ""
-    if isinstance(row, TrainingRow) and not others:
-        finishing = f"{odds.finishing(row)} {'' if view.choice else odds.cost(row)}".strip()
-    if others or len(view.rows) == 1 or not (span := odds.range_of_one_run(row, view.decimals - 1)):
-        return finishing
-    spread = f"{view.measure} is {span} in 9 runs out of 10"
-    return f"With {quoted(str(row.policy))}, {spread}. {finishing}".strip()
+def one_run(view: ResultView) -> Iterator[str]:
+    """Yield what a single run may bring under the leading policy. A sweep has no single run."""
+    if view.axes:
+        return
+    (row, *others), jobs = view.leading(view.rows), view.leading(view.training)
+    if view.compares and not others and (span := odds.range_of_one_run(row, view.decimals - 1)):
+        yield f"With {quoted(str(row.policy))}, {view.measure} is {span} in 9 runs out of 10."
+    if len(jobs) == 1:
+        yield odds.finishing(jobs[0])
+    if jobs and not view.choice:
+        yield odds.cost(jobs)
 
 
 def headline(view: ResultView) -> str:

@@ -86,16 +86,18 @@ def cheapest_and_fastest(choices: Sequence[Choice]) -> str:
     if any(each.stalls for each in cheap):
         return "No policy makes more than a little progress before the horizon."
     price = f"{names(cheapest_names)}, at {_span(cheap, 'cost')} {cost_unit(first)}"
+    said = first.by == "cost" and all(each.leaders == cheapest_names[:1] for each in choices)
     if not fastest_names:
-        return f"The cheapest is {price}."
+        return "" if said else f"The cheapest is {price}."
     fast, time = _entries(choices, fastest_names[0]), _span(cheap, "finish")
+    opening = f"It finishes in {time}" if said else f"The cheapest is {price}, in {time}"
     if cheapest_names[0] in fastest_names:
-        return f"The cheapest is {price}, in {time}, and none is faster."
+        return f"{opening}, and none is faster."
     more = fast[0].cost.mean / cheap[0].cost.mean if cheap[0].cost.mean else 1.0
     dearer = f", {more:.2g} times as much" if more >= 1.5 else f", {100 * (more - 1):.2g}% more"
     return (
-        f"The cheapest is {price}, in {time}. The fastest is {names(fastest_names)}, in "
-        f"{_span(fast, 'finish')}, and costs {_span(fast, 'cost')}{dearer * (len(choices) == 1)}."
+        f"{opening}. The fastest is {names(fastest_names)}, in {_span(fast, 'finish')}, "
+        f"and costs {_span(fast, 'cost')}{dearer * (len(choices) == 1)}."
     )
 
 

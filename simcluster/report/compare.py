@@ -22,7 +22,8 @@ def sections(view: ResultView, found: Comparison) -> list[Section]:
     else:
         first, *rest = (part for each in contests for part in _in_full(view, found, each))
     if view.brief:
-        more = quiet("--verbose adds each policy’s worst runs, and the stock policies’ settings.")
+        stock = ", and the stock policies’ settings" * bool(found.stock)
+        more = quiet(f"--verbose adds each policy’s worst runs{stock}.")
         return [replace(first, blocks=[*first.blocks, *_assumptions(found), more]), *rest]
     plots = [NamedPlot("cost"), NamedPlot("differences")]
     return [replace(first, blocks=[*plots, *first.blocks]), *rest, _stock(found)]
@@ -107,9 +108,8 @@ def _risks(view: ResultView, entries: list[RankedPolicy]) -> list[Block]:
         ceiling = percent(own.ceiling.mean, view.decimals) if own.ceiling else ""
         return [own.policy, *odds, *(["", ""] if view.brief else [bad, ceiling])]
 
-    shown = [own for own in entries if own.chance_best or own.rank == 1 or not view.brief]
     headers = ["policy", "chance of being best", "expected regret", f"{view.measure} P5", "ceiling"]
-    table = Table(headers, list(map(line, shown)), range(1, 5)).trimmed()
+    table = Table(headers, list(map(line, entries)), range(1, 5)).trimmed()
     lost = {"cost": "the extra cost", "finish": "the delay"}.get(by, "the points lost")
     meanings = {
         "expected regret": f"Regret is {lost}, on average, by choosing this policy instead of the "

@@ -1,5 +1,6 @@
 """Sentences on what a single real run may bring: its goodput, its finish and its cost."""
 
+from collections.abc import Sequence
 from datetime import date, time
 
 from simcluster.report.gains import amount
@@ -43,16 +44,19 @@ def finishing(row: TrainingRow) -> str:
     return f"{sentence}. It meets {deadline(row)} in {met} runs."
 
 
-def cost(row: TrainingRow) -> str:
-    """Say what a run costs or, without a price, how many GPU-hours its work takes."""
-    hours = f"{amount(row.paid_gpu_hours)} GPU-hours"
-    if row.cost is None and row.finished is None:
+def cost(rows: Sequence[TrainingRow]) -> str:
+    """Say what a run of these jobs costs in all or, without a price, the GPU-hours it takes."""
+    hours = f"{amount(sum(row.paid_gpu_hours for row in rows))} GPU-hours"
+    finished, first = [row.finished for row in rows if row.finished is not None], rows[0]
+    if first.cost is None and not finished:
         return ""
-    verb = f"takes {hours}" if row.cost is None else f"costs {amount(row.cost)} for {hours}"
-    if row.finished is not None and row.finished < 1:
-        return f"Within run.horizon it {verb}, and finishing would take more."
-    varies = row.random and (row.finished is not None or bool(row.uncertain))
-    return f"A run {verb}{', on average' * varies}."
+    money = amount(sum(row.cost or 0 for row in rows))
+    verb = f"takes {hours}" if first.cost is None else f"costs {money} for {hours}"
+    subject = f"run of the {len(rows):,} jobs" if rows[1:] else "run"
+    if min(finished, default=1) < 1:
+        return f"Within run.horizon a {subject} {verb}, and finishing would take more."
+    varies = first.random and bool(finished or first.uncertain)
+    return f"A {subject} {verb}{', on average' * varies}."
 
 
 def deadline(row: TrainingRow) -> str:

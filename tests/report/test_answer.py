@@ -87,6 +87,17 @@ def test_the_answer_of_a_case_worked_by_hand():
     )
 
 
+def test_several_jobs_get_their_whole_bill():
+    # 16 GPUs are billed for 3 h, from the first start to the last end, at 2 an hour.
+    scenario = simcluster.loads("""
+        cluster: {gpus: 16, gpu_hour_cost: 2}
+        jobs: {first: {gpus: 8, work: 1 h}, second: {gpus: 8, work: 1 h, start: 2 h}}
+        checkpoint: {interval: never}
+    """)
+    said = sentences(ResultView(simcluster.run(scenario, engine="kernel")))
+    assert "A run of the 2 jobs costs 96 for 48 GPU-hours." in said
+
+
 def test_a_job_that_never_finishes_is_said_not_to():
     assert "does not finish" in sentences(ResultView(result("never-finishes")))[1]
 
