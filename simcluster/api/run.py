@@ -33,18 +33,18 @@ def run(
         scenario: A built-in name, a path, a dict, or a `Scenario` from `load`.
         replications: Overrides `run.replications`. With `run.precision`, it is the most to run.
         seed: Overrides `run.seed`.
-        out: A results folder to write, or to carry on in. Without one, nothing is written.
+        out: A results folder to write, or to resume in. Without one, nothing is written.
         force: Replace files in `out` that simcluster did not write, and other results there.
         engine: `auto` is the kernel, checked against SimPy on the traced replications.
             `kernel` makes no traces, and `simpy` uses SimPy throughout.
-        workers: How many threads; one a core by default. With an executor, how many tasks
+        workers: How many threads; one per core by default. With an executor, how many tasks
             it can run at once.
         executor: A `concurrent.futures.Executor` or a Dask client to run on. It is left open.
         progress: Called now and then with a label, the replications done and their total.
 
     Raises:
         InputError: The scenario is past a limit, or `out` is in use or holds other results.
-        RunError: A worker or the disk failed. With `out`, the same call carries on.
+        RunError: A worker or the disk failed. With `out`, the same call resumes.
     """
     execution, scenario = Execution(engine, workers, executor, progress), as_scenario(scenario)
     with writing_to(out, force):
