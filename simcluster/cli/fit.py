@@ -88,6 +88,7 @@ def command(
     from simcluster.cli.progress import compile_display
     from simcluster.report.console import note, show, warn
     from simcluster.report.fit import fit_blocks
+    from simcluster.scenario.parsing.dumping import default_notes
     from simcluster.store.outputs import require_replaceable
 
     pngs = [plots / f"{name}.png" for name in ("faults", "gaps", "repairs")] if plots else []
@@ -95,7 +96,7 @@ def command(
     with compile_display():
         fit = fit_log(log, nodes, where=conditions(where), **options)
     written = fit.write(scenario=scenario, plots=plots)
-    for remark in fit.record.notes:
+    for remark in (*fit.record.notes, *default_notes(fit.scenario)):
         note(remark)
     for warning in fit.record.warnings:
         warn(warning)

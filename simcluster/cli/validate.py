@@ -26,8 +26,9 @@ def command(file: str | None, policy: str | None, options: Options) -> None:
         _check_flags_without_file(options)
     scenario = None if file is None else options.load(file)
     from simcluster.api.validate import run_validation
-    from simcluster.report.console import show
+    from simcluster.report.console import note, show
     from simcluster.report.validation_page import validation_blocks
+    from simcluster.scenario.parsing.dumping import default_notes
 
     with options.execution() as execution:
         if scenario is None:
@@ -35,6 +36,8 @@ def command(file: str | None, policy: str | None, options: Options) -> None:
         found, folder = run_validation(
             scenario, policy, options.replications, options.seed, options.destination(), execution
         )
+    for default in default_notes(scenario) if scenario else ():
+        note(default)
     if options.as_json:
         echo_json(found.model_dump())
     else:

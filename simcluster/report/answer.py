@@ -15,14 +15,16 @@ from simcluster.store.summary import Row
 def sentences(view: ResultView) -> list[str]:
     """Return the answer, headline first. `run` and `compare` give the same on the same data."""
     if view.searched:
-        return list(filter(None, (*decisions.search_answer(view), drivers.sentence(view))))
+        found = (*decisions.search_answer(view), drivers.sentence(view), *view.summary.defaults)
+        return list(filter(None, found))
     ranking = (*leaders.details(view), *_assumed(view)) if view.compares else ()
     costed = any(contest.choice for contest in view.contests)
     learnt = sweep.sentences(view) if view.axes else ()
     single = " ".join(filter(None, one_run(view)))
     found = (headline(view), *ranking, *learnt, single, "" if costed else price(view))
     bound = racks.sentence(view) if len(view.rows) == 1 else ""
-    return list(filter(None, (*found, bound, drivers.sentence(view), advice(view))))
+    closing = (bound, drivers.sentence(view), advice(view), *view.summary.defaults)
+    return list(filter(None, (*found, *closing)))
 
 
 def one_run(view: ResultView) -> Iterator[str]:

@@ -359,8 +359,10 @@ class Summary(Record):
     results: list[TrainingRow] | list[ServingRow] = Field(min_length=1)
     """By point, then policy, then job."""
     warnings: list[Caveat]
+    defaults: list[str] = Field(default_factory=list)
+    """A sentence for each published default or assumption that stood in for a missing input."""
     notes: list[str]
-    """Remarks that need no action, such as the defaults that were used."""
+    """Remarks that need no action, such as that the scenario ran only once."""
     traces: list[Traced]
     stopping: Stopping
     tables: dict[str, TableRecord]

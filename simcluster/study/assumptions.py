@@ -11,7 +11,7 @@ from simcluster.scenario.derived.intervals import NAMED_INTERVALS
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.derived.local_loss import fallback_rate
 from simcluster.scenario.model import PHASES, Job, Recovery, Scenario
-from simcluster.scenario.model.tree import Place, Section, dotted, find, nested, place_of
+from simcluster.scenario.model.tree import Keys, Place, dotted, find, nested, place_of
 from simcluster.scenario.parsing.drawing import drawn_names
 from simcluster.scenario.parsing.dumping import document_of
 from simcluster.scenario.parsing.merging import conflict, job_sections, leaves
@@ -73,7 +73,7 @@ def overridden_settings(scenario: Scenario, policy: str | None = None) -> Iterat
     """Yield the keys from `--set` that every policy, or the one named, overrides again."""
     tree = document_of(scenario).tree
     policies = tree.get("policies") or {}
-    changes = [policies[name] or Section() for name in ([policy] if policy else policies)]
+    changes = [policies[name] or Keys() for name in ([policy] if policy else policies)]
     for path, value in leaves(tree.without("policies", "sweep"), Scenario) if changes else ():
         if place_of(tree, path, Place()).file == argument("settings"):
             setting = nested(path, value, Place())

@@ -13,7 +13,7 @@ from simcluster.errors import InputError, Problem, RunError
 from simcluster.ledger import Ledgers
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.document import Variant
-from simcluster.scenario.parsing.dumping import dump
+from simcluster.scenario.parsing.dumping import default_notes, dump
 from simcluster.scenario.parsing.key_info import describe_key
 from simcluster.scenario.parsing.loading import override
 from simcluster.store import folder as folders
@@ -171,6 +171,7 @@ def _compute(
         swept=_swept_kinds(study),
         results=results,
         warnings=study_warnings(study, outcome, results),
+        defaults=default_notes(study.scenario),
         notes=list(study_notes(study, outcome, traced)),
         traces=traced,
         stopping=Stopping(reason=outcome.reason, precision=study.precision, budget_s=study.budget),

@@ -9,7 +9,6 @@ from simcluster.analytic.formulas import burst_dispersion
 from simcluster.scenario.derived.costs import write_time
 from simcluster.scenario.model import Failure, Job, Renewal, Replay, Scenario
 from simcluster.scenario.model.sets import SETS
-from simcluster.scenario.parsing.dumping import default_notes
 from simcluster.stats.rare_losses import (
     NEGLIGIBLE_ERROR,
     costliest,
@@ -75,7 +74,6 @@ def study_notes(study: Study, outcome: Outcome, traced: list[Traced]) -> Iterato
             f"After {outcome.count:,} replications, every 95% confidence interval is within "
             f"±{100 * (study.precision or 0):g} points."
         )
-    yield from default_notes(study.scenario)
     yield from assumptions.ranges_given_way(study)
     if cuts := [trace.cut_at_s for trace in traced if trace.cut_at_s is not None]:
         which = f"{len(cuts):,} of the {len(traced):,} traces cover{'s' * (len(cuts) == 1)}"

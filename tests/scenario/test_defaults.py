@@ -168,12 +168,12 @@ def test_the_stored_copy_shows_each_default_and_gives_the_same_variants(name):
 
 
 def test_the_answer_lists_the_defaults():
-    data = simcluster.run(
-        loads(SILENT, STUDIES["a policy limits spares"]), replications=2, engine="kernel"
-    ).data
-    recovery, repair = (note for note in data["notes"] if "is taken as" in note)
-    assert "recovery.reschedule is taken as 15 min" in recovery
-    assert "failures.gpu.repair is taken as 5.5 d" in repair
+    scenario = loads(SILENT, STUDIES["a policy limits spares"])
+    result = simcluster.run(scenario, replications=2, engine="kernel")
+    recovery, repair = result.data["defaults"]
+    assert "no repair time is given" in result._repr_html_().lower()
+    assert "recovery.reschedule = 15 min is assumed" in recovery
+    assert "failures.gpu.repair = 5.5 d is assumed" in repair
     assert "1 of the 2 variants" in repair
 
 

@@ -8,7 +8,7 @@ from statistics import NormalDist, median
 from typing import Any, Literal
 
 from simcluster.scenario.model import limits
-from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, Tree
+from simcluster.scenario.model.tree import Items, KeyPath, Keys, Place, Tree
 from simcluster.scenario.model.values import Value, write
 from simcluster.units import input_error, quoted
 from simcluster.units.numbers import NUMERAL
@@ -92,7 +92,7 @@ def read_range(tree: Tree, value: Value) -> Range:
     if isinstance(tree, Items):
         cause = "a list could be the ends of a range, or the only values"
         raise input_error(cause, "write LOW to HIGH, or {values: […]}")
-    keys = tree or Section()
+    keys = tree or Keys()
     if keys.keys() == {"values"}:
         listed = keys["values"]
         if not isinstance(listed, Items):

@@ -25,7 +25,7 @@ class Place(NamedTuple):
     line: int | None = None
 
 
-class Section(dict[str, Any]):
+class Keys(dict[str, Any]):
     """A mapping of settings that remembers the file and line of each key."""
 
     def __init__(self, entries: Iterable[tuple[str, Tree, Place]] = ()) -> None:
@@ -41,8 +41,11 @@ class Section(dict[str, Any]):
     def entries(self) -> list[tuple[str, Tree, Place]]:
         return [(key, value, self.places[key]) for key, value in self.items()]
 
-    def without(self, *keys: str) -> Section:
-        return Section(entry for entry in self.entries() if entry[0] not in keys)
+    def without(self, *keys: str) -> Keys:
+        return Keys(entry for entry in self.entries() if entry[0] not in keys)
+
+
+Section = Keys
 
 
 class Items(list[Any]):
@@ -61,7 +64,7 @@ class InBaseUnits(str):
     """Text of a Python float given as a setting, which is in seconds, bytes or shares of 1."""
 
 
-Tree = Section | Items | str | None
+Tree = Keys | Items | str | None
 """Any written value. None is an explicit `null`, and a key with no value holds empty text."""
 
 
@@ -73,12 +76,12 @@ def dotted(path: KeyPath) -> str:
 def find(tree: Tree, path: KeyPath) -> Tree:
     """Return the value at a key path, or None. A list's items go by their index or their name."""
     for key in path:
-        if isinstance(tree, Section) and isinstance(key, str):
+        if isinstance(tree, Keys) and isinstance(key, str):
             tree = tree.get(key)
         elif isinstance(tree, Items) and isinstance(key, int) and key < len(tree):
             tree = tree[key]
         elif isinstance(tree, Items):
-            sections = (item for item in tree if isinstance(item, Section))
+            sections = (item for item in tree if isinstance(item, Keys))
             tree = next((item for item in sections if item.get("name") == key), None)
         else:
             return None
@@ -89,20 +92,20 @@ def place_of(tree: Tree, path: KeyPath, default: Place) -> Place:
     """Return the file and line of a key or, if it is absent, of the nearest section above it."""
     for length in range(len(path), 0, -1):
         holder, key = find(tree, path[: length - 1]), path[length - 1]
-        if isinstance(holder, Section) and key in holder:
+        if isinstance(holder, Keys) and key in holder:
             return holder.places[str(key)]
         if isinstance(holder, Items) and isinstance(key, int) and key < len(holder):
             return holder.places[key]
-        if isinstance(holder, Items) and isinstance(named := find(holder, (key,)), Section):
+        if isinstance(holder, Items) and isinstance(named := find(holder, (key,)), Keys):
             return named.places["name"]
     return default
 
 
-def nested(path: KeyPath, value: Tree, place: Place) -> Section:
+def nested(path: KeyPath, value: Tree, place: Place) -> Keys:
     """Return nested sections that hold just `value`, at `path`."""
     for key in reversed(path):
-        value = Section([(str(key), value, place)])
-    assert isinstance(value, Section)
+        value = Keys([(str(key), value, place)])
+    assert isinstance(value, Keys)
     return value
 
 
@@ -122,7 +125,7 @@ def from_python(value: object, place: Place, floats: type[str] = str) -> Tree:
         if value is None:
             return None
         if isinstance(value, Mapping):
-            return Section((str(k), convert(v, depth + 1), place) for k, v in value.items())
+            return Keys((str(k), convert(v, depth + 1), place) for k, v in value.items())
         if isinstance(value, Iterable) and not isinstance(value, str | bytes):
             return Items((convert(item, depth + 1), place) for item in value)
         is_float = isinstance(value, Real) and not isinstance(value, Integral)
@@ -150,7 +153,7 @@ def number_or_text(text: str) -> int | float | str:
 
 def one_line(tree: Tree) -> str:
     """Return a settings tree as one line of YAML-like text, for a label."""
-    if isinstance(tree, Section):
+    if isinstance(tree, Keys):
         return "{" + ", ".join(f"{key}: {one_line(value)}" for key, value in tree.items()) + "}"
     if isinstance(tree, Items):
         return "[" + ", ".join(map(one_line, tree)) + "]"
@@ -159,6 +162,6 @@ def one_line(tree: Tree) -> str:
 
 def size(tree: Tree) -> int:
     """Return the number of values in a settings tree, counting sections and lists too."""
-    if isinstance(tree, Section | Items):
-        return 1 + sum(map(size, tree.values() if isinstance(tree, Section) else tree))
+    if isinstance(tree, Keys | Items):
+        return 1 + sum(map(size, tree.values() if isinstance(tree, Keys) else tree))
     return 1

@@ -29,7 +29,7 @@ from simcluster.scenario.model import (
 )
 from simcluster.scenario.model.dates import seconds_until
 from simcluster.scenario.model.declaration import Model
-from simcluster.scenario.model.tree import KeyPath, Place, Section, Tree, find
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, Tree, find
 from simcluster.scenario.model.values import Portion, Steps
 from simcluster.scenario.parsing import defaults, rules
 from simcluster.scenario.parsing.build_sources import build_sources
@@ -53,7 +53,7 @@ def build(reader: Reader, document: Document) -> Scenario | None:
         for key in HEADING_KEYS
         if tree.get(key) is not None
     }
-    keys = reader.read(Cluster, ("cluster",), tree.get("cluster") or Section())
+    keys = reader.read(Cluster, ("cluster",), tree.get("cluster") or Keys())
     real_cluster = keys and _cluster(keys, reader)
     cluster = real_cluster or _stand_in_cluster(tree)
     storage = reader.read(Storage, ("storage",), tree.get("storage"))
@@ -91,11 +91,11 @@ def build(reader: Reader, document: Document) -> Scenario | None:
     return None if reader.problems else scenario
 
 
-def _gives_recovery(tree: Section) -> bool:
+def _gives_recovery(tree: Keys) -> bool:
     """Return whether the top level, a job or a source has a recovery time or a ladder."""
     sources = tree.get("failures")
     owners = (tree, *job_sections(tree).values())
-    owners += tuple(sources.values()) if isinstance(sources, Section) else ()
+    owners += tuple(sources.values()) if isinstance(sources, Keys) else ()
     return any(find(owner, ("recovery", key)) for owner in owners for key in Recovery.declared)
 
 
@@ -137,10 +137,10 @@ def _spares(keys: Any, nodes: int, reader: Reader) -> dict[str, int | None]:
     return {"spare_nodes": spares, "spare_racks": racks}
 
 
-def _stand_in_cluster(tree: Section) -> Cluster:
+def _stand_in_cluster(tree: Keys) -> Cluster:
     """Return a cluster that any job fits, to check other sections when `cluster` is invalid."""
     domains = find(tree, ("cluster", "domains"))
-    names = domains if isinstance(domains, Section) else ()
+    names = domains if isinstance(domains, Keys) else ()
     return Cluster(limits.GPUS, gpus_per_node=1, domains=tuple((name, 1) for name in names))
 
 
@@ -160,7 +160,7 @@ def _jobs(reader: Reader, cluster: Cluster) -> tuple[Job, ...]:
         sections = {"job": tree.get("job")}
     elif tree.get("job") is not None:
         reader.refuse(("jobs",), "it cannot be given with job", "move that job under jobs")
-    elif isinstance(tree["jobs"], Section) and all(job is None for job in tree["jobs"].values()):
+    elif isinstance(tree["jobs"], Keys) and all(job is None for job in tree["jobs"].values()):
         reader.refuse(("jobs",), "it holds no job", "add one, or remove it")
     jobs: list[Job] = []
     for name, section in sections.items():
@@ -176,7 +176,7 @@ def _job(
     name: str, tree: Tree, first_node: int, several: bool, reader: Reader, cluster: Cluster
 ) -> Job | None:
     path = ("jobs", name)
-    own = tree.without(*SHARED_SECTIONS) if isinstance(tree, Section) else tree
+    own = tree.without(*SHARED_SECTIONS) if isinstance(tree, Keys) else tree
     keys = reader.read(Job, path, own)
     saving = _read_shared(Checkpoint, (*path, "checkpoint"), tree, reader)
     recovering = _read_shared(Recovery, (*path, "recovery"), tree, reader)
@@ -221,13 +221,13 @@ def _job_nodes(keys: Any, cluster: Cluster, path: KeyPath, reader: Reader) -> in
     return keys.nodes or cluster.nodes
 
 
-def job_sizes(tree: Section) -> list[tuple[KeyPath, int]]:
+def job_sizes(tree: Keys) -> list[tuple[KeyPath, int]]:
     """Return the path and the GPUs of each job whose size can be read from these settings."""
     reader, sizes = Reader(tree, Place()), []
-    keys = reader.read(Cluster, ("cluster",), tree.get("cluster") or Section())
+    keys = reader.read(Cluster, ("cluster",), tree.get("cluster") or Keys())
     if cluster := keys and _cluster(keys, reader):
         for path, job in job_sections(tree).items():
-            size = job.without(*job.keys() - _SIZE_KEYS) if isinstance(job, Section) else None
+            size = job.without(*job.keys() - _SIZE_KEYS) if isinstance(job, Keys) else None
             if keys := reader.read(Job, path, size):
                 sizes.append(
                     (path, _job_nodes(keys, cluster, path, reader) * cluster.gpus_per_node)

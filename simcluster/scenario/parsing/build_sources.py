@@ -21,7 +21,7 @@ from simcluster.scenario.model import (
     Source,
     Straggler,
 )
-from simcluster.scenario.model.tree import KeyPath, Section, dotted
+from simcluster.scenario.model.tree import KeyPath, Keys, dotted
 from simcluster.scenario.parsing import rules
 from simcluster.scenario.parsing.document import Logs
 from simcluster.scenario.parsing.reading import Reader
@@ -64,7 +64,7 @@ def _read_sources(
     for name in sorted(entries):
         path, tree = (section, name), entries[name]
         keys = reader.read(model, path, tree)
-        if isinstance(tree, Section) and tree.get("scope") is None and tree.get("log") is None:
+        if isinstance(tree, Keys) and tree.get("scope") is None and tree.get("log") is None:
             other = nearest(name, (other for other in entries if other != name))
             hint = f", unless this source is meant to be {other}" if other else ""
             reader.refuse((*path, "scope"), "it is required", f"add scope: {either(SCOPES)}{hint}")

@@ -10,7 +10,7 @@ from simcluster.scenario.derived.dead_time import dead_times, interruption_count
 from simcluster.scenario.derived.intervals import has_no_durable_tier
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.model import Delay, Failure, Recovery, Renewal, Replay, Scenario
-from simcluster.scenario.model.tree import KeyPath, Place, Section, dotted, from_python
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, dotted, from_python
 from simcluster.scenario.model.values import DURATION, write
 from simcluster.scenario.parsing.document import Default
 from simcluster.scenario.parsing.reading import Reader
@@ -22,25 +22,22 @@ class PublishedDefault(NamedTuple):
 
     setting: str | dict[str, str]
     """The default's value as a scenario file would give it."""
-    applies: str
     source: str
 
 
 # Goodput and the number of nodes in repair follow the mean, so both are means and not medians.
 PUBLISHED = {
-    # Each stop was timed whole, with its failed relaunches, so it is a phase that absorbs faults.
+    # The 22 stops in event_log.log of AI-Hypercomputer/resiliency average 15.2 min. Each was timed
+    # whole, with its failed relaunches, so it goes in a phase that absorbs further faults.
     "recovery.reschedule": PublishedDefault(
         "15 min",
-        "some source interrupts a job, and no job or source has a recovery time or a ladder",
-        "the mean of the 22 stops of an automatically restarted 112-node run, in the event log of "
-        "Google's resiliency library",
+        "the mean stop of a 112-node run that Google published",
     ),
-    # This shape gives the trace's median, 0.85 d, and about its 10th, 90th and 99th percentiles.
+    # The 584 repairs in stepfun-ai/InfiniteHBD-Trace. This shape gives their median, 0.85 d, and
+    # about their 10th, 90th and 99th percentiles.
     "failures.NAME.repair": PublishedDefault(
         {"distribution": "weibull", "mean": "5.5 d", "shape": "0.43"},
-        "spares are limited or a job is bound to racks, and a hardware source of scope gpu or node "
-        "has no repair, replace_time, logged repairs, outage or notice",
-        "the mean of the 584 repairs on 400 GPU servers in the InfiniteHBD trace",
+        "the mean repair in the InfiniteHBD trace",
     ),
 }
 
@@ -51,13 +48,14 @@ _INSTANT = Recovery(Delay(), Delay(), Delay(), Delay())
 @cache
 def _delay(key: str) -> Delay:
     setting = from_python(PUBLISHED[key].setting, Place())
-    return Delay.from_keys(Reader(Section(), Place()).read(Delay, (), setting))
+    return Delay.from_keys(Reader(Keys(), Place()).read(Delay, (), setting))
 
 
-def _published(key: str, path: KeyPath, lacking: str) -> Default:
+def _published(key: str, paths: list[KeyPath], lacking: str) -> list[Default]:
+    """Return the default for each of these keys, with one sentence that names them all."""
     entry, mean = PUBLISHED[key], format_duration(_delay(key).mean)
-    note = f"{lacking}, so {dotted(path)} is taken as {mean}: {entry.source}. Give your own."
-    return Default(path, entry.setting, note)
+    note = f"{lacking}, so {', '.join(map(dotted, paths))} = {mean} is assumed: {entry.source}."
+    return [Default(path, entry.setting, note) for path in paths]
 
 
 def with_recovery(scenario: Scenario, used: list[Default]) -> Scenario:
@@ -68,7 +66,7 @@ def with_recovery(scenario: Scenario, used: list[Default]) -> Scenario:
     if not scenario.jobs or all(failure.kind == "planned" for failure in scenario.failures):
         return scenario
     key = "recovery.reschedule"
-    used.append(_published(key, ("recovery", "reschedule"), "No recovery time is given"))
+    used += _published(key, [("recovery", "reschedule")], "No recovery time is given")
     recovery = replace(_INSTANT, reschedule=_delay(key))
     return replace(scenario, jobs=tuple(replace(job, recovery=recovery) for job in scenario.jobs))
 
@@ -79,8 +77,10 @@ def with_repairs(scenario: Scenario, provider: Delay | None, used: list[Default]
     That is the `provider`'s replace_time, or else the published one, which is appended to `used`.
     """
 
+    key, paths = "failures.NAME.repair", list[KeyPath]()
+
     def repaired(failure: Failure) -> Failure:
-        arrivals, key = failure.arrivals, "failures.NAME.repair"
+        arrivals = failure.arrivals
         logged = isinstance(arrivals, Replay) and not all(map(math.isnan, arrivals.log.repairs))
         if failure.kind != "hardware" or failure.repair or logged:
             return failure
@@ -88,13 +88,14 @@ def with_repairs(scenario: Scenario, provider: Delay | None, used: list[Default]
             return replace(failure, repair=provider)
         if failure.scope not in ("gpu", "node") or failure.outage.mean or failure.notice:
             return failure
-        lacking = "Spares are limited and no repair time is given"
-        used.append(_published(key, ("failures", failure.name, "repair"), lacking))
+        paths.append(("failures", failure.name, "repair"))
         return replace(failure, repair=_delay(key))
 
     if scenario.cluster.spare_nodes is None:
         return scenario
-    return replace(scenario, failures=tuple(map(repaired, scenario.failures)))
+    failures = tuple(map(repaired, scenario.failures))
+    used += _published(key, paths, "No repair time is given")
+    return replace(scenario, failures=failures)
 
 
 def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default]) -> Scenario:
@@ -124,9 +125,7 @@ def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default
             used.append(Default(path, "0 s", note))
             return failure
         note = (
-            "A count under `observed` is taken as one of interruptions, and the fault rate allows "
-            "for faults that came while the job was down. For a count of faults, write "
-            "dead_time: 0 s."
+            "`observed` is taken to count interruptions. If it counts faults, add dead_time: 0 s."
         )
         used.append(Default(path, text, note))
         assert isinstance(failure.arrivals, Renewal)
@@ -149,8 +148,8 @@ def local_only(scenario: Scenario) -> Iterator[Default]:
 def perfect_scaling(gpus: int) -> Default:
     """Return the assumption under which work that holds on `gpus` is scaled to another size."""
     note = (
-        f"The job's pace is scaled from that on {gpus:,} GPUs, and scaling is taken as perfect: "
-        "twice the GPUs take half the time. Real jobs scale less well."
+        f"The job's pace is given for {gpus:,} GPUs, and scaling is taken as perfect: twice the "
+        "GPUs take half the time."
     )
     return Default((), None, note)
 

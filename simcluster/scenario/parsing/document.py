@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.model.tree import KeyPath, Place, Section
+from simcluster.scenario.model.tree import KeyPath, Keys, Place
 
 Logs = dict[Hashable, Any]
 """Cache of parsed fault logs and node maps, or their errors, by file and reading options."""
@@ -40,7 +40,7 @@ class Default(NamedTuple):
 class Document:
     """A scenario's settings as written, with their origin and the scenario built from them."""
 
-    tree: Section
+    tree: Keys
     name: str
     """Name to give the scenario if the settings have none."""
     origin: Place

@@ -22,8 +22,8 @@ from simcluster.scenario.model.sets import SETS
 from simcluster.scenario.model.tree import (
     Items,
     KeyPath,
+    Keys,
     Place,
-    Section,
     dotted,
     find,
     from_python,
@@ -102,7 +102,7 @@ def _covered_keys(central: Scenario, entries: Sequence[Entry]) -> list[dict[KeyP
     ]
 
 
-def _matches(tree: Section, path: KeyPath) -> Iterator[KeyPath]:
+def _matches(tree: Keys, path: KeyPath) -> Iterator[KeyPath]:
     """Yield every key path that matches a path with `*` in its names."""
     at = next((n for n, step in enumerate(path) if "*" in str(step)), None)
     if at is None:
@@ -115,13 +115,13 @@ def _matches(tree: Section, path: KeyPath) -> Iterator[KeyPath]:
                 yield (*whole[:at], name, *whole[at + 1 :])
 
 
-def _names_under(tree: Section, path: KeyPath) -> list[str]:
+def _names_under(tree: Keys, path: KeyPath) -> list[str]:
     if path == ("jobs",):
         return [str(each[-1]) for each in job_sections(tree)]
     shape, written = shape_at(Scenario, path), find(tree, path)
     if isinstance(shape, Listed) and isinstance(written, Items):
         return [str(find(item, (shape.named_by or "",))) for item in written]
-    entries = written.items() if isinstance(written, Section) else ()
+    entries = written.items() if isinstance(written, Keys) else ()
     return [name for name, value in entries if value is not None]
 
 

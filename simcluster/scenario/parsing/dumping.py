@@ -33,8 +33,8 @@ from simcluster.scenario.model.declaration import (
 from simcluster.scenario.model.tree import (
     Items,
     KeyPath,
+    Keys,
     Place,
-    Section,
     Tree,
     dotted,
     find,
@@ -55,11 +55,11 @@ def dump(scenario: Scenario) -> str:
     """Return YAML that loads, from any folder, to the same scenario and the same variants."""
     tree = filled_settings(scenario)
     if policies := tree.get("policies"):
-        flat = Section((name, _flat(change), place) for name, change, place in policies.entries())
+        flat = Keys((name, _flat(change), place) for name, change, place in policies.entries())
         tree["policies"] = flat
     if together := find(tree, ("sweep", "together")):
         assert isinstance(together, Items)
-        tree["sweep"] = Section(tree["sweep"].entries())
+        tree["sweep"] = Keys(tree["sweep"].entries())
         tree["sweep"]["together"] = Items((_flat(c), place) for c, place in together.entries())
     return write_yaml(tree, _comments(scenario, tree))
 
@@ -79,7 +79,7 @@ def default_notes(scenario: Scenario) -> list[str]:
     return notes
 
 
-def _with_defaults(document: Document) -> Section:
+def _with_defaults(document: Document) -> Keys:
     """Return the settings with each default written where it changes no variant.
 
     That is the top level if all variants use it, and else each policy that does at every point.
@@ -94,29 +94,29 @@ def _with_defaults(document: Document) -> Section:
         if setting and has_home and all(own.get(path, absent) == setting for own in used):
             shared[path] = setting
             tree = apply(tree, nested(path, from_python(setting, _NOWHERE), _NOWHERE))
-    policies = Section((tree.get("policies") or Section()).entries())
+    policies = Keys((tree.get("policies") or Keys()).entries())
     for name in dict.fromkeys(variant.policy for variant in variants if variant.policy):
         first, *rest = (own for v, own in zip(variants, used, strict=True) if v.policy == name)
         for path, setting in first.items():
             if setting and path not in shared and all(own.get(path) == setting for own in rest):
                 change = nested(path, from_python(setting, _NOWHERE), _NOWHERE)
-                if conflict(tree, change, policies[name] or Section(), nulls=True) is None:
+                if conflict(tree, change, policies[name] or Keys(), nulls=True) is None:
                     policies[name] = merge(policies[name], change, Scenario, ())
-    return Section((k, policies if k == "policies" else v, p) for k, v, p in tree.entries())
+    return Keys((k, policies if k == "policies" else v, p) for k, v, p in tree.entries())
 
 
-def filled_settings(scenario: Scenario) -> Section:
+def filled_settings(scenario: Scenario) -> Keys:
     """Return the scenario's settings as written, with every default that applies filled in."""
     document = document_of(scenario)
     written = _with_defaults(document)
     implied: dict[str, object] = {"name": scenario.name}
     if scenario.serving is None and written.get("jobs") is None:
         implied["job"] = {}
-    tree = Section([*_entries(implied), *(e for e in written.entries() if e[1] is not None)])
+    tree = Keys([*_entries(implied), *(e for e in written.entries() if e[1] is not None)])
     # A default, once written, would take the place of a range's median.
     changes = [tree, *(tree.get("policies") or {}).values()]
     sections = (find(change, (UNCERTAIN,)) for change in changes)
-    ranges = (each for own in sections if isinstance(own, Section) for each in own.items())
+    ranges = (each for own in sections if isinstance(own, Keys) for each in own.items())
     unfilled = {name for name, entry in ranges if find(entry, ("times",)) is None}
     # Zeros would say something of recovery, and so keep its default from whatever needs it.
     base, *cases = (
@@ -126,10 +126,10 @@ def filled_settings(scenario: Scenario) -> Section:
     if (any(cases) and not base) or not any(find(tree, ("recovery", phase)) for phase in PHASES):
         unfilled |= {f"recovery.{phase}" for phase in PHASES}
     filled = _filled(tree.without(*STUDY_KEYS), Scenario, (), unfilled)
-    assert isinstance(filled, Section)
+    assert isinstance(filled, Keys)
     if scenario.serving:
         filled = filled.without(*TRAINING_SECTIONS)
-    return Section([*filled.entries(), *(e for e in tree.entries() if e[0] in STUDY_KEYS and e[1])])
+    return Keys([*filled.entries(), *(e for e in tree.entries() if e[0] in STUDY_KEYS and e[1])])
 
 
 def _entries(mapping: dict[str, object]) -> list[tuple[str, Tree, Place]]:
@@ -143,14 +143,14 @@ def _filled(tree: Tree, shape: Shape | None, path: KeyPath, unfilled: set[str]) 
         )
     in_job = path[:-1] == ("job",) or path[:-2] == ("jobs",)
     # A default in a job's own section would hide the top-level value.
-    if not isinstance(tree, Section) or (in_job and path[-1] in SHARED_SECTIONS):
+    if not isinstance(tree, Keys) or (in_job and path[-1] in SHARED_SECTIONS):
         return tree
     given: dict[str, object] = {key: value for key, value in tree.items() if value is not None}
     if isinstance(shape, type):
         defaults = _defaults(given, shape, path).items()
         given = {k: v for k, v in defaults if dotted((*path, k)) not in unfilled} | given
         given = {key: given[key] for key in shape.declared if key in given}
-    return Section(
+    return Keys(
         (key, _filled(value, child(shape, key), (*path, key), unfilled), place)
         for key, value, place in _entries(given)
     )
@@ -174,21 +174,21 @@ def _defaults(given: dict[str, object], shape: type[Model], path: KeyPath) -> di
 
 def _flat(change: Tree) -> Tree:
     """Return an override with dotted keys in place of nested sections, unless that is ambiguous."""
-    if not isinstance(change, Section) or not _flattens(change):
+    if not isinstance(change, Keys) or not _flattens(change):
         return change
-    return Section((dotted(path), value, _NOWHERE) for path, value in leaves(change, Scenario))
+    return Keys((dotted(path), value, _NOWHERE) for path, value in leaves(change, Scenario))
 
 
-def _flattens(section: Section) -> bool:
+def _flattens(section: Keys) -> bool:
     return all(
         key == key.strip()
         and "." not in key
-        and (not isinstance(value, Section) or (value and _flattens(value)))
+        and (not isinstance(value, Keys) or (value and _flattens(value)))
         for key, value in section.items()
     )
 
 
-def _comments(scenario: Scenario, tree: Section) -> dict[KeyPath, str]:
+def _comments(scenario: Scenario, tree: Keys) -> dict[KeyPath, str]:
     """Return the stored copy's comments: what `auto` and `all` come to, and unwritten defaults."""
     meanings: dict[KeyPath, str] = {("run", "horizon"): format_duration(scenario.run.horizon)}
     meanings |= {("failures", source.name, "kind"): source.kind for source in scenario.failures}
@@ -202,7 +202,7 @@ def _comments(scenario: Scenario, tree: Section) -> dict[KeyPath, str]:
     return words | {(): "\n".join(dict.fromkeys(_unwritten_defaults(scenario, tree)))}
 
 
-def _unwritten_defaults(scenario: Scenario, tree: Section) -> Iterator[str]:
+def _unwritten_defaults(scenario: Scenario, tree: Keys) -> Iterator[str]:
     """Yield a line for each default that only some variants use, and that so has no place."""
     for variant in document_of(scenario).variants:
         for path, setting, _ in variant.scenario.document.defaults:
@@ -217,7 +217,7 @@ def document_of(scenario: Scenario) -> Document:
     """Return the settings that give this scenario: as written, or rebuilt if code changed it."""
     document: Document | None = scenario.document
     if document is None:
-        document = Document(Section(), scenario.name, Place(), Path.cwd())
+        document = Document(Keys(), scenario.name, Place(), Path.cwd())
     if document.resolved == scenario:
         return document
     loaded, settings = document.resolved, settings_of(scenario)
@@ -230,7 +230,7 @@ def document_of(scenario: Scenario) -> Document:
         _share_between_jobs(settings, scenario)
         _name_logs(settings, scenario, document)
         study = (entry for entry in document.tree.entries() if entry[0] in (*STUDY_KEYS, UNCERTAIN))
-        tree = Section([*_tree(settings).entries(), *study])
+        tree = Keys([*_tree(settings).entries(), *study])
         document = replace(document, defaults=())
     return replace(document, tree=tree, resolved=None)
 
@@ -240,9 +240,9 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
     return _exact(scenario, Scenario)
 
 
-def _tree(settings: dict[str, Any]) -> Section:
+def _tree(settings: dict[str, Any]) -> Keys:
     tree = from_python(settings, Place())
-    assert isinstance(tree, Section)
+    assert isinstance(tree, Keys)
     return tree
 
 
@@ -272,7 +272,7 @@ def _name_logs(settings: dict[str, Any], scenario: Scenario, document: Document)
                 continue
             written = find(document.tree, (section, source.name))
             same = isinstance(before, Replay) and before.log == replay.log
-            if not same or not isinstance(written, Section):
+            if not same or not isinstance(written, Keys):
                 cause = "a log that was put in by code has no file to name"
                 hint = "set it with override, by its path"
                 raise InputError(Problem(cause, hint, f"{section}.{source.name}.log"))

@@ -10,7 +10,7 @@ from typing import Any
 from simcluster.errors import InputError
 from simcluster.scenario.model import SHARED_SECTIONS, Delay, Scenario, values
 from simcluster.scenario.model.declaration import bare_value, shape_at
-from simcluster.scenario.model.tree import KeyPath, Place, Section, dotted, from_python
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, dotted, from_python
 from simcluster.scenario.model.values import Quantity, Value
 from simcluster.scenario.parsing.dumping import filled_settings, settings_of
 from simcluster.scenario.parsing.merging import job_sections
@@ -86,7 +86,7 @@ def describe_paths(scenario: Scenario, paths: Iterable[KeyPath]) -> dict[KeyPath
     return {path: _info(path, _current(scenario, tree, resolved, path), tree) for path in paths}
 
 
-def _info(path: KeyPath, current: Any, tree: Section) -> KeyInfo:
+def _info(path: KeyPath, current: Any, tree: Keys) -> KeyInfo:
     shape = shape_at(Scenario, path)
     accepts = bare_value(shape) or _OTHER
     drawn = None
@@ -101,7 +101,7 @@ def _info(path: KeyPath, current: Any, tree: Section) -> KeyInfo:
     )
 
 
-def _resolved(scenario: Scenario, tree: Section) -> dict[str, Any]:
+def _resolved(scenario: Scenario, tree: Keys) -> dict[str, Any]:
     """Return the scenario's exact settings, with alternative keys such as `gpus` added."""
     resolved = settings_of(scenario)
     resolved["cluster"]["gpus"] = str(scenario.cluster.gpus)
@@ -121,7 +121,7 @@ def _resolved(scenario: Scenario, tree: Section) -> dict[str, Any]:
     return resolved
 
 
-def _current(scenario: Scenario, tree: Section, resolved: dict[str, Any], path: KeyPath) -> Any:
+def _current(scenario: Scenario, tree: Keys, resolved: dict[str, Any], path: KeyPath) -> Any:
     """Return a key's value as the scenario resolved it, or else as the file wrote it."""
     if path[0] in SHARED_SECTIONS:
         # The top-level value shows in any job that does not have its own.

@@ -10,8 +10,8 @@ from simcluster.files import decode
 from simcluster.scenario.model import STUDY_KEYS, Scenario, limits
 from simcluster.scenario.model.tree import (
     InBaseUnits,
+    Keys,
     Place,
-    Section,
     Tree,
     dotted,
     find,
@@ -186,7 +186,7 @@ def _from_tree(
     folder: Path,
     settings: Settings | None,
 ) -> Scenario:
-    if not isinstance(tree, Section):
+    if not isinstance(tree, Keys):
         cause = f"this is {quoted(tree)}, not a scenario" if tree else "it is empty"
         hint = "begin with cluster: {gpus: 16384}, or see simcluster init"
         raise InputError(*problems, Problem(cause, hint, "", *origin))
@@ -194,7 +194,7 @@ def _from_tree(
     speller = Speller((folder,), problems)
     document = Document(speller.scenario(tree), name, origin, folder)
     sources = document.tree.get("failures")
-    counts = isinstance(sources, Section) and any(find(s, ("observed",)) for s in sources.values())
+    counts = isinstance(sources, Keys) and any(find(s, ("observed",)) for s in sources.values())
     if settings and counts and (own := build_base(document, ())[0]):
         document = replace(document, own=own.document.own)
     return build_study(_overridden(document, settings or {}, problems), problems)
@@ -222,25 +222,25 @@ def _overridden(document: Document, settings: Settings, problems: list[Problem])
     return resized(document.tree, changed, changes) if changes else changed
 
 
-def _with_study(tree: Section, change: Section) -> Section:
+def _with_study(tree: Keys, change: Keys) -> Keys:
     """Return the settings with a change to `policies` or `sweep`, keeping nulls inside policies."""
     [(key, value, place)] = change.entries()
     old = tree.get(key)
-    if isinstance(old, Section) and isinstance(value, Section):
+    if isinstance(old, Keys) and isinstance(value, Keys):
         old = old.without(*value) if key == "sweep" else old
         value = merge(old, value, POLICIES if key == "policies" else None, (key,))
     rest = tree.without(key).entries()
-    return Section(rest if value is None else [*rest, (key, value, place)])
+    return Keys(rest if value is None else [*rest, (key, value, place)])
 
 
-def _without_axes(tree: Section, change: Section) -> Section:
+def _without_axes(tree: Keys, change: Keys) -> Keys:
     """Return the settings without any sweep axis whose key the override sets."""
     sweep = tree.get("sweep")
-    for key, axis, place in sweep.entries() if isinstance(sweep, Section) else ():
+    for key, axis, place in sweep.entries() if isinstance(sweep, Keys) else ():
         if key != TOGETHER:
             if conflict(tree, nested(axis_path(key, axis), "", place), change, nulls=True):
                 tree["sweep"] = tree["sweep"].without(key)
-        elif isinstance(first := find(axis, (0,)), Section) and (
+        elif isinstance(first := find(axis, (0,)), Keys) and (
             path := conflict(tree, first, change)
         ):
             cause = "sweep.together sets it, so this would change nothing"

@@ -13,12 +13,12 @@ from simcluster.scenario.model.declaration import (
     child,
     list_of,
 )
-from simcluster.scenario.model.tree import Items, KeyPath, Place, Section, Tree, dotted, find
+from simcluster.scenario.model.tree import Items, KeyPath, Keys, Place, Tree, dotted, find
 from simcluster.scenario.model.values import Value
 from simcluster.units import either, nearest, quoted
 
 
-def apply(base: Section, change: Section) -> Section:
+def apply(base: Keys, change: Keys) -> Keys:
     """Return settings with an override applied. Raises `InputError` if it could have no effect."""
     change = _addressed_to_jobs(base, change)
     if change.get("job") is not None and "jobs" not in change and len(job_sections(base)) > 1:
@@ -28,14 +28,14 @@ def apply(base: Section, change: Section) -> Section:
     if change.get("jobs") and "job" not in change:
         base = base.without("job")
     merged = merge(base, change, Scenario, ())
-    assert isinstance(merged, Section)
+    assert isinstance(merged, Keys)
     _refuse_shadowed(merged, change)
     return merged
 
 
 def merge(base: Tree, change: Tree, shape: Shape | None, path: KeyPath) -> Tree:
     """Return `change` merged over `base`: sections key by key, while values and lists replace."""
-    if not isinstance(change, Section) or isinstance(shape, Value):
+    if not isinstance(change, Keys) or isinstance(shape, Value):
         return change
     if isinstance(shape, Listed):
         return _merge_items(base, change, shape, path) if isinstance(base, Items) else change
@@ -44,11 +44,11 @@ def merge(base: Tree, change: Tree, shape: Shape | None, path: KeyPath) -> Tree:
     return _merge_keys(base, change, shape, path)
 
 
-def _merge_keys(base: Tree, change: Section, shape: Shape | None, path: KeyPath) -> Section:
+def _merge_keys(base: Tree, change: Keys, shape: Shape | None, path: KeyPath) -> Keys:
     if isinstance(shape, type) and shape.shorthand and isinstance(base, str) and change:
-        base = Section([(shape.shorthand, base, next(iter(change.places.values())))])
-    if not isinstance(base, Section):
-        base = Section()
+        base = Keys([(shape.shorthand, base, next(iter(change.places.values())))])
+    if not isinstance(base, Keys):
+        base = Keys()
     merged = base.without(*_displaced(base, change, shape) if isinstance(shape, type) else ())
     for key, value, place in change.entries():
         if value is None and key in merged:
@@ -58,29 +58,29 @@ def _merge_keys(base: Tree, change: Section, shape: Shape | None, path: KeyPath)
         else:
             # A null with nothing to remove stays: in a job it hides the top-level key.
             inner = merge(merged.get(key), value, child(shape, key), (*path, key))
-            kept = isinstance(value, Section) and key in merged
+            kept = isinstance(value, Keys) and key in merged
             merged.put(key, inner, merged.places[key] if kept else place)
     return merged
 
 
 def leaves(tree: Tree, shape: Shape | None, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Tree]]:
     """Yield the path and value of each single setting in a tree. A distribution counts as one."""
-    if isinstance(tree, Section) and bare_value(shape) is None:
+    if isinstance(tree, Keys) and bare_value(shape) is None:
         for key, value in tree.items():
             yield from leaves(value, child(shape, key), (*path, key))
     else:
         yield path, tree
 
 
-def job_sections(tree: Section) -> dict[KeyPath, Tree]:
+def job_sections(tree: Keys) -> dict[KeyPath, Tree]:
     """Return each job's settings by their path, which is `job` or `jobs.NAME`."""
     jobs = tree.get("jobs")
-    if not isinstance(jobs, Section) or not jobs:
+    if not isinstance(jobs, Keys) or not jobs:
         return {("job",): tree.get("job")}
     return {("jobs", name): job for name, job in jobs.items() if job is not None}
 
 
-def _displaced(base: Section, change: Section, shape: type[Model]) -> set[str]:
+def _displaced(base: Keys, change: Keys, shape: type[Model]) -> set[str]:
     """Return the keys of `base` that an override excludes or leaves without effect."""
     given = (key for key, value in change.items() if value is not None and key in shape.declared)
     rivals = {rival for key in given for rival in shape.declared[key].rivals} - change.keys()
@@ -88,12 +88,12 @@ def _displaced(base: Section, change: Section, shape: type[Model]) -> set[str]:
     return rivals | (shape.inapplicable(left) - shape.inapplicable(base))
 
 
-def _merge_one_or_list(base: Tree, change: Section, shape: type[Model], path: KeyPath) -> Tree:
+def _merge_one_or_list(base: Tree, change: Keys, shape: type[Model], path: KeyPath) -> Tree:
     """Return an override merged into a key that holds one section or a list, as `local` does."""
     listed, by_name = list_of(shape), change.without(*shape.declared)
     assert listed is not None
     if by_name:
-        alone = [(base, next(iter(by_name.places.values())))] if isinstance(base, Section) else []
+        alone = [(base, next(iter(by_name.places.values())))] if isinstance(base, Keys) else []
         items = base if isinstance(base, Items) else Items(alone)
         base, change = _merge_items(items, by_name, listed, path), change.without(*by_name)
     if not isinstance(base, Items):
@@ -106,7 +106,7 @@ def _merge_one_or_list(base: Tree, change: Section, shape: type[Model], path: Ke
     return _merge_keys(find(base, (0,)), change, shape, path) if change else base
 
 
-def _merge_items(base: Items, change: Section, shape: Listed, path: KeyPath) -> Items:
+def _merge_items(base: Items, change: Keys, shape: Listed, path: KeyPath) -> Items:
     assert shape.named_by
     names = [str(find(item, (shape.named_by,)) or "one with no name") for item in base]
     for name, _, place in change.entries():
@@ -126,24 +126,24 @@ def _no_such(shape: Many, name: str, known: list[str], path: KeyPath, place: Pla
     return InputError(Problem(cause, hint, dotted(path), *place))
 
 
-def _addressed_to_jobs(base: Section, change: Section) -> Section:
+def _addressed_to_jobs(base: Keys, change: Keys) -> Keys:
     """Return an override with `job` or `jobs.NAME` renamed to however `base` names its only job."""
     names = [str(path[1]) for path in job_sections(base) if path[0] == "jobs"]
     job, jobs = change.get("job"), change.get("jobs")
     if job is not None and len(names) == 1 and "jobs" not in change:
         place = change.places["job"]
-        renamed = ("jobs", Section([(names[0], job, place)]), place)
-        return Section([*change.without("job").entries(), renamed])
-    if not names and isinstance(jobs, Section) and list(jobs) == ["job"] and "job" not in change:
-        return Section([*change.without("jobs").entries(), *jobs.entries()])
+        renamed = ("jobs", Keys([(names[0], job, place)]), place)
+        return Keys([*change.without("job").entries(), renamed])
+    if not names and isinstance(jobs, Keys) and list(jobs) == ["job"] and "job" not in change:
+        return Keys([*change.without("jobs").entries(), *jobs.entries()])
     return change
 
 
-def _refuse_shadowed(merged: Section, change: Section) -> None:
+def _refuse_shadowed(merged: Keys, change: Keys) -> None:
     """Raise `InputError` for a top-level key that every job sets for itself."""
     jobs = job_sections(merged)
     for section in SHARED_SECTIONS:
-        if not isinstance(settings := change.get(section), Section):
+        if not isinstance(settings := change.get(section), Keys):
             continue
         for key, value, place in settings.entries():
             own = [find(job, (section, key)) for job in jobs.values()]
@@ -153,14 +153,14 @@ def _refuse_shadowed(merged: Section, change: Section) -> None:
                 raise InputError(Problem(cause, hint, f"{section}.{key}", *place))
 
 
-def conflict(base: Section, first: Section, second: Section, nulls: bool = False) -> KeyPath | None:
+def conflict(base: Keys, first: Keys, second: Keys, nulls: bool = False) -> KeyPath | None:
     """Return a key of the second override that would undo the first, or None if there is none.
 
     Removing a key with null counts only if `nulls` is true.
     """
 
     def search(earlier: Tree, later: Tree, shape: Shape | None) -> KeyPath | None:
-        if not isinstance(earlier, Section) or not isinstance(later, Section):
+        if not isinstance(earlier, Keys) or not isinstance(later, Keys):
             return () if later is not None or nulls else None
         declared = shape.declared if isinstance(shape, type) else {}
         for key, value in later.items():

@@ -15,16 +15,7 @@ from simcluster.scenario.model.declaration import (
     child,
     shape_for,
 )
-from simcluster.scenario.model.tree import (
-    Items,
-    KeyPath,
-    Place,
-    Section,
-    Tree,
-    dotted,
-    find,
-    place_of,
-)
+from simcluster.scenario.model.tree import Items, KeyPath, Keys, Place, Tree, dotted, find, place_of
 from simcluster.scenario.model.values import Value
 from simcluster.scenario.parsing.document import Default
 from simcluster.units import either, printable, quoted
@@ -33,7 +24,7 @@ from simcluster.units import either, printable, quoted
 class Reader:
     """Reader of one variant's settings, which collects problems instead of raising them."""
 
-    def __init__(self, tree: Section, origin: Place) -> None:
+    def __init__(self, tree: Keys, origin: Place) -> None:
         self.tree = tree
         self.origin = origin
         self.problems: list[Problem] = []
@@ -59,7 +50,7 @@ class Reader:
         The sections inside it are already models. The caller makes this one's with `from_keys`.
         The attribute `given` names the keys that were written.
         """
-        before, tree = len(self.problems), Section() if tree is None else tree
+        before, tree = len(self.problems), Keys() if tree is None else tree
         keys = (
             self._keys(tree, shape, path)
             if isinstance(shape, type)
@@ -118,7 +109,7 @@ class Reader:
 
     def _fits(self, tree: Tree, shape: Shape | None, path: KeyPath) -> bool:
         """Return whether a list or a section is written where one belongs, and is within limits."""
-        if not isinstance(tree, Items if isinstance(shape, Listed) else Section):
+        if not isinstance(tree, Items if isinstance(shape, Listed) else Keys):
             self.refuse(path, f"{quoted(tree)} does not fit here", f"write {_wanted(shape)}")
             self.bad_values.append(self.problems[-1])
             return False

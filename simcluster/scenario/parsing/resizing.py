@@ -11,7 +11,7 @@ from dataclasses import replace
 from simcluster.errors import InputError
 from simcluster.scenario.model import UNCERTAIN, Job
 from simcluster.scenario.model.ranges import read_range
-from simcluster.scenario.model.tree import KeyPath, Place, Section, find, from_python, nested
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, find, from_python, nested
 from simcluster.scenario.model.values import WORK, Steps, write
 from simcluster.scenario.parsing.build import job_sizes
 from simcluster.scenario.parsing.document import Document
@@ -22,13 +22,13 @@ from simcluster.scenario.parsing.uncertain import names_in
 SCALED = ("work", "step_time")
 
 
-def work_sizes(tree: Section) -> dict[KeyPath, int]:
+def work_sizes(tree: Keys) -> dict[KeyPath, int]:
     """Return the GPUs at which each job's work holds, by the job's path. 0 stands for any."""
     sizes = job_sizes(tree)
     return {path: size if (own := _written(tree, path)) is None else own for path, size in sizes}
 
 
-def with_work_as_set(tree: Section, changes: Sequence[Section], own: dict[KeyPath, int]) -> Section:
+def with_work_as_set(tree: Keys, changes: Sequence[Keys], own: dict[KeyPath, int]) -> Keys:
     """Return settings in which work that `changes` set along with a size holds at that size.
 
     `tree` already has the changes, and `own` is `work_sizes` of the file as written.
@@ -47,7 +47,7 @@ def with_work_as_set(tree: Section, changes: Sequence[Section], own: dict[KeyPat
     return tree
 
 
-def with_work_gpus(tree: Section, own: dict[KeyPath, int]) -> Section:
+def with_work_gpus(tree: Keys, own: dict[KeyPath, int]) -> Keys:
     """Return the settings with `work_gpus` written for each job with work that has changed size."""
     if not any(_has_work(tree, job) for job in own):
         return tree
@@ -58,7 +58,7 @@ def with_work_gpus(tree: Section, own: dict[KeyPath, int]) -> Section:
     return tree
 
 
-def resized(before: Section, document: Document, changes: Sequence[Section]) -> Document:
+def resized(before: Keys, document: Document, changes: Sequence[Keys]) -> Document:
     """Return a document that `changes` made of the settings `before`, with its work following.
 
     Where it can, it writes the work at the new size, so that later overrides speak of that size.
@@ -74,7 +74,7 @@ def resized(before: Section, document: Document, changes: Sequence[Section]) -> 
     return replace(document, tree=tree)
 
 
-def _restated(tree: Section, job: KeyPath, before: int | None, kept: Sequence[str] = ()) -> Section:
+def _restated(tree: Keys, job: KeyPath, before: int | None, kept: Sequence[str] = ()) -> Keys:
     """Return the settings with a job's work and step time scaled from `before` GPUs to its size.
 
     Keys in `kept` hold at its size already. If a value would be out of range, nothing changes.
@@ -95,23 +95,23 @@ def _restated(tree: Section, job: KeyPath, before: int | None, kept: Sequence[st
     return tree
 
 
-def _varies_work(tree: Section, job: KeyPath) -> bool:
+def _varies_work(tree: Keys, job: KeyPath) -> bool:
     """Return whether a policy or the sweep sets a job's work or step time."""
-    policies, sweep = (find(tree, (key,)) or Section() for key in ("policies", "sweep"))
-    if not isinstance(policies, Section) or not isinstance(sweep, Section):
+    policies, sweep = (find(tree, (key,)) or Keys() for key in ("policies", "sweep"))
+    if not isinstance(policies, Keys) or not isinstance(sweep, Keys):
         return False
     axes = (nested(axis_path(key, axis) or (key,), "", Place()) for key, axis in sweep.items())
     changes = (*policies.values(), *axes, find(sweep, ("together", 0)))
-    sections = [change for change in changes if isinstance(change, Section)]
+    sections = [change for change in changes if isinstance(change, Keys)]
     return any(_sets(tree, change, (*job, key)) for change in sections for key in SCALED)
 
 
-def _sets(tree: Section, change: Section, path: KeyPath) -> bool:
+def _sets(tree: Keys, change: Keys, path: KeyPath) -> bool:
     is_set = conflict(tree, nested(path, "", Place()), change) is not None
     return is_set or any(_ranges_of(tree, change, path))
 
 
-def _ranges_of(tree: Section, settings: Section, path: KeyPath) -> Iterator[str]:
+def _ranges_of(tree: Keys, settings: Keys, path: KeyPath) -> Iterator[str]:
     """Yield the names of the entries of `uncertain` in `settings` that draw this key's value."""
     for name in names_in(settings):
         drawn = nested(axis_path(name, ""), "", Place())
@@ -120,12 +120,12 @@ def _ranges_of(tree: Section, settings: Section, path: KeyPath) -> Iterator[str]
             yield name
 
 
-def _has_work(tree: Section, job: KeyPath) -> bool:
+def _has_work(tree: Keys, job: KeyPath) -> bool:
     written = find(tree, (*job, "work")) or find(tree, (*job, "tokens"))
     return bool(written) or any(_ranges_of(tree, tree, (*job, "work")))
 
 
-def _written(tree: Section, job: KeyPath) -> int | None:
+def _written(tree: Keys, job: KeyPath) -> int | None:
     """Return a job's `work_gpus`: None for `auto`, and 0 if it is `any` or unreadable."""
     accepts = Job.declared["work_gpus"].value
     assert accepts
@@ -135,5 +135,5 @@ def _written(tree: Section, job: KeyPath) -> int | None:
         return 0
 
 
-def _with_key(tree: Section, path: KeyPath, value: object) -> Section:
+def _with_key(tree: Keys, path: KeyPath, value: object) -> Keys:
     return apply(tree, nested(path, from_python(value, Place()), Place()))

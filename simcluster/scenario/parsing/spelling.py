@@ -28,8 +28,8 @@ from simcluster.scenario.model.tree import (
     InBaseUnits,
     Items,
     KeyPath,
+    Keys,
     Place,
-    Section,
     Tree,
     dotted,
     nested,
@@ -48,7 +48,7 @@ _PLAIN_WORDS |= {"gpus", "nodes", "kind", "shape", "memory", "interval", "time",
 
 
 def _is_range(tree: Tree, shape: Shape | None) -> bool:
-    if not isinstance(tree, Section) or bare_value(shape) is None:
+    if not isinstance(tree, Keys) or bare_value(shape) is None:
         return False
     return shape is bare_value(shape) or any(key.lower() in RANGE_KEYS for key in tree)
 
@@ -64,9 +64,9 @@ class Speller:
     """Folders in which relative paths are looked for, in order."""
     problems: list[Problem] = field(default_factory=list)
 
-    def scenario(self, tree: Section) -> Section:
+    def scenario(self, tree: Keys) -> Keys:
         """Return a scenario's settings, or an override, with every key nested and in lower case."""
-        spelt = Section()
+        spelt = Keys()
         for key, value, place in tree.entries():
             head, dot, rest = key.partition(".")
             head = head.strip().lower()
@@ -81,7 +81,7 @@ class Speller:
                     value = self._spell(value, shape_at(POLICIES, path), (head, *path), place)
                     self._insert(spelt, nested((head, *path), value, place), ())
             elif head == "sweep":
-                axes = Section([(rest, value, place)]) if dot else value
+                axes = Keys([(rest, value, place)]) if dot else value
                 self._insert(spelt, nested((head,), self._sweep(axes), place), ())
             else:
                 self._insert(spelt, self._keys(nested((key,), value, place), Scenario, ()), ())
@@ -119,32 +119,32 @@ class Speller:
         if tree is None or not isinstance(shape, Many | type):
             return tree
         if tree in ("", []) and bare_value(shape) is None and not isinstance(shape, Listed):
-            return Section()
+            return Keys()
         if isinstance(shape, type):
             if shape.abbreviated and isinstance(tree, str):
-                tree = Section([(shape.abbreviated, tree, place)])
-            return self._keys(tree, shape, path) if isinstance(tree, Section) else tree
+                tree = Keys([(shape.abbreviated, tree, place)])
+            return self._keys(tree, shape, path) if isinstance(tree, Keys) else tree
         if isinstance(shape, Listed) and not _picks_items(tree, shape):
             items = tree.entries() if isinstance(tree, Items) else [(tree, place)]
             return Items(
                 (self._spell(item, shape.item, (*path, index), where), where)
                 for index, (item, where) in enumerate(items)
             )
-        if not isinstance(tree, Section):
+        if not isinstance(tree, Keys):
             return tree
         if shape is child(Scenario, UNCERTAIN):
-            ranges = Section()
+            ranges = Keys()
             for entry in self._ranges(tree, ()):
-                self._insert(ranges, Section([entry]), path)
+                self._insert(ranges, Keys([entry]), path)
             return ranges
-        return Section(
+        return Keys(
             (name, self._spell(value, shape.item, (*path, name), where), where)
             for name, value, where in tree.entries()
             if self._name(name, path, where)
         )
 
-    def _keys(self, tree: Section, shape: type[Model], above: KeyPath) -> Section:
-        spelt = Section()
+    def _keys(self, tree: Keys, shape: type[Model], above: KeyPath) -> Keys:
+        spelt = Keys()
         for key, value, place in tree.entries():
             if path := self.path(key, shape, value, above, place):
                 if shape is Scenario and path[0] == UNCERTAIN and path[1:]:
@@ -153,22 +153,22 @@ class Speller:
                 self._insert(spelt, nested(path, value, place), above)
         return spelt
 
-    def _ranges(self, tree: Section, above: KeyPath) -> Iterator[tuple[str, Tree, Place]]:
+    def _ranges(self, tree: Keys, above: KeyPath) -> Iterator[tuple[str, Tree, Place]]:
         """Yield each entry of `uncertain` under its whole dotted key, however it was nested."""
         for key, written, place in tree.entries():
-            nests = isinstance(written, Section) and not {*map(str.lower, written)} & {*FORM_KEYS}
+            nests = isinstance(written, Keys) and not {*map(str.lower, written)} & {*FORM_KEYS}
             shape = shape_at(Scenario, above)
             steps = self.path(key, shape, written if nests else "", (UNCERTAIN, *above), place)
-            if steps and nests and isinstance(written, Section) and written:
+            if steps and nests and isinstance(written, Keys) and written:
                 yield from self._ranges(written, (*above, *steps))
             elif steps:
                 yield dotted((*above, *steps)), _range(written, shape_at(shape, steps)), place
 
-    def _insert(self, section: Section, more: Section, above: KeyPath) -> None:
+    def _insert(self, section: Keys, more: Keys, above: KeyPath) -> None:
         for key, value, place in more.entries():
             if key not in section:
                 section.put(key, value, place)
-            elif isinstance(section[key], Section) and isinstance(value, Section):
+            elif isinstance(section[key], Keys) and isinstance(value, Keys):
                 self._insert(section[key], value, (*above, key))
             else:
                 first = section.places[key].line
@@ -176,14 +176,14 @@ class Speller:
                 self._report((*above, key), place, cause, "keep one")
 
     def _sweep(self, tree: Tree) -> Tree:
-        if not isinstance(tree, Section):
-            return Section() if tree in ("", []) else tree
-        axes = Section()
+        if not isinstance(tree, Keys):
+            return Keys() if tree in ("", []) else tree
+        axes = Keys()
         for entry in self._axes(tree, ()):
-            self._insert(axes, Section([entry]), ("sweep",))
+            self._insert(axes, Keys([entry]), ("sweep",))
         return axes
 
-    def _axes(self, tree: Section, above: KeyPath) -> Iterator[tuple[str, Tree, Place]]:
+    def _axes(self, tree: Keys, above: KeyPath) -> Iterator[tuple[str, Tree, Place]]:
         """Yield each sweep axis under its whole dotted key, however it was nested."""
         for key, axis, place in tree.entries():
             if not above and key.lower() == TOGETHER:
@@ -199,11 +199,11 @@ class Speller:
             inner = shape_at(Scenario, path)
             if axis is None:
                 yield dotted(path), None, place
-            elif isinstance(axis, Section) and _is_range(axis, inner):
-                span = Section((k.lower(), v, p) for k, v, p in axis.entries())
+            elif isinstance(axis, Keys) and _is_range(axis, inner):
+                span = Keys((k.lower(), v, p) for k, v, p in axis.entries())
                 span.update({k: _with_unit(span[k], inner) for k in ("from", "to") if k in span})
                 yield dotted(path), span, place
-            elif isinstance(axis, Section):
+            elif isinstance(axis, Keys):
                 yield from self._axes(axis, path)
             else:
                 items = axis.entries() if isinstance(axis, Items) else [(axis, place)]
@@ -250,10 +250,10 @@ def _range(tree: Tree, shape: Shape | None) -> Tree:
     """Return an entry of `uncertain` with its keys in lower case and a unit added to each float."""
     if isinstance(tree, Items):
         return Items((_with_unit(value, shape), place) for value, place in tree.entries())
-    if not isinstance(tree, Section):
+    if not isinstance(tree, Keys):
         return _with_unit(tree, shape)
     entries = ((key.lower(), value, place) for key, value, place in tree.entries())
-    return Section((k, _range(v, None if k == "times" else shape), p) for k, v, p in entries)
+    return Keys((k, _range(v, None if k == "times" else shape), p) for k, v, p in entries)
 
 
 def file_exists(path: str | Path) -> bool:
@@ -271,7 +271,7 @@ def first_value(axis: Tree) -> Tree:
     """Return the first value of a sweep axis, or empty text if it is a range."""
     if isinstance(axis, Items):
         return axis[0] if axis else ""
-    return "" if isinstance(axis, Section) and "points" in axis else axis
+    return "" if isinstance(axis, Keys) and "points" in axis else axis
 
 
 def _has_names(shape: Many) -> bool:
@@ -287,7 +287,7 @@ def _picked_from(words: list[str], shape: Shape | None, value: Tree) -> Listed |
 
 def _picks_items(tree: Tree, form: Listed) -> bool:
     """Return whether a value overrides some of a list's items by name, instead of replacing it."""
-    return bool(form.named_by) and isinstance(tree, Section) and form.named_by not in tree
+    return bool(form.named_by) and isinstance(tree, Keys) and form.named_by not in tree
 
 
 def _name_length(words: list[str], item: Shape, value: Tree) -> int:
@@ -295,7 +295,7 @@ def _name_length(words: list[str], item: Shape, value: Tree) -> int:
     if not isinstance(item, type):
         return len(words)
     known = (index for index in range(1, len(words)) if words[index].lower() in item.declared)
-    return next(known, len(words) if value is None or isinstance(value, Section) else 1)
+    return next(known, len(words) if value is None or isinstance(value, Keys) else 1)
 
 
 def _hint(word: str, shape: type[Model], above: KeyPath) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from simcluster.errors import InputError
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.model.declaration import bare_value, shape_at
-from simcluster.scenario.model.tree import KeyPath, Place, Section, Tree, dotted, find
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, Tree, dotted, find
 from simcluster.scenario.parsing.merging import leaves
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.spelling import TOGETHER, Speller
@@ -22,12 +22,12 @@ from simcluster.scenario.parsing.yaml_text import read_yaml
 _ONE_UNIT = re.compile(r"[\d.,_ ]+(?:[eE][-+]?\d+)? ?(?:k )?([A-Za-z][A-Za-z/]*)")
 
 
-def stored_tree(text: str) -> Section:
+def stored_tree(text: str) -> Keys:
     """Return the settings of a stored scenario as written, or no settings if it is damaged."""
     with suppress(InputError):
-        if isinstance(tree := read_yaml(text, "scenario.yaml")[0], Section):
+        if isinstance(tree := read_yaml(text, "scenario.yaml")[0], Keys):
             return tree
-    return Section()
+    return Keys()
 
 
 class StoredSweep:
@@ -44,7 +44,7 @@ class StoredSweep:
         self._paths: dict[str, KeyPath] = {
             key: axis_path(key, axis) for key, axis in sweep.items() if key != TOGETHER
         }
-        first = find(self._tree, ("sweep", TOGETHER, 0)) or Section()
+        first = find(self._tree, ("sweep", TOGETHER, 0)) or Keys()
         self.together = {dotted(path): path for path, _ in leaves(first, Scenario)}
         """Paths of the keys under `sweep.together`, which move as one axis, by dotted key."""
         self._paths |= self.together
@@ -67,7 +67,7 @@ class StoredSweep:
 
     def is_range(self, key: str) -> bool:
         """Return whether a key is swept by `{from, to, points}` rather than by a list."""
-        return isinstance(find(self._tree, ("sweep", key)), Section)
+        return isinstance(find(self._tree, ("sweep", key)), Keys)
 
     def units(self, key: str) -> dict[str, float]:
         """Return the units in which the ends of a key's range were typed, with their sizes."""
@@ -86,7 +86,7 @@ class StoredSweep:
     def only_policy(self, name: str) -> str:
         """Return the `--set` argument that keeps only the named policy."""
         return _setting(
-            "policies", Section([(name, find(self._written, ("policies", name)), Place())])
+            "policies", Keys([(name, find(self._written, ("policies", name)), Place())])
         )
 
 

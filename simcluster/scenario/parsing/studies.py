@@ -9,7 +9,7 @@ from itertools import combinations, product
 
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import HEADING_KEYS, STUDY_KEYS, UNCERTAIN, Scenario, limits
-from simcluster.scenario.model.tree import KeyPath, Section, dotted, size
+from simcluster.scenario.model.tree import KeyPath, Keys, dotted, size
 from simcluster.scenario.parsing.build import build
 from simcluster.scenario.parsing.document import Document, Variant
 from simcluster.scenario.parsing.drawing import drawn_names, uncertainty_of
@@ -91,20 +91,20 @@ def _check_idle(cases: list[Scenario], reader: Reader, base: Scenario | None = N
             reader.refuse((UNCERTAIN, name), cause, "check the name, or give the key a value")
 
 
-def _read_policies(reader: Reader) -> dict[str, Section]:
+def _read_policies(reader: Reader) -> dict[str, Keys]:
     reader.entries("policies", POLICIES)
     written = reader.tree.get("policies")
     policies = {}
-    for name, change in written.items() if isinstance(written, Section) else ():
-        if change is None or isinstance(change, Section):
-            policies[name] = change or Section()
+    for name, change in written.items() if isinstance(written, Keys) else ():
+        if change is None or isinstance(change, Keys):
+            policies[name] = change or Keys()
         else:
             hint = "write its settings, such as {checkpoint.interval: 1 h}, or {} for none"
             reader.refuse(("policies", name), f"{quoted(change)} does not fit here", hint)
     return policies
 
 
-def _too_many(policies: dict[str, Section], axes: list[list[AxisValue]], reader: Reader) -> bool:
+def _too_many(policies: dict[str, Keys], axes: list[list[AxisValue]], reader: Reader) -> bool:
     count = max(len(policies), 1) * math.prod(map(len, axes))
     most = min(limits.VARIANTS, limits.STUDY_VALUES // size(reader.tree.without(*STUDY_KEYS)))
     if count > most:
@@ -114,9 +114,7 @@ def _too_many(policies: dict[str, Section], axes: list[list[AxisValue]], reader:
     return count > most
 
 
-def _check_overlaps(
-    policies: dict[str, Section], axes: list[list[AxisValue]], reader: Reader
-) -> None:
+def _check_overlaps(policies: dict[str, Keys], axes: list[list[AxisValue]], reader: Reader) -> None:
     changes = [(("policies", name), change) for name, change in policies.items()]
     for path, change in [*changes, *((("sweep",), axis[0].change) for axis in axes)]:
         for name in sorted(change.keys() & HEADING_KEYS):
@@ -132,7 +130,7 @@ def _check_overlaps(
 
 def _variants(
     document: Document,
-    policies: dict[str, Section],
+    policies: dict[str, Keys],
     axes: list[list[AxisValue]],
     uncertain: Sequence[str],
     known: list[Problem],
@@ -162,7 +160,7 @@ def _variants(
 
 def _build_changed(
     document: Document,
-    steps: list[list[Section]],
+    steps: list[list[Keys]],
     uncertain: Sequence[str],
     sizes: dict[KeyPath, int],
 ) -> tuple[Scenario | None, list[Problem]]:
@@ -186,7 +184,7 @@ def _build_changed(
 
 
 def _labelled(
-    problem: Problem, policy: str | None, point: dict[str, object], tree: Section
+    problem: Problem, policy: str | None, point: dict[str, object], tree: Keys
 ) -> Problem:
     labels = [f"{key} = {value}" for key, value in point.items()]
     if policy is not None:

@@ -12,8 +12,8 @@ from simcluster.scenario.model.declaration import Shape, bare_value, shape_at
 from simcluster.scenario.model.tree import (
     Items,
     KeyPath,
+    Keys,
     Place,
-    Section,
     Tree,
     dotted,
     find,
@@ -36,7 +36,7 @@ _SCALES = one_of(("linear", "log"))
 class AxisValue:
     """One value of a sweep axis: the override that sets it, and its labels in a `Variant`."""
 
-    change: Section
+    change: Keys
     point: dict[str, object]
     values: dict[str, float | str]
 
@@ -48,8 +48,8 @@ def axis_path(key: str, axis: Tree) -> KeyPath:
 
 def read_axes(reader: Reader) -> list[list[AxisValue]]:
     """Return the valid axes of the scenario's sweep. The others' problems go to `reader`."""
-    sweep = reader.tree.get("sweep") or Section()
-    if not isinstance(sweep, Section):
+    sweep = reader.tree.get("sweep") or Keys()
+    if not isinstance(sweep, Keys):
         hint = "write keys with their values, such as cluster.gpus: [4096, 16384]"
         reader.refuse(("sweep",), f"{quoted(sweep)} does not fit here", hint)
         return []
@@ -68,7 +68,7 @@ def read_axes(reader: Reader) -> list[list[AxisValue]]:
     return axes
 
 
-def count_step(path: KeyPath, tree: Section) -> int:
+def count_step(path: KeyPath, tree: Keys) -> int:
     """Return what a size must be a multiple of: whole nodes, replica groups or racks."""
 
     def written(key: KeyPath, default: int) -> int:
@@ -97,10 +97,10 @@ def _takes_whole_cluster(job: Tree) -> bool:
     return all(str(find(job, (key,)) or "all").lower() == "all" for key in ("gpus", "nodes"))
 
 
-def _axis_values(key: str, axis: Tree, place: Place, tree: Section) -> list[AxisValue]:
+def _axis_values(key: str, axis: Tree, place: Place, tree: Keys) -> list[AxisValue]:
     path = axis_path(key, axis)
     shape = shape_at(Scenario, path)
-    if isinstance(axis, Section):
+    if isinstance(axis, Keys):
         axis = Items((text, place) for text in _spaced(axis, shape, count_step(path, tree)))
     assert isinstance(axis, Items)
     labels = _file_labels(axis) if shape is FILE else axis
@@ -115,7 +115,7 @@ def _axis_values(key: str, axis: Tree, place: Place, tree: Section) -> list[Axis
 def _together(axis: Tree) -> list[AxisValue]:
     entries: list[AxisValue] = []
     for change in axis if isinstance(axis, Items) else ():
-        if not isinstance(change, Section) or not change:
+        if not isinstance(change, Keys) or not change:
             hint = "list settings, such as {cluster.gpus: 4096, storage.bandwidth: 500 GB/s}"
             raise input_error(f"{quoted(change or None)} does not fit here", hint)
         settings = list(leaves(change, Scenario))
@@ -168,7 +168,7 @@ def in_base_units(tree: Tree, shape: Shape | None) -> float | str:
     return one_line(tree)
 
 
-def _spaced(axis: Section, shape: Shape | None, step: int) -> list[str]:
+def _spaced(axis: Keys, shape: Shape | None, step: int) -> list[str]:
     """Return the values of `{from, to, points, scale}`, with counts rounded and repeats dropped."""
     value = bare_value(shape)
     assert value is not None
@@ -190,7 +190,7 @@ def _spaced(axis: Section, shape: Shape | None, step: int) -> list[str]:
     return list(dict.fromkeys(_written(number, form, value, step) for number in numbers))
 
 
-def _ends(axis: Section, value: Value) -> tuple[float, float, type]:
+def _ends(axis: Keys, value: Value) -> tuple[float, float, type]:
     ends = [value.read(axis[key]) for key in ("from", "to")]
     if not all(isinstance(end, int | float) and math.isfinite(end) for end in ends):
         raise input_error("only numbers can be the ends of a range", "list the values")

@@ -8,7 +8,7 @@ from simcluster.errors import InputError
 from simcluster.scenario.model import UNCERTAIN, Scenario
 from simcluster.scenario.model.declaration import bare_value, shape_at
 from simcluster.scenario.model.ranges import Entry, read_range
-from simcluster.scenario.model.tree import KeyPath, Place, Section, find, nested
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, find, nested
 from simcluster.scenario.model.values import POSITIVE, Value, write
 from simcluster.scenario.parsing.merging import apply, conflict
 from simcluster.scenario.parsing.reading import Reader
@@ -16,10 +16,10 @@ from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.units import input_error
 
 
-def names_in(tree: Section) -> list[str]:
+def names_in(tree: Keys) -> list[str]:
     """Return the dotted keys of the entries under `uncertain` in some settings."""
     written = tree.get(UNCERTAIN)
-    return [n for n, v in written.items() if v is not None] if isinstance(written, Section) else []
+    return [n for n, v in written.items() if v is not None] if isinstance(written, Keys) else []
 
 
 def read_entries(reader: Reader, names: Sequence[str]) -> list[Entry]:
@@ -27,7 +27,7 @@ def read_entries(reader: Reader, names: Sequence[str]) -> list[Entry]:
     entries = []
     for name, tree in reader.entries(UNCERTAIN).items():
         path, place = axis_path(name, ""), reader.tree[UNCERTAIN].places[name]
-        times = isinstance(tree, Section) and tree.keys() == {"times"}
+        times = isinstance(tree, Keys) and tree.keys() == {"times"}
         try:
             accepts = _accepts(path, times)
             found = read_range(find(tree, ("times",)) if times else tree, accepts)
@@ -58,7 +58,7 @@ def _accepts(path: KeyPath, times: bool) -> Value:
     return POSITIVE if times else value
 
 
-def with_medians(tree: Section, entries: Sequence[Entry]) -> Section:
+def with_medians(tree: Keys, entries: Sequence[Entry]) -> Keys:
     """Return the settings with each uncertain key that they leave out set to its range's median."""
     for entry in (each for each in entries if not each.times):
         change = nested(entry.path, write(entry.accepts.kind, entry.range.median), entry.place)
@@ -67,7 +67,7 @@ def with_medians(tree: Section, entries: Sequence[Entry]) -> Section:
     return tree
 
 
-def overridden(tree: Section, change: Section) -> tuple[Section, list[str]]:
+def overridden(tree: Keys, change: Keys) -> tuple[Keys, list[str]]:
     """Return the settings with an override applied, and the `uncertain` entries that it dropped.
 
     A range gives way to a value for its key. Any entry goes when its key is removed.
@@ -83,10 +83,10 @@ def overridden(tree: Section, change: Section) -> tuple[Section, list[str]]:
     return without_entries(changed, gone), gone
 
 
-def without_entries(tree: Section, names: Sequence[str]) -> Section:
+def without_entries(tree: Keys, names: Sequence[str]) -> Keys:
     """Return the settings without the named entries of `uncertain`."""
     if not names:
         return tree
-    copy = Section(tree.entries())
+    copy = Keys(tree.entries())
     copy[UNCERTAIN] = tree[UNCERTAIN].without(*names)
     return copy

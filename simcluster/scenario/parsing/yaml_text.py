@@ -19,8 +19,8 @@ from simcluster.scenario.model import limits
 from simcluster.scenario.model.tree import (
     Items,
     KeyPath,
+    Keys,
     Place,
-    Section,
     Tree,
     dotted,
     from_python,
@@ -150,8 +150,8 @@ class _TreeBuilder:
             return None
         return Items((tree, self._place(event)) for tree, event in found)
 
-    def _section(self, path: KeyPath) -> Section:
-        section, inherited = Section(), Section()
+    def _section(self, path: KeyPath) -> Keys:
+        section, inherited = Keys(), Keys()
         last_key, last_value = "", None
         for event in self._until_end():
             key = self._node(event, (*path, "?"))
@@ -176,11 +176,11 @@ class _TreeBuilder:
                 section.put(key, value, self._place(event))
                 last_key = key
             last_value = value_event
-        return Section([*inherited.entries(), *section.entries()])
+        return Keys([*inherited.entries(), *section.entries()])
 
-    def _inherit(self, inherited: Section, value: Tree, event: Any, path: KeyPath) -> None:
+    def _inherit(self, inherited: Keys, value: Tree, event: Any, path: KeyPath) -> None:
         for parent in value if isinstance(value, Items) else [value]:
-            if not isinstance(parent, Section):
+            if not isinstance(parent, Keys):
                 self._flaw(event, path, f"<< cannot merge {quoted(parent)}", "give it keys")
                 continue
             for entry in parent.without(*inherited).entries():
@@ -230,7 +230,7 @@ def write_yaml(settings: Mapping[str, object], comments: Mapping[KeyPath, str]) 
     """Return YAML text: sections as indented blocks, and each item of a list on one line.
 
     Args:
-        settings: A `Section`, or plain dicts, lists and scalars.
+        settings: A `Keys`, or plain dicts, lists and scalars.
         comments: Text by the path of a key. That of the path `()` heads the file. A short one
             follows its key, and a long one is wrapped above it. A newline starts a new line.
     """
@@ -243,7 +243,7 @@ def write_yaml(settings: Mapping[str, object], comments: Mapping[KeyPath, str]) 
         )
 
     def convert(tree: Tree, path: KeyPath) -> Any:
-        if isinstance(tree, Section):
+        if isinstance(tree, Keys):
             section = CommentedMap((key, convert(tree[key], (*path, key))) for key in tree)
             for key in (key for key in tree if comments.get((*path, key))):
                 comment = wrapped(comments[(*path, key)])
@@ -256,7 +256,7 @@ def write_yaml(settings: Mapping[str, object], comments: Mapping[KeyPath, str]) 
             return section
         if isinstance(tree, Items):
             items = CommentedSeq(convert(item, (*path, i)) for i, item in enumerate(tree))
-            if not any(isinstance(item, Section | Items) for item in tree):
+            if not any(isinstance(item, Keys | Items) for item in tree):
                 items.fa.set_flow_style()
             return items
         return None if tree is None else number_or_text(tree)
