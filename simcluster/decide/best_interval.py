@@ -38,7 +38,7 @@ from simcluster.store.result import StoredResult
 from simcluster.store.summary import TrainingRow
 
 _PLOTTED = [2 ** (step / 3) for step in range(-6, 7)]
-"""The multiples of the best interval that its plot always has."""
+"""The multiples of the best interval that are always simulated, for the plot."""
 _NEVER = (
     "Never checkpointing was best against the faults that the search drew. A rarer fault would "
     "cost the whole run, so prefer a long interval from the range that is as good."
@@ -52,7 +52,7 @@ _ROUGH = (
 def best_interval(
     scenario: Scenario, objective: Objective, request: Request
 ) -> tuple[StoredResult, BestInterval]:
-    """Tune every job, and run the result beside the file's interval, Young's and Daly's."""
+    """Find each job's best checkpoint interval, and compare it with the file's and the formulas'."""
     _require_a_choice(scenario)
     trials = Trials(tuning.at_first_guess(scenario), THOROUGH, request.execution, objective)
     tuned = tuning.tune(scenario, trials, reach=2)
@@ -134,7 +134,7 @@ def _rules(scenario: Scenario) -> Iterator[tuple[str, Settings]]:
 
 
 def _job_findings(row: TrainingRow, tuned: Scenario, index: int, trials: Trials) -> JobInterval:
-    """Return one job's tuned intervals, from its row, with the flat range of each and a curve."""
+    """Return one job's best intervals, the near-optimal range of each, and the points to plot."""
     checkpoint, objective = tuned.jobs[index].checkpoint, trials.objective
     own_goodput = partial(Outcomes.of_job, job=index) if objective.is_default else None
     tiers = (tuning.local_variable(tuned, index, n) for n in range(len(checkpoint.tiers)))

@@ -34,7 +34,7 @@ _DEMANDS: dict[str, Demand] = {"work": "most", "tokens": "most", "deadline": "ea
 
 
 def _demand_of(key: str) -> Demand | None:
-    """Return what is sought of a key that says what a job must do, or None for any other key.
+    """Return `most` for a job's work or tokens, `earliest` for its deadline, and else None.
 
     Less work is always cheaper and sooner, so the question is how much of it fits.
     """
@@ -107,7 +107,7 @@ def _most_demanding(curve: Curve, side: int) -> float:
 
 
 def _best(curve: Curve, key: SearchedKey) -> float:
-    """Return the optimum. Of values as good as it, the cheapest to rent wins, then the nearest.
+    """Return the best value. Ties go to the lowest hourly bill, then to the smallest change.
 
     A key such as a bandwidth gains a little for ever, so there `FLAT` counts as being as good.
     """
@@ -168,7 +168,7 @@ def _best_spares(key: SearchedKey, request: Request) -> tuple[StoredResult, Best
 
 
 def _require_useful_spares(scenario: Scenario, key: str) -> None:
-    """Raise InputError unless a count of these spares has both a cost and a use."""
+    """Raise InputError if spares are free or would never be used, so that no count is best."""
     if scenario.cluster.billing == "held":
         cause = "with billing: held a spare costs nothing, so more are never worse"
         hint = f"weigh them with {how_to_set('cluster.billing', 'all')}"
@@ -238,7 +238,7 @@ def _target_value(
 
 
 def _clear_of_target(curve: Curve, crossing: float, side: int, target: float) -> Iterator[float]:
-    """Yield the values on one side of a crossing at which goodput is a margin of error away."""
+    """Yield values beside a crossing at which goodput is one margin of error from the target."""
     half = curve.scores[crossing].estimate().margin
     values = [value for value in curve.values[::side] if side * value >= side * crossing]
     gaps = [curve.scores[value].mean - target for value in values]

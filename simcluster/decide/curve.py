@@ -24,10 +24,10 @@ FLAT = 0.001
 Condition = Callable[[float], bool]
 
 _STEPS = (2, 2, 2, 4, 4, 8, 16, 32)
-"""The factors of a walk outwards. With the first doubling they reach a million times the start."""
+"""The factors by which `bracket` widens the range, to a million times the start in all."""
 _DEGREE, _WINDOW, _DENSE_WINDOW, _ZOOMS, _SCAN = 4, 9, 41, 5, 400
 _MOST_EFFORT_ON_A_PLATEAU = 8
-"""As a multiple of the effort at the start."""
+"""Where the curve is level, a walk stops before runs cost this many times those at the start."""
 _MET, _BARELY_MET, _MISSED = 0.0, 0.5, 1.0
 
 
@@ -45,13 +45,13 @@ class Variable:
     precision: float = 0.01
     """The relative width at which a bisection stops."""
     patience: int = 1
-    """How many bad values in a row end a walk outwards."""
+    """How many worse values in a row make `bracket` stop widening the range on that side."""
     grid: tuple[float, ...] = ()
     """Values to try whatever the start, such as 0, which no halving reaches."""
     scan: bool = False
-    """Whether to try the whole range closely. It pays where each small peak is a true gain."""
+    """Whether to try a dense grid over the range, as for a scenario with nothing random in it."""
     jagged: bool = False
-    """Whether small peaks are accidents of one fault log, so that only the trend counts."""
+    """Whether to follow only the fitted trend, as small peaks are noise from one replayed log."""
 
 
 class Curve:
@@ -124,14 +124,14 @@ class Curve:
         return self.beats(self.best, value)
 
     def as_good_as(self, best: float, tolerance: float) -> Condition:
-        """Return a test of whether a value is within a tolerance of `best`, as `FLAT` is meant."""
+        """Return a test for values within `tolerance` of `best`, relative for a cost or time."""
         floor = self.scores[best].merit - self._depth(best, tolerance)
         return lambda v: self.meets_as_surely(v, best) and self.scores[v].merit >= floor
 
     def bracket(self, too_far: Condition, reach: int = 1) -> None:
-        """Walk outwards on each side, until its last values are `too_far` or the range ends.
+        """Try ever lower and higher values, until those on each side are `too_far` or at a limit.
 
-        The walk begins with the start, and `reach` doublings and halvings of it.
+        It begins with the start, and `reach` doublings and halvings of it.
         """
         around = [self.start * 2.0**power for power in range(-reach, reach + 1) if power]
         if self.variable.scan:
@@ -183,7 +183,7 @@ class Curve:
         return self.best
 
     def flat_range(self, best: float, tolerance: float = FLAT) -> tuple[float, float]:
-        """Return the ends of the stretch around `best` that stays within a tolerance of it."""
+        """Return the lowest and highest values around `best` that are within `tolerance` of it."""
         (best,) = self.visit([best])
         holds = self.as_good_as(best, tolerance)
         self.bracket(lambda value: not holds(value), reach=0)
@@ -226,7 +226,7 @@ class Curve:
             return None
 
     def _step(self, side: int, factor: float, too_far: Condition) -> float | None:
-        """Return the next value of a walk outwards, or None if this side is done."""
+        """Return the next value to try below (-1) or above (1) all others, or None to stop."""
         walked = [value for value in self.values[::side] if value]
         end, last = walked[-1], walked[-self.variable.patience :]
         if all(map(too_far, last)) and side * self.best <= side * end:
@@ -256,14 +256,14 @@ class Curve:
             inside, outside = (middle, outside) if holds(middle) else (inside, middle)
 
     def _at_requirement(self) -> float | None:
-        """Return the last eligible value on the way to better ones that miss a requirement."""
+        """Return the value at the edge of a requirement that rules out better ones, or None."""
         best, top = self.best, max(self.scores, key=lambda value: self.scores[value].merit)
         if not self.meets(best) or self.meets_as_surely(top, best):
             return None
         return self.crossing(best, 1 if top > best else -1, lambda v: self.meets_as_surely(v, best))
 
     def _close_in(self) -> None:
-        """Halve the long strides of the walk that lie beside the best value."""
+        """Try more values until the best one's neighbours are within a factor of 2.5 of it."""
         tried = 0
         while tried < (tried := len(self.scores)):
             values, best = self.values, self.best
@@ -278,7 +278,7 @@ class Curve:
         return self.best
 
     def _trend(self, centre: float, width: float) -> tuple[Floats, Floats] | None:
-        """Return close values around `centre`, and their fitted merits. None if too few can run."""
+        """Return a polynomial fit around `centre`, as values and heights, or None if too few."""
         window = self._window(centre, width, _DENSE_WINDOW if self.variable.jagged else _WINDOW)
         if len(window) <= _DEGREE + 1:
             return None

@@ -20,7 +20,7 @@ from simcluster.units import parse_share
 
 _INTERVALS = ("checkpoint.interval", "job.checkpoint.interval")
 _NO_BEARING = (".interval", ".work", ".tokens", ".deadline")
-"""The endings of keys that the best checkpoint interval need not follow."""
+"""The endings of keys whose search needs no note that the checkpoint interval stays fixed."""
 
 
 def optimize(

@@ -15,7 +15,7 @@ from simcluster.stats.outcomes import Per
 from simcluster.store.result import StoredResult
 
 TOLERANCES: dict[By, float] = {"goodput": 0.001, "cost": 0.001, "finish": 0.001, "deadline": 0.01}
-"""The depth of a flat range: a difference of shares, or a share of the best cost or time."""
+"""How near to the best counts as equally good: absolute for shares, relative for cost and time."""
 
 Demand = Literal["most", "earliest"]
 
@@ -73,7 +73,7 @@ class BestInterval(JobInterval):
     """The figure that the search followed, which the flat ranges and curves are in."""
     settings: Settings
     others: list[OtherInterval]
-    """The scenario as written comes first."""
+    """The intervals that the best is compared with: the file's first, then Young's and Daly's."""
     jobs: list[JobInterval]
     search_replications: int
     choice: Choice | None = None
@@ -118,7 +118,7 @@ class AsWritten(Savings, Scored):
     value: int | None = None
     """The count of spares. Null is unlimited, which is not compared with the best."""
     at: KeyValue | None = None
-    """The value of a target's key, if the file gives it a number."""
+    """The file's own value of the searched key, if it is a number."""
     paid_goodput: Estimate | None = None
     loses: Estimate | None = None
     """The best paid goodput minus this one."""
@@ -144,7 +144,7 @@ class TargetValue(KeyOptimum):
     """Whether some, all or none of the values tried reach the target."""
     reachable: bool
     shown: KeyValue
-    """The crossing nearest to the file's own value, or else the worst or the best value tried."""
+    """The value that reaches the target, or the worst (`always`) or best (`unreachable`) tried."""
     value_interval: list[KeyValue | None] | None
     """The 95% confidence interval of `value`. An end is null where the curve is too flat."""
     reached_in: list[list[KeyValue | None]]
@@ -183,7 +183,7 @@ class Gain(Savings, Scored):
 
     @property
     def by_objective(self) -> Estimate:
-        """The gain by the objective, which was goodput in folders that do not store it."""
+        """The gain by the objective. Older folders store none, and their objective was goodput."""
         return self.objective_gain or self.gain
 
 

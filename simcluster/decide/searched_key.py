@@ -18,13 +18,13 @@ from simcluster.scenario.parsing.loading import override
 from simcluster.study.replicate import prepare
 
 _MOST_EVENTS = 100_000_000
-"""To simulate at any one value, over all its replications."""
+"""The most events to simulate at any one value of a key, over all its replications."""
 _DIGITS, _PRECISION, _LARGE_COUNT = 4, 1e-3, 1e7
 _NEIGHBOURS = sorted(range(-16, 17), key=abs)
-"""The steps by which a count may move to be valid, such as to divide another."""
+"""Offsets to try, the smallest first, when a value makes the scenario invalid."""
 _SHARES = (0.0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999, 1.0)
 _USUAL = {"duration": 600, "size": 1e12, "bandwidth": 1e11, "count": 16, "rate": 1e-8, "share": 0.5}
-"""Where to start with a key that has no value, or 0."""
+"""The value at which a search starts, by kind, if the key has no value or is 0."""
 
 
 class SearchedKey:

@@ -43,13 +43,13 @@ RETUNED = "re-tuned"
 
 
 class Improvement(NamedTuple):
-    """One key made twice as good."""
+    """One key made twice as good, such as a halved restart time, with the overrides that do it."""
 
     key: str
     value: float
     improved: float
     change: str
-    """In words: `6 min → 3 min`."""
+    """The old and the new value as text: `6 min → 3 min`."""
     settings: Settings
 
 

@@ -25,10 +25,10 @@ from simcluster.study.runner import simulate
 from simcluster.timeline import Sampler
 
 FIRST_REPLICATION = limits.REPLICATIONS
-"""A study's replications are numbered below this."""
+"""The number of a search's first replication. Those of a stored study are all below it."""
 
 QUICK, THOROUGH, PRECISE = 60_000, 250_000, 500_000
-"""Events to simulate at each value: to find a top, to trace its curve, and to place a crossing."""
+"""Events to simulate for each candidate, for a rough optimum, a flat range or a threshold."""
 
 _FEWEST, _USUAL, _MOST, _FEWEST_FOR_A_CHANCE = 16, 1000, 20_000, 1024
 _PILOT_RUNS, _PATIENCE = 8, 2

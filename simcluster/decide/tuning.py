@@ -49,7 +49,10 @@ def _is_scripted(scenario: Scenario) -> bool:
 
 
 def quick_search(variable: CheckpointVariable, execution: Execution, *, own: bool = False) -> float:
-    """Return the value with the best goodput over all jobs, or its `own`. Infinity is `never`."""
+    """Return the interval that maximizes all jobs' goodput, or with `own`, that of its job.
+
+    Infinity stands for `never`.
+    """
     trials = Trials(variable.set_to(variable.snap(variable.start)), QUICK, execution)
     figure = partial(Outcomes.of_job, job=variable.job) if own else None
     return _best(variable, Curve(variable, trials, GOODPUT, figure))
@@ -84,7 +87,7 @@ def tune(scenario: Scenario, trials: Trials, reach: int = 1) -> Scenario:
 
 
 def _stretched_together(scenario: Scenario, trials: Trials) -> Scenario:
-    """Return the scenario with all its intervals times the one factor that serves the objective.
+    """Return the scenario with every checkpoint interval multiplied by one best factor.
 
     Where the pauses of each job or tier alone miss a deadline, no single interval makes a change.
     """
@@ -107,7 +110,7 @@ def is_tunable(scenario: Scenario) -> bool:
 
 
 def _steps(scenario: Scenario, shapes: bool = True) -> list[_Maker]:
-    """Return a function for each tunable number, which makes it a variable of a scenario."""
+    """Return, for each interval or shape that can be tuned, a function that builds its variable."""
     steps: list[_Maker] = []
     for index, job in enumerate(scenario.jobs):
         tiers = (partial(local_variable, number=n) for n in range(len(job.checkpoint.tiers)))
@@ -151,7 +154,7 @@ def at_first_guess(scenario: Scenario) -> Scenario:
 
 
 def interval_variable(scenario: Scenario, index: int) -> CheckpointVariable | None:
-    """Return a job's durable interval as a variable, or None if the best is simply 0."""
+    """Return a job's durable interval as a search variable, or None if checkpoints cost nothing."""
     job = scenario.jobs[index]
     terms, now = job_terms.terms(scenario, job), intervals(scenario, job)
     unit = now.unit(job)

@@ -51,8 +51,8 @@ def sections(view: ResultView, found: Optimum) -> list[Section]:
     blocks = set_flags(found.settings) if usable else []
     title = "To use it" if blocks else "The search"
     if view.rows[0].random:
-        count = counted(found.search_replications, "other replication")
-        blocks.append(quiet(f"The search ran on {count}, so the figures above are unbiased."))
+        count = counted(found.search_replications, "separate replication")
+        blocks.append(quiet(f"The search used {count}, so its noise biases no figure here."))
     return [*parts, Section(title, blocks)]
 
 
@@ -75,7 +75,7 @@ def set_flags(settings: Settings) -> list[Block]:
 
 
 def tolerance_words(by: By) -> str:
-    """Return the depth of a flat range by an objective: `0.1 point`, or `0.1%` of a cost."""
+    """Format the tolerance within which intervals are equally good: `0.1 point`, or `0.1%`."""
     return f"{100 * TOLERANCES[by]:g}{'%' if by in ('cost', 'finish') else ' point'}"
 
 
@@ -195,7 +195,7 @@ def _loss(loses: Estimate) -> str:
 
 
 def _beats_the_best(loses: Estimate) -> bool:
-    """Return whether a rule is truly better. One that is only as good wins half of all samples."""
+    """Return whether Young's or Daly's interval beats the search's by 3 standard errors."""
     least = max(_SIGNIFICANT_ERRORS * (loses.standard_error or 0), 1e-4)
     return loses.excludes_zero and -loses.mean >= least
 
@@ -215,7 +215,7 @@ def _intervals(view: ResultView, found: BestInterval) -> Section:
         label = _BEST if each is found else name
         return [label, *(["", ""] if found.jobs[1:] else intervals), goodput, *more]
 
-    more, note = ["best gains", "95%", *SAVINGS_HEADERS], savings_note(found.others)
+    more, note = ["gain of best", "95%", *SAVINGS_HEADERS], savings_note(found.others)
     if found.choice:
         more, note = [*choice.HEADERS], choice.cost_note(found.choice)
     elif any(gap.mean < 0 and gap.margin for gap in losses) and not any(
@@ -270,7 +270,7 @@ def _spares(view: ResultView, found: BestSpares) -> Section:
         return [name, count, *(percent(share, view.decimals) for share in shares), *gain]
 
     lines = [line(_BEST, found), line("as written", found.as_written)]
-    headers = ["", "spares", "goodput", "paid goodput", "best gains", "95%", *SAVINGS_HEADERS[1:]]
+    headers = ["", "spares", "goodput", "paid goodput", "gain of best", "95%", *SAVINGS_HEADERS[1:]]
     note = quiet("Paid goodput is training over all GPU-hours paid for, spares included.")
     table = Table(headers, lines, range(1, len(headers))).trimmed()
     return Section("The best count of spares", [_PLOT, table, note])

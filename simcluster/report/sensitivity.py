@@ -58,16 +58,16 @@ def sections(view: ResultView, found: Sensitivity) -> list[Section]:
     def line(name: Cell, change: str, each: Gain) -> list[Cell]:
         # Money is GPU-hours at a price, and a terminal has no room for both.
         (_, hours, money), gap = savings_cells(each), each.by_objective
-        cells = gap_cells(gap, decimals)
-        if by in _HEADERS:
-            size, noise = (choice.figure(by, abs(number)) for number in (gap.mean, gap.margin))
-            cells = ["−" * (gap.mean < 0) + size, quiet(f"±{noise}" * bool(gap.margin))]
-        return [name, quiet(change), *cells, "" if by == "cost" else money or hours]
+        if by not in _HEADERS:
+            return [name, quiet(change), *gap_cells(gap, decimals), money or hours]
+        size, noise = (choice.figure(by, abs(number)) for number in (gap.mean, gap.margin))
+        margin = quiet(f"±{noise}" if gap.margin else "")
+        return [name, quiet(change), "−" * (gap.mean < 0) + size, margin, ""]
 
     saved = "GPU-hours" if gains[0].money is None else "money"
     headers = ["", "", _HEADERS.get(by, "points"), "95%", saved]
     lines = [line(each.key, each.change, each) for each in gains]
-    amounts = "" if by == "cost" else savings_note(gains, "The amounts")
+    amounts = "" if by in _HEADERS else savings_note(gains, "The amounts")
     note = f"Gains overlap, so they do not add up. {amounts}"
     if retuned:
         ends = (each.interval_s or math.inf for each in (found.as_written, retuned))

@@ -148,7 +148,7 @@ def _along_key(view: ResultView, found: KeyOptimum) -> style.Plot:
 
 
 def _worth_showing(curve: list[CurvePoint], marked: list[float], depth: float) -> list[CurvePoint]:
-    """Return a curve without its level ends, nor points that differ from the marked by `depth`."""
+    """Drop a curve's level ends, and points that differ from the marked one by a share `depth`."""
     if len(curve) > 2 and not curve[0].value and curve[-1].value > 1000 * curve[1].value:
         curve = curve[1:]  # It would rule out a log scale.
     if top := next((point.figure.mean for point in curve if point.value in marked), None):
