@@ -52,7 +52,7 @@ _ROUGH = (
 def best_interval(
     scenario: Scenario, objective: Objective, request: Request
 ) -> tuple[StoredResult, BestInterval]:
-    """Find each job's best checkpoint interval, and compare it with the file's and the formulas'."""
+    """Find each job's best checkpoint interval, and compare it with the usual ones."""
     _require_a_choice(scenario)
     trials = Trials(tuning.at_first_guess(scenario), THOROUGH, request.execution, objective)
     tuned = tuning.tune(scenario, trials, reach=2)

@@ -42,8 +42,6 @@ class JobInterval(TierInterval):
     job: str
     shape: float | None
     """The shape of a lazy schedule, and null for any other."""
-    flat_range_s: list[float | None] | None
-    """The shortest and longest interval within `TOLERANCES` of the best. Null is no upper end."""
     local_flat_range_s: list[float | None] | None
     local_interval_s: float | None
     local_interval_steps: int | None

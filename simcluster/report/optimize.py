@@ -17,7 +17,7 @@ from simcluster.decide.search_findings import (
     TargetValue,
 )
 from simcluster.report import choice
-from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table, Text, quiet
+from simcluster.report.blocks import Block, Cell, Listing, NamedPlot, Section, Table, Text, quiet
 from simcluster.report.gains import (
     SAVINGS_HEADERS,
     gap_cells,
@@ -71,7 +71,7 @@ def set_flags(settings: Settings) -> list[Block]:
         f"{key}={one_line(from_python(value, Place())) if isinstance(value, dict) else value}"
         for key, value in settings.items()
     )
-    return [Text(f"--set {shlex.quote(text)}", "code") for text in texts]
+    return [Listing(f"--set {shlex.quote(text)}") for text in texts]
 
 
 def tolerance_words(by: By) -> str:

@@ -22,7 +22,10 @@ FRESH_SEED, FRESH_RUNS, HOUR = 10**6, 2000, 3600
 
 
 def generated(seed):
-    """A job that meets 0.3 to 10 faults, with a deadline that it may well miss."""
+    """A job that meets 0.3 to 10 faults, with a deadline that it may well miss.
+
+    Half meet few faults, and have less slack than the pauses of Daly's interval would take.
+    """
     rng = np.random.default_rng(seed)
 
     def spread(low, high):
@@ -32,13 +35,14 @@ def generated(seed):
         return f"{spread(low, high):.0f} s"
 
     gpus, work = int(rng.choice([256, 1024, 4096])), round(spread(8, 120)) * HOUR
-    mtbf = work / spread(0.3, 10)
+    faults, slack = ((0.3, 1.5), (0.1, 0.4)) if rng.integers(2) else ((0.3, 10), (0.3, 2))
+    mtbf = work / spread(*faults)
     write = min(spread(20, 400), mtbf / 100)
     waste = np.sqrt(2 * write / mtbf) + 600 / mtbf
     interval = rng.choice(["daly", seconds(2 * write, mtbf / 20), seconds(mtbf / 20, mtbf)])
     file = {
         "cluster": {"gpus": gpus, "gpu_hour_cost": 2},
-        "job": {"work": f"{work} s", "deadline": f"{work * (1 + waste * spread(0.3, 2)):.0f} s"},
+        "job": {"work": f"{work} s", "deadline": f"{work * (1 + waste * spread(*slack)):.0f} s"},
         "failures": {"gpu": {"scope": "gpu", "mtbf": f"{mtbf * gpus / HOUR:.0f} h"}},
         "checkpoint": {"interval": str(interval), "write_time": f"{write:.0f} s"},
         "recovery": {"detection": seconds(30, 300), "restart": seconds(120, 900)},
