@@ -25,12 +25,15 @@ def print_summary(result: StoredResult, *, verbose: bool = False, **asked: Any) 
         console.show(Listing(""), *closed_forms.agreement(view), more)
     if view.summary.notes or view.summary.warnings:
         console.show(Listing(""), stderr=True)
-    print_caveats(result)
+    print_caveats(result, defaults=False)
 
 
-def print_caveats(result: StoredResult, prefix: str = "") -> None:
-    """Print a result's notes and warnings, each after `prefix`."""
-    for note in result.record.notes:
+def print_caveats(result: StoredResult, prefix: str = "", *, defaults: bool = True) -> None:
+    """Print a result's notes and warnings, each after `prefix`.
+
+    With `defaults`, the notes begin with the defaults that were used, which the answer also lists.
+    """
+    for note in (*(result.record.defaults if defaults else ()), *result.record.notes):
         console.note(prefix + note)
     for warning in result.record.warnings:
         console.warn(prefix + warning.message)
