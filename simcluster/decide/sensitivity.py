@@ -30,10 +30,10 @@ from simcluster.decide.trials import QUICK, Trials
 from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import UNCERTAIN, Failure, Renewal, Scenario, Straggler, limits
 from simcluster.scenario.model.declaration import Better, Listed, Named, Shape, child, shape_for
-from simcluster.scenario.model.tree import Items, KeyPath, Section, Tree, dotted
+from simcluster.scenario.model.tree import Items, KeyPath, Keys, Tree, dotted
 from simcluster.scenario.parsing.drawing import drawn_names, entries_of
 from simcluster.scenario.parsing.dumping import document_of, filled_settings
-from simcluster.scenario.parsing.key_info import KeyInfo, describe_key
+from simcluster.scenario.parsing.key_info import KeyInfo, describe_paths
 from simcluster.scenario.parsing.loading import override
 from simcluster.scenario.parsing.uncertain import with_medians
 from simcluster.store.result import StoredResult
@@ -117,7 +117,8 @@ def _improved(
     A key that was left at its default counts only if it changes a trial, since most do nothing.
     One that would take a range away is left out, with a note: certainty would pass for its gain.
     """
-    found, written = [], dict(_levers(document_of(scenario).tree, Scenario, ()))
+    found = []
+    written = {dotted(path) for path, _ in _levers(document_of(scenario).tree, Scenario, ())}
     trials = Trials(scenario, QUICK, execution)
 
     def changes_a_trial(case: Scenario) -> bool:
@@ -152,9 +153,9 @@ def improvements(scenario: Scenario) -> Iterator[Improvement]:
     """Yield each key that is declared better when higher or lower, made twice as good."""
     ranges = {entry.name: entry for entry in entries_of(scenario) if not entry.times}
     tree = with_medians(filled_settings(scenario), entries_of(scenario))
-    for key, better in _levers(tree, Scenario, ()):
-        info = describe_key(scenario, key)
-        improve, entry = partial(_twice_as_good, info, better), ranges.get(info.key)
+    levers = dict(_levers(tree, Scenario, ()))
+    for path, info in describe_paths(scenario, levers).items():
+        improve, entry = partial(_twice_as_good, info, levers[path]), ranges.get(info.key)
         value = entry.range.median if entry else info.value
         if value is None or info.value is None or (improved := improve(value)) == value:
             continue
@@ -175,18 +176,18 @@ def _twice_as_good(info: KeyInfo, better: Better, value: float) -> float:
     return min(max(2 * value, int(info.kind == "count")), info.high)
 
 
-def _levers(tree: Tree, shape: Shape | None, path: KeyPath) -> Iterator[tuple[str, Better]]:
-    """Yield each dotted key in these settings that can be improved, and in which direction."""
+def _levers(tree: Tree, shape: Shape | None, path: KeyPath) -> Iterator[tuple[KeyPath, Better]]:
+    """Yield the path of each key in these settings that can be improved, with its direction."""
     shape = shape_for(tree, shape)
     if isinstance(shape, Listed) and shape.named_by and isinstance(tree, Items):
         for item in tree:
             named = (*path, item[shape.named_by]) if shape.named_by in item else path
             yield from _levers(item, shape.item, named)
-    for name, value in tree.items() if isinstance(tree, Section) else ():
+    for name, value in tree.items() if isinstance(tree, Keys) else ():
         key = shape.declared.get(name) if isinstance(shape, type) else None
         if not (key and key.better):
             yield from _levers(value, child(shape, name), (*path, name))
         elif isinstance(key.shape, Named):
-            yield from ((dotted((*path, name, entry)), key.better) for entry in value)
+            yield from (((*path, name, entry), key.better) for entry in value)
         else:
-            yield dotted((*path, "mtbf" if name == "observed" else name)), key.better
+            yield (*path, "mtbf" if name == "observed" else name), key.better
