@@ -36,11 +36,17 @@ def training_rows(rows: Sequence[Row]) -> list[TrainingRow]:
 
 
 def _finish_the_same_work(rows: list[TrainingRow], base: list[TrainingRow]) -> bool:
-    same = [row.work_s for row in rows] == [row.work_s for row in base] or all(
-        row.tokens and other.tokens and math.isclose(row.tokens, other.tokens)
-        for row, other in zip(rows, base, strict=False)
-    )
-    return same and all(row.finished == 1 for row in (*rows, *base))
+    finished = all(row.finished == 1 for row in (*rows, *base))
+    return finished and len(rows) == len(base) and all(map(_same_work, rows, base))
+
+
+def _same_work(one: TrainingRow, other: TrainingRow) -> bool:
+    """Return whether two jobs' work is equal in seconds, in tokens or else in GPU-seconds."""
+    if one.work_s == other.work_s:
+        return True
+    if one.tokens and other.tokens:
+        return math.isclose(one.tokens, other.tokens)
+    return math.isclose(one.gpus * (one.work_s or 0), other.gpus * (other.work_s or 0))
 
 
 def _gpu_hours(rows: list[TrainingRow]) -> float:
