@@ -27,7 +27,7 @@ from simcluster.units import quoted
     "--metric",
     metavar="NAME",
     help="The metric to show for a sweep: deadline_met, finish_time, cost, best_policy, "
-    "calculator_gap, a bucket or another.  [default: goodput]",
+    "calculator_gap, a bucket or another.  [default: the objective]",
 )
 @click.option("--x", metavar="KEY", help="The swept key for the x axis.  [default: the longest]")
 @click.option("--y", metavar="KEY", help="A second axis: a swept key, policy or job.")

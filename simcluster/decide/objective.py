@@ -160,8 +160,8 @@ class Objective:
 
     def validate(self, cases: Sequence[Scenario]) -> None:
         """Raise InputError if one of these scenarios lacks a figure that the objective needs."""
-        needs = [("by", _SHORT_NAMES.get(self.by, self.by), 0.0)]
-        needs += [("require", each.figure, each.bound) for each in self.requirements]
+        needs = [("require", each.figure, each.bound) for each in self.requirements]
+        needs += [("by", _SHORT_NAMES.get(self.by, self.by), 0.0)]
         prices = {case.cluster.gpu_hour_cost is not None for case in cases}
         for name, figure, bound in needs:
             with about(name):

@@ -13,7 +13,7 @@ from simcluster.scenario.model.tree import Place, from_python, one_line
 from simcluster.scenario.model.values import write
 from simcluster.scenario.parsing.key_info import describe_key
 from simcluster.scenario.parsing.loading import override, parse_setting, variants
-from simcluster.units import quoted
+from simcluster.units.text import quoted, shortened
 
 Vary = Mapping[str, Sequence[object]]
 
@@ -77,7 +77,8 @@ def _named(combinations: list[Settings]) -> dict[str, Settings]:
     policies: dict[str, Settings] = {}
     for settings in combinations:
         texts = (one_line(from_python(value, Place())) for value in settings.values())
-        name = ", ".join(map(" ".join, zip(labels, texts, strict=True)))[: limits.NAME_LENGTH - 10]
+        name = ", ".join(map(" ".join, zip(labels, texts, strict=True)))
+        name = shortened(name, limits.NAME_LENGTH - 10)
         policies[f"{name} ({len(policies) + 1})" if name in policies else name] = settings
     return policies
 

@@ -24,8 +24,10 @@ def headline(view: ResultView) -> str:
     if not view.can_rank:
         ending = f"; in it, {quoted(first.policies[0].policy)} came first, {_score(view, first)}"
         return f"One replication cannot rank the policies{'' if contests[1:] else ending}."
-    if first.choice and not first.leaders and not contests[1:]:
+    if first.choice and not any(each.leaders for each in contests):
         nearest, bounds = first.choice.policies[0], listed(first.choice.require)
+        if contests[1:]:
+            return f"No policy meets {bounds} for any of {_points(view)}."
         missed = choice.misses(nearest)
         return f"No policy meets {bounds}. The nearest is {quoted(nearest.policy)}, {missed}."
     names = unbeaten(contests)

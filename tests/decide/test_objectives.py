@@ -350,3 +350,46 @@ def test_the_chance_of_being_best_is_that_of_the_inputs_side_of_the_crossing():
     uncertain = {"failures.gpu.mtbf": "20000 h to 500000 h"}
     found = chances(uncertain, ["60 min", "240 min"], **{"run.horizon": "60 d"})
     assert found == pytest.approx([below, 1 - below], abs=0.04)
+
+
+@pytest.mark.parametrize("size", ["cluster.nodes", "cluster.gpus_per_node"])
+def test_work_that_scales_with_the_size_is_the_same_work_done_sooner(size):
+    # 20 h of work take 10 h on twice the GPUs, for the same 20 GPU-hours.
+    scenario = {"cluster": {"nodes": 1, "gpus_per_node": 1}, "job": {"work": "20 h"}}
+    result = simcluster.compare(scenario, vary={size: [1, 2]}, by="finish", **KERNEL)
+    larger = result.contests[0].policies[0]
+    assert (larger.basis, larger.days) == ("sooner", pytest.approx(10 / 24))
+    assert larger.gpu_hours == pytest.approx(0, abs=1e-9)
+
+
+def test_a_sweep_in_which_no_policy_is_eligible_says_just_that():
+    result = simcluster.compare(simcluster.loads(PRICES), require="cost<=10", **KERNEL)
+    assert sentences(ResultView(result))[0] == (
+        "No policy meets cost<=10 for any of the 2 sweep points."
+    )
+
+
+def test_the_index_names_the_requirement_that_decided():
+    # "dear" has the higher goodput, but costs 44 and 48.
+    result = simcluster.compare(simcluster.loads(PRICES), require="cost<=20", **KERNEL)
+    assert index_page.line(ResultView(result)).best_policy == "cheap (by goodput with cost<=20)"
+
+
+def test_a_sweep_of_intervals_opens_with_a_plot_of_its_objective():
+    sweep_of_intervals = {"sweep": {"checkpoint.interval": ["1 h", "2 h"]}}
+    scenario = simcluster.loads(PRICES.split("sweep")[0], sweep_of_intervals)
+    plot = simcluster.compare(scenario, by="cost", **KERNEL).plot()
+    assert plot.axes[0].get_ylabel() == "cost of a run"
+
+
+def test_an_error_names_the_requirement_and_not_the_default_objective():
+    with pytest.raises(simcluster.InputError, match="require.*availability alone"):
+        simcluster.compare("nvl72-serving", require="goodput>=90%")
+
+
+def test_a_long_name_from_vary_is_cut_between_words():
+    events = [[f"{minute} min" for minute in range(first, 300, 2)] for first in (100, 101)]
+    scenario = simcluster.loads(PRICES.split("policies")[0])
+    result = simcluster.compare(scenario, vary={"failures.node.events": events}, **KERNEL)
+    for name in result.record.policies:
+        assert re.search(r" (\d{3}|min,)…$", name)

@@ -81,7 +81,8 @@ def _asks_for_map(view: ResultView) -> bool:
 def available(view: ResultView) -> list[str]:
     """Return the kinds of plot that a result has, with the most informative first."""
     only_intervals = view.axes and view.axes == view.interval_axes
-    first = "interval" if only_intervals else "sweep" if view.compares else ""
+    by_goodput = view.objective.by == "goodput"
+    first = "interval" if only_intervals and by_goodput else "sweep" if view.compares else ""
     if view.asked:
         first = "heatmap" if _asks_for_map(view) else "sweep"
     return sorted((name for name in KINDS if KINDS[name].applies(view)), key=lambda n: n != first)
