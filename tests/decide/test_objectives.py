@@ -383,7 +383,7 @@ def test_a_sweep_of_intervals_opens_with_a_plot_of_its_objective():
 
 
 def test_an_error_names_the_requirement_and_not_the_default_objective():
-    with pytest.raises(simcluster.InputError, match="require.*availability alone"):
+    with pytest.raises(simcluster.InputError, match=r"require.*availability alone"):
         simcluster.compare("nvl72-serving", require="goodput>=90%")
 
 
