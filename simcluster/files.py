@@ -17,6 +17,7 @@ _FOLDERS = re.compile(
     (?<![^\s'"“`=,(\[])                            # where a word or a value begins
     (?: [A-Za-z]: | ~ | \.\.? | \\ )? [/\\]+?      # a root, or the way up from here
     (?<!//) (?! [\s/] )
+    (?! (?<=\d\s/) [^\s/]+ \s )                    # not the unit of a rate, as in "2 /d on"
     (?: (?: (?! \.[a-z]\w*[\s,] | \s-- | [;:]\s ) [^/\\\n"] )* [^\s/\\"] [/\\]+ )+
     """,
     re.VERBOSE,

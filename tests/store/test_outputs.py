@@ -290,6 +290,7 @@ def test_a_page_names_the_files_of_its_command_without_their_folders():
             "/a/b.csv is read at 2 GB/s; /c/d: 4.2 / 1000 d",
             "b.csv is read at 2 GB/s; d: 4.2 / 1000 d",
         ),
+        ("$2 /GPU-h at 200 GB/s, run 2 /a/b c/d.csv", "$2 /GPU-h at 200 GB/s, run 2 d.csv"),
         *((text, text) for text in ("https://a.org/b/c", "2027/01/15 and/or 1 /h /d", "a/b/c.csv")),
     ],
 )
