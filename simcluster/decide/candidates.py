@@ -18,6 +18,7 @@ from simcluster.scenario.model.tree import dotted, find
 from simcluster.scenario.parsing.dumping import document_of, filled_settings
 from simcluster.scenario.parsing.loading import override, variants
 from simcluster.scenario.parsing.merging import job_sections
+from simcluster.scenario.parsing.resizing import SCALED, sets_key
 from simcluster.stats.rare_losses import costliest, replications_to_show, weighs_on
 from simcluster.store.folder import NamedFolder
 from simcluster.store.result import StoredResult
@@ -109,11 +110,35 @@ def in_the_file(file: Scenario, policy: str | None, settings: Settings) -> Setti
             each.scenario for each in variants(override(file, overrides)) if each.policy == name
         ]
 
-    inside = {f"policies.{name}.{key}": value for key, value in settings.items()}
+    whole = settings | _scaled_work(file, name, settings)
+    inside = {f"policies.{name}.{key}": value for key, value in whole.items()}
     with suppress(InputError):
         if effect(settings) == effect(inside):
             return settings
     return inside
+
+
+def _scaled_work(file: Scenario, policy: str, settings: Settings) -> Settings:
+    """Return a policy's own work and step time, scaled to any new size that the settings give.
+
+    A policy that sets both a size and work means that work at that size, so they go together.
+    """
+    tree = document_of(file).tree
+    written = tree["policies"][policy]
+    if not written or not any(
+        sets_key(tree, written, (*job, key)) for job in job_sections(tree) for key in SCALED
+    ):
+        return {}
+    before = one_variant(file, policy)[0]
+    paths = job_sections(document_of(before).tree)
+    return {
+        dotted((*path, key)): values.write("duration", getattr(new, key), 6)
+        for path, old, new in zip(paths, before.jobs, override(before, settings).jobs, strict=True)
+        for key in SCALED
+        if getattr(new, key) != getattr(old, key)
+        and dotted((*path, key)) not in settings
+        and sets_key(tree, written, (*path, key))
+    }
 
 
 def keeping_defaults(scenario: Scenario, settings: Settings) -> Settings:

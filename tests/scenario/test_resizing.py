@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 import simcluster
+from simcluster.decide.candidates import in_the_file
 from simcluster.scenario.parsing.dumping import default_notes, dump
 from simcluster.scenario.parsing.key_info import describe_key
 from simcluster.scenario.parsing.loading import loads, override, variants
@@ -78,6 +79,28 @@ def test_only_the_job_that_changes_size_is_scaled():
     jobs = {name: {"gpus": 1024, "work": "8 d"} for name in ("a", "b")}
     scenario = override(loads(FILE, {"jobs": jobs}), TWICE | {"jobs.b.gpus": 4096})
     assert [job.work / DAY for job in scenario.jobs] == [8, 2]
+
+
+def test_work_that_is_set_with_the_size_of_a_rack_holds_at_that_size():
+    racks, larger = FILE.replace("gpus: 4096", "racks: 128"), {"cluster.nodes_per_rack": 8}
+    assert times(loads(racks, larger)) == (15, 3)
+    assert times(loads(racks, larger | {"job.work": "20 d"})) == (20, 3)
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        ("{}", (7.5, 1.5)),
+        ("{job.work: 60 d}", (15, 1.5)),
+        ("{job.step_time: 8 s}", (7.5, 2)),
+        ("{cluster.gpus: 8192}", (7.5, 1.5)),
+        ("{cluster.gpus: 8192, job.work: 16 d, job.step_time: 4 s}", (8, 2)),
+    ],
+)
+def test_an_advised_size_scales_a_policys_own_work(policy, expected):
+    file = loads(f"{FILE}policies: {{own: {policy}}}")
+    advice = in_the_file(file, "own", {"cluster.gpus": 16384})
+    assert times(variants(override(file, advice))[0].scenario) == expected
 
 
 def test_overrides_chain():

@@ -35,12 +35,14 @@ def with_work_as_set(tree: Keys, changes: Sequence[Keys], own: dict[KeyPath, int
     """
 
     def sets(*path: str | int) -> bool:
-        return any(_sets(tree, change, path) for change in changes)
+        return any(sets_key(tree, change, path) for change in changes)
 
     for job in job_sections(tree):
         given = [key for key in SCALED if sets(*job, key)]
-        sizing = [("cluster", "gpus"), ("cluster", "gpus_per_node"), (*job, "gpus")]
-        resized = given and any(sets(*key) for key in (*sizing, (*job, "nodes_per_rack")))
+        sizing = [
+            (*owner, key) for owner in (("cluster",), job) for key in ("gpus", "nodes_per_rack")
+        ]
+        resized = given and any(sets(*key) for key in (*sizing, ("cluster", "gpus_per_node")))
         if resized and not sets(*job, "work_gpus") and _has_work(tree, job):
             before = _written(tree, job)
             tree = _restated(tree, job, own.get(job) if before is None else before, given)
@@ -67,7 +69,7 @@ def resized(before: Keys, document: Document, changes: Sequence[Keys]) -> Docume
     tree = with_work_gpus(with_work_as_set(document.tree, changes, own), own)
     sizes = dict(job_sizes(tree))
     for job, size in job_sizes(before):
-        chosen = any(_sets(tree, change, (*job, "work_gpus")) for change in changes)
+        chosen = any(sets_key(tree, change, (*job, "work_gpus")) for change in changes)
         scaled = _written(tree, job) == own[job] == size != sizes.get(job, size)
         if scaled and not (chosen or _varies_work(tree, job)):
             tree, document = _restated(tree, job, size), replace(document, scaled_from=size)
@@ -103,10 +105,11 @@ def _varies_work(tree: Keys, job: KeyPath) -> bool:
     axes = (nested(axis_path(key, axis) or (key,), "", Place()) for key, axis in sweep.items())
     changes = (*policies.values(), *axes, find(sweep, ("together", 0)))
     sections = [change for change in changes if isinstance(change, Keys)]
-    return any(_sets(tree, change, (*job, key)) for change in sections for key in SCALED)
+    return any(sets_key(tree, change, (*job, key)) for change in sections for key in SCALED)
 
 
-def _sets(tree: Keys, change: Keys, path: KeyPath) -> bool:
+def sets_key(tree: Keys, change: Keys, path: KeyPath) -> bool:
+    """Return whether a change to the settings `tree` gives this key a value or a range."""
     is_set = conflict(tree, nested(path, "", Place()), change) is not None
     return is_set or any(_ranges_of(tree, change, path))
 
