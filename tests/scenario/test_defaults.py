@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import simcluster
+from simcluster.scenario.derived.ladder import recovery_time
 from simcluster.scenario.model import Delay
 from simcluster.scenario.parsing.dumping import default_notes, dump
 from simcluster.scenario.parsing.key_info import describe_key
@@ -140,6 +141,50 @@ def test_a_job_with_no_spares_is_not_the_cheapest():
     assert none["cost"] > enough["cost"]
 
 
+SPIKE = {"failures.spike": {"scope": "cluster", "mtbf": "10 d", "recovery": {"restart": "1 min"}}}
+
+
+def cases(settings):
+    """Yield every variant of a study: as loaded, at a draw, as stored, and overridden again."""
+    scenario = loads(SILENT, settings | {"uncertain": {"failures.gpu.mtbf": "2 y to 9 y"}})
+    for variant in (*variants(scenario), *variants(loads(dump(scenario)))):
+        yield from (variant.scenario, variant.scenario.uncertain.extremes[0])
+        yield variants(override(variant.scenario, {"policies": {"again": {}}}))[0].scenario
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        {"policies": {"a": {}, "b": {"failures.gpu.outage": "5 min"}}},
+        {"policies": {"a": {}, "b": {"failures.gpu.notice": "5 min"}}},
+        {"sweep.failures.gpu.outage": ["0 s", "1 h"]},
+        {"cluster.spare_nodes": None}
+        | {"policies": {"a": {"cluster.spare_nodes": 8, "failures.gpu.outage": "1 h"}}},
+    ],
+)
+def test_no_variant_makes_repairs_free_by_an_outage_or_a_notice(study):
+    assert {case.failures[0].repair for case in cases(SPARES | study)} == {REPAIR}
+
+
+def test_a_policy_that_gives_one_source_a_recovery_leaves_the_others_theirs():
+    times = {
+        (failure.name, recovery_time(case.jobs[0], failure) / MINUTE)
+        for case in cases({"policies": {"a": {}, "b": SPIKE}})
+        for failure in case.failures
+    }
+    assert times == {("gpu", 15), ("spike", 1)}
+
+
+def test_a_policy_that_gives_one_job_a_recovery_leaves_the_others_theirs():
+    jobs = {name: {"gpus": 1024, "work": "1 d"} for name in "xy"}
+    study = {"jobs": jobs, "policies": {"a": {}, "b": {"jobs.x.recovery.restart": "1 min"}}}
+    times = {
+        tuple(recovery_time(job, case.failures[0]) / MINUTE for job in case.jobs)
+        for case in cases(study)
+    }
+    assert times == {(15, 15), (1, 15)}
+
+
 STUDIES = {
     "plain": {"cluster.spare_nodes": 8},
     "a policy gives recovery": {"policies": {"a": {}, "b": {"recovery.restart": "1 min"}}},
@@ -154,6 +199,11 @@ STUDIES = {
         "policies": {"a": {}, "b": {"failures.x": {"scope": "node", "mtbf": "1 y"}}},
     },
     "a sweep limits spares": {"sweep.cluster.spare_nodes": ["unlimited", 8]},
+    "a policy adds an outage": {
+        "cluster.spare_nodes": 8,
+        "policies": {"a": {}, "b": {"failures.gpu.outage": "5 min"}},
+    },
+    "a policy adds a source's recovery": {"policies": {"a": {}, "b": SPIKE}},
     "a sweep gives recovery": {"sweep.recovery.restart": ["1 min", "2 min"]},
 }
 

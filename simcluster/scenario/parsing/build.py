@@ -74,9 +74,9 @@ def build(reader: Reader, document: Document) -> Scenario | None:
         serving=serving,
         **heading,
     )
-    if not _gives_recovery(tree):
-        scenario = defaults.with_recovery(scenario, reader.defaults)
-    scenario = defaults.with_repairs(scenario, keys and keys.replace_time, reader.defaults)
+    scenario = defaults.with_recovery(scenario, tree, document.left_out, reader.defaults)
+    provider = keys and keys.replace_time
+    scenario = defaults.with_repairs(scenario, provider, document.left_out, reader.defaults)
     if real_cluster:
         rules.check_fit(scenario, reader)
     if real_cluster and run:
@@ -89,14 +89,6 @@ def build(reader: Reader, document: Document) -> Scenario | None:
         rules.check_intervals(scenario, reader)
         rules.check_allocations(scenario, reader)
     return None if reader.problems else scenario
-
-
-def _gives_recovery(tree: Keys) -> bool:
-    """Return whether the top level, a job or a source has a recovery time or a ladder."""
-    sources = tree.get("failures")
-    owners = (tree, *job_sections(tree).values())
-    owners += tuple(sources.values()) if isinstance(sources, Keys) else ()
-    return any(find(owner, ("recovery", key)) for owner in owners for key in Recovery.declared)
 
 
 def _cluster(keys: Any, reader: Reader) -> Cluster | None:

@@ -1,7 +1,7 @@
 """Fill in the recovery, repair and dead times that a scenario leaves out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -10,9 +10,10 @@ from simcluster.scenario.derived.dead_time import dead_times, interruption_count
 from simcluster.scenario.derived.intervals import has_no_durable_tier
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.model import Delay, Failure, Recovery, Renewal, Replay, Scenario
-from simcluster.scenario.model.tree import KeyPath, Keys, Place, dotted, from_python
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, dotted, find, from_python
 from simcluster.scenario.model.values import DURATION, write
 from simcluster.scenario.parsing.document import Default
+from simcluster.scenario.parsing.merging import job_sections
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.units import format_duration
 
@@ -58,25 +59,63 @@ def _published(key: str, paths: list[KeyPath], lacking: str) -> list[Default]:
     return [Default(path, entry.setting, note) for path in paths]
 
 
-def with_recovery(scenario: Scenario, used: list[Default]) -> Scenario:
-    """Return the scenario with the published recovery time, if faults interrupt its jobs.
+def left_out(base: Scenario | None, tree: Keys) -> set[KeyPath]:
+    """Return the keys whose defaults a study's variants keep, given its base and its settings.
 
-    Call it only for a scenario that gives no recovery. The default is appended to `used`.
+    Otherwise a policy that adds an outage, or a source with its own recovery, would win by making
+    other repairs or recoveries free.
     """
-    if not scenario.jobs or all(failure.kind == "planned" for failure in scenario.failures):
+    plain = (f for f in (base.failures if base else ()) if not (f.outage.mean or f.notice))
+    repairs: set[KeyPath] = {("failures", failure.name, "repair") for failure in plain}
+    return repairs if _with_own_recovery(tree) else repairs | {("recovery",)}
+
+
+def _with_own_recovery(tree: Keys) -> set[KeyPath]:
+    """Return the paths of the top level, jobs and sources that give a recovery time or ladder."""
+    sources = tree["failures"] if isinstance(tree.get("failures"), Keys) else ()
+    paths = [(), *job_sections(tree), *(("failures", name) for name in sources)]
+    return {p for p in paths if any(find(tree, (*p, "recovery", k)) for k in Recovery.declared)}
+
+
+def with_recovery(
+    scenario: Scenario, tree: Keys, kept: Collection[KeyPath], used: list[Default]
+) -> Scenario:
+    """Return the scenario with the published recovery time, if its settings give none.
+
+    If `kept` holds `recovery`, the jobs or sources that give none get it though others give one.
+    The default is appended to `used`.
+    """
+    given, key = _with_own_recovery(tree), "recovery.reschedule"
+    silent = [f for f in scenario.failures if ("failures", f.name) not in given]
+    interrupted = scenario.jobs and any(failure.kind != "planned" for failure in silent)
+    if not interrupted or () in given or (given and ("recovery",) not in kept):
         return scenario
-    key = "recovery.reschedule"
-    used += _published(key, [("recovery", "reschedule")], "No recovery time is given")
-    recovery = replace(_INSTANT, reschedule=_delay(key))
-    return replace(scenario, jobs=tuple(replace(job, recovery=recovery) for job in scenario.jobs))
+    jobs = dict(zip(job_sections(tree), scenario.jobs, strict=False))
+    owners: list[KeyPath] = []
+    if len(silent) == len(scenario.failures):
+        owners = [path for path in jobs if path not in given] if given else [()]
+        recovery = replace(_INSTANT, reschedule=_delay(key))
+        changed = (
+            job if p in given else replace(job, recovery=recovery) for p, job in jobs.items()
+        )
+        scenario = replace(scenario, jobs=tuple(changed))
+    elif given.isdisjoint(jobs):
+        owners, own = [("failures", f.name) for f in silent], Recovery(reschedule=_delay(key))
+        failures = (replace(f, recovery=own) if f in silent else f for f in scenario.failures)
+        scenario = replace(scenario, failures=tuple(failures))
+    paths = [(*owner, "recovery", "reschedule") for owner in owners]
+    used += _published(key, paths, "No recovery time is given")
+    return scenario
 
 
-def with_repairs(scenario: Scenario, provider: Delay | None, used: list[Default]) -> Scenario:
+def with_repairs(
+    scenario: Scenario, provider: Delay | None, kept: Collection[KeyPath], used: list[Default]
+) -> Scenario:
     """Return the scenario with a repair time for each hardware source that needs one.
 
     That is the `provider`'s replace_time, or else the published one, which is appended to `used`.
+    An outage or a notice stands in for a repair, unless `kept` holds that source's `repair`.
     """
-
     key, paths = "failures.NAME.repair", list[KeyPath]()
 
     def repaired(failure: Failure) -> Failure:
@@ -86,9 +125,11 @@ def with_repairs(scenario: Scenario, provider: Delay | None, used: list[Default]
             return failure
         if provider:
             return replace(failure, repair=provider)
-        if failure.scope not in ("gpu", "node") or failure.outage.mean or failure.notice:
+        path = ("failures", failure.name, "repair")
+        exempt = (failure.outage.mean or failure.notice) and path not in kept
+        if failure.scope not in ("gpu", "node") or exempt:
             return failure
-        paths.append(("failures", failure.name, "repair"))
+        paths.append(path)
         return replace(failure, repair=_delay(key))
 
     if scenario.cluster.spare_nodes is None:

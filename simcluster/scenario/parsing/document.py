@@ -55,5 +55,7 @@ class Document:
     """Scenario of the file before any override, from which dead times are worked out."""
     defaults: tuple[Default, ...] = ()
     """Defaults that were used to build `resolved`."""
+    left_out: frozenset[KeyPath] = frozenset()
+    """Keys that this variant's file left out, so that the variant keeps their defaults."""
     scaled_from: int | None = None
     """Size in GPUs from which an override has scaled a job's work, or None."""

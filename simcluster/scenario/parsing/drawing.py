@@ -86,7 +86,8 @@ def uncertainty_of(central: Scenario, entries: Sequence[Entry]) -> Uncertainty |
             cause = f"{first.name} stands for the same value"
             key = dotted((UNCERTAIN, second.name))
             raise InputError(Problem(cause, "name it the same way in both", key, *second.place))
-    document = Document(tree, "", whole.origin, whole.folder, whole.logs, own=whole.own)
+    document = Document(tree, "", whole.origin, whole.folder, whole.logs)
+    document = replace(document, own=whole.own, left_out=whole.left_out)
     found = Uncertainty(tuple(live), _bare(central), (), _Recipe(document, (*live.values(),)))
     ends = ([entry.at(share) for entry in live] for share in (_FAR_OUT, 1 - _FAR_OUT))
     return replace(found, extremes=tuple(_with_draws(found, draws) for draws in ends))

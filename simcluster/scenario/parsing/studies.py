@@ -11,6 +11,7 @@ from simcluster.errors import InputError, Problem
 from simcluster.scenario.model import HEADING_KEYS, STUDY_KEYS, UNCERTAIN, Scenario, limits
 from simcluster.scenario.model.tree import KeyPath, Keys, dotted, size
 from simcluster.scenario.parsing.build import build
+from simcluster.scenario.parsing.defaults import left_out
 from simcluster.scenario.parsing.document import Document, Variant
 from simcluster.scenario.parsing.drawing import drawn_names, uncertainty_of
 from simcluster.scenario.parsing.merging import conflict
@@ -46,7 +47,8 @@ def build_study(document: Document, earlier: Iterable[Problem] = ()) -> Scenario
         return base
     _check_overlaps(policies, axes, study)
     document = replace(document, own=base.document.own) if base else document
-    variants, problems = _variants(document, policies, axes, names, reader.problems)
+    parent = replace(document, left_out=document.left_out | left_out(base, reader.tree))
+    variants, problems = _variants(parent, policies, axes, names, reader.problems)
     _check_idle([] if problems else [each.scenario for each in variants], study, base)
     if len({variant.scenario.serving is None for variant in variants}) > 1:
         cause = "some variants train and others serve, so their results cannot be compared"
