@@ -14,6 +14,7 @@ ONE_FAULT = loads("""
     job: {work: 10 h}
     failures: {node: {scope: node, events: [5 h]}}
     checkpoint: {interval: 1 h}
+    recovery: {restart: 0 s}
 """)
 RACKS = {"cluster": {"racks": 2, "nodes_per_rack": 3}, "job.nodes_per_rack": 2}
 TWO_IN_A_RACK = {"failures.node.events": [{"at": "5 h", "part": 0}, {"at": "5 h", "part": 1}]}
