@@ -14,6 +14,7 @@ scenarios:
       drill: {scope: node, events: [{at: 2 h, part: 3}]}
     stragglers:
       hot: {scope: node, mtbf: 2 d, speed: 80%, affects: compute, lasts: {distribution: exponential, mean: 1 h}}
+      warm: {scope: node, mtbf: 2 d, speed: 90%, lasts: {distribution: weibull, median: 1 h, shape: 2}}
     checkpoint: {interval: 5 min, mode: async, parameters: 50B, corrupt: 30%, keep: 2}
     storage: {bandwidth: 2 GB/s}
     recovery:
