@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from simcluster.fit import counts, repairs
+from simcluster.fit import repairs
 from simcluster.fit.fleet import LoggedFleet
 from simcluster.fit.model_choice import ModelChoice, choose
 from simcluster.fit.repairs import KaplanMeier
 from simcluster.fit.uncertainty import bound_warnings
 from simcluster.logs.fault_log import FaultLog, LogOptions
 from simcluster.scenario.model import Cluster, Delay, Failure
-from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
 from simcluster.units.text import counted
 
@@ -27,7 +26,6 @@ class LogAnalysis:
     options: LogOptions
     fleet: LoggedFleet
     choice: ModelChoice
-    rate: Estimate
     repairs: KaplanMeier | None
     repair: Delay | None
     requeues: KaplanMeier | None
@@ -46,9 +44,9 @@ class LogAnalysis:
         usage, requeues = log.details and log.details.usage, None
         if usage and len(usage.requeue_gaps):
             requeues = repairs.durations(usage.requeue_gaps, usage.requeue_gaps >= 0)
-        rate, choice = counts.rate(fleet), choose(fleet)
+        choice = choose(fleet)
         placed = choice.on(base, nodes)
-        return cls(log, nodes, options, fleet, choice, rate, seen, repair, requeues, *placed)
+        return cls(log, nodes, options, fleet, choice, seen, repair, requeues, *placed)
 
     def doubts(self, whole_log: bool) -> list[str]:
         """Return a warning for each parameter of the scenario that the log could not pin down.

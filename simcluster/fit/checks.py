@@ -80,10 +80,12 @@ def compare_goodput(written: Scenario, analysis: LogAnalysis) -> Holdout:
     # A replay keeps neighbours together where the model does, or a local tier would differ.
     block = min(analysis.choice.blocks, default=None)
     whole = _side_by_side(written, fleet, fleet, block)
-    first, second = fleet.halves()
+    log, middle = fleet.log, fleet.log.length / 2
+    halves = log.between(0, middle), log.between(middle, log.length)
+    first, second = (replace(fleet, log=half) for half in halves)
     if first.faults and second.faults:
         cluster, failures = choose(first).on(written.cluster, fleet.nodes)
-        aged = [aged_by(failure, first.log.length) for failure in failures]
+        aged = [aged_by(failure, middle) for failure in failures]
         forecast = _with_sources(replace(written, cluster=cluster), aged)
         later = _side_by_side(forecast, first, second, block)
     return Holdout(nodes=written.cluster.nodes, whole_log=whole, second_half=later)

@@ -20,6 +20,7 @@ from simcluster.stats.estimates import Estimate
 from simcluster.units import DAY
 
 MOST_CAUSES = 30
+THOUSAND_DAYS = 1000 * DAY
 _FEWEST_BUSY_DAYS = 10
 """With faults on fewer days than this, the daily dispersion gets no confidence interval."""
 
@@ -70,11 +71,6 @@ def rate(fleet: LoggedFleet, chosen: Codes | slice = slice(None)) -> Estimate:
     return count_interval(int(by_period.sum()), inflated).scaled(1 / fleet.node_seconds)
 
 
-def per_1000_node_days(per_node_second: Estimate) -> Estimate:
-    """Return a rate per node and second as faults per 1,000 node-days."""
-    return per_node_second.scaled(1000 * DAY)
-
-
 def causes(fleet: LoggedFleet) -> list[CauseCount]:
     """Return the faults by cause, commonest first. Causes past `MOST_CAUSES` share one entry."""
     details = fleet.log.details
@@ -84,16 +80,12 @@ def causes(fleet: LoggedFleet) -> list[CauseCount]:
     groups = [(details.cause_names[code], [code]) for code in ranked[:MOST_CAUSES]]
     if rest := ranked[MOST_CAUSES:].tolist():
         groups.append((f"({len(rest):,} more)", rest))
-    members = [
-        (name, np.flatnonzero(np.isin(np.arange(len(ranked)), codes)[details.causes]))
-        for name, codes in groups
-    ]
-    return [
-        CauseCount(
-            cause=name, faults=len(own), per_1000_node_days=per_1000_node_days(rate(fleet, own))
-        )
-        for name, own in members
-    ]
+    found = []
+    for name, codes in groups:
+        own = np.flatnonzero(np.isin(details.causes, codes))
+        per_1000 = rate(fleet, own).scaled(THOUSAND_DAYS)
+        found.append(CauseCount(cause=name, faults=len(own), per_1000_node_days=per_1000))
+    return found
 
 
 def trend(fleet: LoggedFleet) -> Trend:

@@ -89,16 +89,6 @@ class LoggedFleet:
     def node_mtbf(self) -> float:
         return self.node_seconds / self.faults
 
-    def halves(self) -> tuple[LoggedFleet, LoggedFleet]:
-        """Return the fleet over the first half of its log, and over the second."""
-        middle = self.log.length / 2
-        first, second = self.log.between(0, middle), self.log.between(middle, self.log.length)
-        return replace(self, log=first), replace(self, log=second)
-
-    def only(self, kept: NDArray[np.bool_]) -> LoggedFleet:
-        """Return the fleet over the same window, with only the `kept` faults."""
-        return replace(self, log=self.log.only(kept))
-
     def periods(self, count: int, chosen: Codes | slice = slice(None)) -> Codes:
         """Return which of `count` equal parts of the window each chosen fault falls in."""
         shares = self.log.times[chosen] * (count / self.log.length)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from string import digits
 from typing import NamedTuple
@@ -82,7 +82,7 @@ def whole_blocks(fleet: LoggedFleet) -> tuple[list[WholeBlocks], LoggedFleet]:
             found.append(WholeBlocks(block, len(members), float(lags.sum(1).mean()) / (size - 1)))
             left[members] = False
             faults = faults[left[faults]]
-    return found, fleet.only(left) if found else fleet
+    return found, replace(fleet, log=fleet.log.only(left)) if found else fleet
 
 
 def block_of_followers(fleet: LoggedFleet, delay: float) -> tuple[NodeBlock | None, float]:

@@ -116,14 +116,11 @@ def _best_delay(seen: KaplanMeier, shortest: float) -> Delay:
 
 def measured_spread(delay: Delay) -> dict[str, Estimate]:
     """Return a delay's sigma or shape by key, marked if it is an end of the range searched."""
-    ranges = {"sigma": _SIGMAS, "shape": _SHAPES}
-    return {key: mark_bound(ranges[key], Estimate.of(x)) for key, x in spread_of(delay).items()}
-
-
-def spread_of(delay: Delay) -> dict[str, float]:
-    """Return the scenario keys that a delay's distribution takes besides its mean."""
-    keys = {"lognormal": {"sigma": delay.sigma}, "weibull": {"shape": delay.shape}}
-    return keys.get(delay.distribution, {})
+    if delay.distribution == "lognormal":
+        return {"sigma": mark_bound(_SIGMAS, Estimate.of(delay.sigma))}
+    if delay.distribution == "weibull":
+        return {"shape": mark_bound(_SHAPES, Estimate.of(delay.shape))}
+    return {}
 
 
 def survival(delay: Delay, times: Floats) -> Floats:

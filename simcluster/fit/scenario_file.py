@@ -10,7 +10,7 @@ from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.checks import Replayed
 from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.model_choice import renewal_of
-from simcluster.fit.repairs import spread_of
+from simcluster.fit.repairs import measured_spread
 from simcluster.logs.fault_log import LogOptions
 from simcluster.scenario.model import UNCERTAIN, Delay, Failure, Scenario
 from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
@@ -79,8 +79,7 @@ def _heading(
             _purpose(outlook),
             f"The model is {choice.kind}: {choice.reason}.",
             "`mtbf` counts faults, not interruptions: several faults may stop a job only once.",
-            *["The sources are patterns in time, not causes."] * (len(choice.failures) > 1),
-            *["Nodes are taken for neighbours by the numbers in their names."] * any(choice.blocks),
+            "Sources are patterns in time, not causes. Neighbours are told by the nodes' names.",
             *(f"Beware: {warning}." for warning in analysis.doubts(whole_log=not outlook)),
         ]
     lines.append("Failures grow with the cluster: for another cluster, change only its size.")
@@ -198,5 +197,5 @@ def _duration(seconds: float) -> str:
 def _delay(delay: Delay) -> Settings | str:
     if delay.distribution == "fixed":
         return _duration(delay.mean)
-    spread = {key: f"{value:.3g}" for key, value in spread_of(delay).items()}
+    spread = {key: f"{found.mean:.3g}" for key, found in measured_spread(delay).items()}
     return {"distribution": delay.distribution, "mean": _duration(delay.mean), **spread}

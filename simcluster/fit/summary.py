@@ -147,7 +147,7 @@ def summarize(
     merged, trend = _merged(fleet, analysis.options.merge), counts.trend(fleet)
     since, to = (date.isoformat() for date in dates) if dates else (None, None)
     figures = {
-        "node_mtbf_s": inverse(analysis.rate),
+        "node_mtbf_s": inverse(rate := counts.rate(fleet)),
         "gap_shape": (shape := merged[0].gap_shape),
         "daily_dispersion": (dispersion := counts.daily_dispersion(fleet)),
     }
@@ -171,7 +171,7 @@ def summarize(
         gap_shape=shape.mean if shape else None,
         daily_dispersion=dispersion.mean if dispersion else None,
         intervals=figures,
-        per_1000_node_days=counts.per_1000_node_days(analysis.rate),
+        per_1000_node_days=rate.scaled(counts.THOUSAND_DAYS),
         causes=counts.causes(fleet),
         trend=trend,
         merge_windows=merged,
