@@ -13,7 +13,7 @@ from simcluster.fit.model_choice import renewal_of
 from simcluster.fit.repairs import measured_spread
 from simcluster.logs.fault_log import LogOptions
 from simcluster.scenario.model import UNCERTAIN, Delay, Failure, Scenario
-from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
+from simcluster.scenario.model.tree import KeyPath, Keys, Place, from_python
 from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.dumping import document_of
 from simcluster.scenario.parsing.merging import apply
@@ -154,11 +154,11 @@ def _from_base(base: Scenario, analysis: LogAnalysis, comments: Comments) -> Set
     added = [domain for domain in analysis.cluster.domains if domain not in base.cluster.domains]
     if added:
         domains = {name: {"nodes": nodes} for name, nodes in added}
-        settings = apply(settings, _section({"cluster": {"domains": domains}}))
+        settings = apply(settings, _keys({"cluster": {"domains": domains}}))
     if lacks_size(base):
-        settings = apply(settings, _section({"cluster": {"nodes": analysis.nodes}}))
+        settings = apply(settings, _keys({"cluster": {"nodes": analysis.nodes}}))
         comments["cluster", "nodes"] = "the log's fleet; if the job uses fewer nodes, write those"
-        if isinstance(job := settings.get("job"), Section):
+        if isinstance(job := settings.get("job"), Keys):
             # The measured steps are those of the real job, whatever its size.
             return {**settings, "job": job.without("work_gpus")}
     return settings
@@ -182,9 +182,9 @@ def _assumed(analysis: LogAnalysis, comments: Comments) -> Settings:
     return {"cluster": cluster, **costs, "run": {"horizon": _duration(analysis.log.length)}}
 
 
-def _section(settings: Settings) -> Section:
+def _keys(settings: Settings) -> Keys:
     tree = from_python(settings, Place())
-    assert isinstance(tree, Section)
+    assert isinstance(tree, Keys)
     return tree
 
 
