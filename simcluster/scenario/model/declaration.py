@@ -138,7 +138,8 @@ class Model:
                 default = key.parsed_default
                 setattr(cls, attribute, key.unset if default is None else default)
         for group in cls.alternatives:
-            keys |= {name: replace(keys[name], rivals=frozenset(group) - {name}) for name in group}
+            for name in (name for name in group if not keys[name].rivals):  # Else it is inherited.
+                keys[name] = replace(keys[name], rivals=frozenset(group) - {name})
         cls.declared = {name: keys[name] for name in (*cls.listed_first, *keys)}
         fields = dataclass(frozen=True)(cls).__dataclass_fields__  # type: ignore[attr-defined]
         cls._field_keys = [key for key in cls.declared.values() if key.attribute in fields]
