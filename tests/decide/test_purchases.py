@@ -28,7 +28,7 @@ SPOT = {"failures.node.notice": "30 min", "job.on_notice": "now"}
     [
         ({}, 8 * 12, 8 * 12 - 2 * 2),
         ({"cluster.spare_nodes": 1}, 10 * 10, 8 * 10),
-        ({"job.nodes": 3, "cluster.spare_nodes": 0}, 8 * 10, 6 * 10),
+        ({"job": {"nodes": 3, "work": "10 h"}, "cluster.spare_nodes": 0}, 8 * 10, 6 * 10),
         (QUEUE, 8 * 13, 8 * 10),
         # The node goes at 4.5 h, and its replacement comes 2 h after it is reclaimed.
         (SPOT, 8 * 12.5, 8 * 12.5 - 2 * 2.5),
