@@ -62,15 +62,17 @@ def tune(scenario: Scenario, trials: Trials, reach: int = 1) -> Scenario:
     """Return the scenario with every job's intervals, and a lazy schedule's shape, at their best.
 
     Several jobs are judged together, since they may share the storage. The chance of meeting a
-    deadline is often level over a wide range, so the search first finds the best intervals on
-    average. It leaves them only to meet a requirement, or for a significantly better chance.
+    deadline is often level over a wide range, as are the time and the bill for any job but the
+    last. So the search first finds the best intervals on average, and leaves them only to meet a
+    requirement, or for a significant gain.
     """
     scenario, objective = at_first_guess(scenario), trials.objective
-    on_average = Objective("goodput" if objective.by == "deadline" else objective.by)
+    may_be_level = objective.by == "deadline" or len(scenario.jobs) > 1
+    on_average = GOODPUT if may_be_level else Objective(objective.by)
     steps = _steps(scenario)
     rounds = min(len(steps), 2)
     for number, aim in enumerate([on_average] * rounds + [objective] * rounds):
-        if number >= rounds and _leaves_nothing_to_gain(trials([scenario])[0], objective):
+        if number >= rounds and _is_settled(trials([scenario])[0], on_average, objective):
             break
         if number == rounds > 1:
             scenario = _stretched_together(scenario, trials)
@@ -119,9 +121,11 @@ def _steps(scenario: Scenario, shapes: bool = True) -> list[_Maker]:
     return [make for make in steps if make(scenario)]
 
 
-def _leaves_nothing_to_gain(best_on_average: Outcomes, objective: Objective) -> bool:
-    on_time = objective.by != "deadline" or best_on_average.on_time().mean == 1
-    return on_time and all(check.met and check.sure for check in objective.checks(best_on_average))
+def _is_settled(tuned: Outcomes, tuned_for: Objective, objective: Objective) -> bool:
+    """Return whether intervals that are best by one objective leave another nothing to gain."""
+    on_time = objective.by == "deadline" and tuned.on_time().mean == 1
+    met = all(check.met and check.sure for check in objective.checks(tuned))
+    return met and (on_time or objective.by == tuned_for.by)
 
 
 def _best(variable: CheckpointVariable, curve: Curve, reach: int = 1) -> float:

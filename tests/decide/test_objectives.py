@@ -393,3 +393,25 @@ def test_a_long_name_from_vary_is_cut_between_words():
     result = simcluster.compare(scenario, vary={"failures.node.events": events}, **KERNEL)
     for name in result.record.policies:
         assert re.search(r" (\d{3}|min,)…$", name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by", ["cost", "finish"])
+def test_a_job_that_the_objective_ignores_keeps_a_good_interval(by):
+    # The long job alone sets the finish and the bill. Daly's interval is near the best for both.
+    scenario = simcluster.loads("""
+        cluster: {gpus: 4096, gpu_hour_cost: 2}
+        jobs: {short: {gpus: 1024, work: 5 d}, long: {gpus: 3072, work: 8 d}}
+        failures: {gpu: {scope: gpu, mtbf: 50000 h}}
+        checkpoint: {interval: 5 h, write_time: 1 min}
+        recovery: {restart: 10 min}
+        run: {replications: 100}
+    """)
+    table = simcluster.optimize(scenario, by=by, **KERNEL).summary
+    best, daly = (table[table.policy == name].goodput.tolist() for name in ("best", "daly"))
+    assert best == pytest.approx(daly, abs=0.003)
+
+
+def test_a_gap_between_policies_says_that_it_is_in_goodput():
+    view = ResultView(simcluster.compare(simcluster.loads(PRICES), by="cost", **KERNEL))
+    assert view.grid.metrics["behind_best"].title == "goodput gap to the best policy"

@@ -115,7 +115,8 @@ def metrics_of(rows: Sequence[Row]) -> dict[str, SweepMetric]:
     serving = isinstance(rows[0], ServingRow)
     found = [each for each in (_SERVING if serving else _TRAINING) if any(map(each.read, rows))]
     if len({row.policy for row in rows}) > 1:
-        found += _POLICIES
+        best, *gaps = _POLICIES
+        found += [best, *(gap._replace(title=f"{found[0].title} {gap.title}") for gap in gaps)]
     training = [row for row in rows if isinstance(row, TrainingRow)]
     found += [_bucket(name) for name in BUCKETS if any(row.ledger_s[name] for row in training)]
     return {metric.name: metric for metric in found}
