@@ -54,7 +54,7 @@ def write_csv(path, log):
 
 def write_repairs(path, times, nodes, lasts):
     rows = map("{:.0f},n{},{:.0f}".format, times, nodes, np.add(times, lasts))
-    path.write_text("\n".join(["time_s,node,end", *rows]))
+    path.write_text("\n".join(["time_s,node,end", *rows]).replace("nan", ""))
     return path
 
 

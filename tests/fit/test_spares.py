@@ -95,7 +95,7 @@ def test_a_change_of_rate_alone_keeps_the_forecast(tmp_path):
 def test_logs_that_a_model_wrote_are_seldom_replayed(tmp_path, keys):
     repair = {"distribution": "lognormal", "mean": "4 d", "sigma": 1.2}
     logs = [fleet.log for fleet in drawn_fleets({"f": NODE | keys | {"repair": repair}}, 30)]
-    found = [fitted(tmp_path, log, np.nan_to_num(log.repairs, nan=log.length)) for log in logs]
+    found = [fitted(tmp_path, log, log.repairs) for log in logs]
     # The check is at 5%, at which 5 or more of 30 have a chance of 1.6%.
     assert sum(map(replays, found)) <= 4
 
