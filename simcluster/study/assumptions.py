@@ -146,6 +146,8 @@ def _durable_interval(scenario: Scenario, job: Job, row: TrainingRow) -> Iterato
     if row.tiers:  # One fault may lose several, or one that the job can do without.
         lost = row.counts["recoveries"] - row.counts["local_restores"]
     expected = fallback_rate(scenario, job) * row.wall_s
+    if job.allocation:  # Local tiers also go at every time limit.
+        expected += row.wall_s / (job.allocation.limit + job.allocation.queue.mean)
     if lost > 2 * expected + 5 * math.sqrt(max(expected, lost / 5) / row.replications) * row.random:
         cost = checkpoint_cost(job, scenario.cluster, scenario.storage)
         better = format_duration(daly_interval(cost, row.wall_s / lost), 2)

@@ -120,6 +120,14 @@ def test_a_tier_that_is_lost_more_often_than_the_interval_allowed_for_gets_a_war
     assert "local_losses" not in warnings(run(TWO_TIERS))
 
 
+@pytest.mark.parametrize("save", [True, False])
+def test_tiers_that_go_with_the_allocation_are_no_surprise(save):
+    settings = {"job.allocation": {"limit": "4 h", "queue": "15 min", "save": save}}
+    data = run(TWO_TIERS, settings | {"run.traces": 0}, replications=10)
+    assert data["results"][0]["local_losses"] > 54 * 24 / 4.25 / 2
+    assert "local_losses" not in warnings(data)
+
+
 RISKY_LADDER = [
     {"name": "quick", "restart": "9.5 min", "success": "99.997%"},
     {"name": "rebuild", "reschedule": "30 d"},
