@@ -156,6 +156,13 @@ def test_a_count_that_the_job_could_not_have_had_is_one_of_faults():
         assert found == approx([MTBF, 54 * DAY / 4190 * 16384])
 
 
+def test_a_count_that_is_taken_for_faults_is_so_under_every_policy():
+    quick = {"failures.stops.recovery.reschedule": "2 min"}
+    study = {"recovery": {"reschedule": "4 h"}, "policies": {"slow": {}, "quick": quick}}
+    found = [mtbf(variant.scenario) for variant in variants(from_mapping(FILE | study))]
+    assert found == approx([54 * DAY / 419 * 16384] * 2)
+
+
 def test_no_dead_time_is_for_a_count_of_faults():
     scenario = from_mapping(FILE, {"failures.stops.observed.dead_time": "0 s"})
     assert mtbf(scenario) == approx(54 * DAY / 419 * 16384)

@@ -208,5 +208,8 @@ def _with_sources(own: Scenario | None, sources: list[Failure], variant: Scenari
         return variant
     handled = all(attempts(job, source) for job in own.jobs for source in sources)
     silent = not own.failures and own.jobs[0].recovery == _INSTANT
-    by_name = {failure.name: failure for failure in (*own.failures, *sources)}
+    by_name = {failure.name: failure for failure in own.failures}
+    for source in sources:  # One that the file has keeps its own recovery and outage.
+        written = by_name.get(source.name, source)
+        by_name[source.name] = replace(written, scope=source.scope, arrivals=source.arrivals)
     return replace(own, failures=tuple(by_name.values())) if handled and not silent else variant
