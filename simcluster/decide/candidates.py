@@ -18,7 +18,7 @@ from simcluster.scenario.model.tree import dotted, find
 from simcluster.scenario.parsing.dumping import document_of, filled_settings
 from simcluster.scenario.parsing.loading import override, variants
 from simcluster.scenario.parsing.merging import job_sections
-from simcluster.scenario.parsing.resizing import SCALED, sets_key
+from simcluster.scenario.parsing.resizing import BATCH, SCALED, sets_key
 from simcluster.stats.rare_losses import costliest, replications_to_show, weighs_on
 from simcluster.store.folder import NamedFolder
 from simcluster.store.result import StoredResult
@@ -125,9 +125,8 @@ def _scaled_work(file: Scenario, policy: str, settings: Settings) -> Settings:
     """
     tree = document_of(file).tree
     written = tree["policies"][policy]
-    if not written or not any(
-        sets_key(tree, written, (*job, key)) for job in job_sections(tree) for key in SCALED
-    ):
+    keys = ((*job, key) for job in job_sections(tree) for key in (*SCALED, BATCH))
+    if not written or not any(sets_key(tree, written, key) for key in keys):
         return {}
     before = one_variant(file, policy)[0]
     paths = job_sections(document_of(before).tree)
@@ -136,8 +135,8 @@ def _scaled_work(file: Scenario, policy: str, settings: Settings) -> Settings:
         for path, old, new in zip(paths, before.jobs, override(before, settings).jobs, strict=True)
         for key in SCALED
         if getattr(new, key) != getattr(old, key)
-        and dotted((*path, key)) not in settings
-        and sets_key(tree, written, (*path, key))
+        and new.nodes != old.nodes
+        and not (key == "work" and find(document_of(before).tree, (*path, "tokens")))
     }
 
 

@@ -75,6 +75,23 @@ def test_tokens_a_step_stay_and_so_do_tokens_a_gpu():
     assert times(loads(text, TWICE)) == approx((15, 3))
 
 
+@pytest.mark.parametrize("work", ["tokens: 432B", "work: 30 d"])
+@pytest.mark.parametrize(("batch", "step"), [("1M", 3), ("2M", 6), ("8M", 24)])
+def test_twice_the_gpus_are_twice_as_fast_at_any_batch(work, batch, step):
+    text = FILE.replace("work: 30 d", f"{work}, tokens_per_step: 1M")
+    settings = TWICE | {"job.tokens_per_step": batch}
+    study = loads(text, {"policies": {"large": settings}})
+    for scenario in (loads(text, settings), study, loads(dump(study))):
+        assert times(variants(scenario)[0].scenario) == approx((15, step))
+
+
+def test_an_advised_size_scales_the_pace_of_a_policy_with_its_own_batch():
+    text = FILE.replace("work: 30 d", "tokens: 432B, tokens_per_step: 1M")
+    file = loads(text + "policies: {own: {job.tokens_per_step: 2M}}")
+    advised = override(file, in_the_file(file, "own", TWICE))
+    assert times(variants(advised)[0].scenario) == approx((7.5, 3))
+
+
 def test_only_the_job_that_changes_size_is_scaled():
     jobs = {name: {"gpus": 1024, "work": "8 d"} for name in ("a", "b")}
     scenario = override(loads(FILE, {"jobs": jobs}), TWICE | {"jobs.b.gpus": 4096})

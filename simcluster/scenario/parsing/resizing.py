@@ -7,19 +7,20 @@ override therefore only has to see that `work_gpus` names the right size.
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 from simcluster.errors import InputError
 from simcluster.scenario.model import UNCERTAIN, Job
 from simcluster.scenario.model.ranges import read_range
 from simcluster.scenario.model.tree import KeyPath, Keys, Place, find, from_python, nested
-from simcluster.scenario.model.values import WORK, Steps, write
+from simcluster.scenario.model.values import POSITIVE, WORK, Steps, write
 from simcluster.scenario.parsing.build import job_sizes
 from simcluster.scenario.parsing.document import Document
 from simcluster.scenario.parsing.merging import apply, conflict, job_sections
 from simcluster.scenario.parsing.sweep import axis_path
 from simcluster.scenario.parsing.uncertain import names_in
 
-SCALED = ("work", "step_time")
+SCALED, BATCH = ("work", "step_time"), "tokens_per_step"
 
 
 def work_sizes(tree: Keys) -> dict[KeyPath, int]:
@@ -28,24 +29,40 @@ def work_sizes(tree: Keys) -> dict[KeyPath, int]:
     return {path: size if (own := _written(tree, path)) is None else own for path, size in sizes}
 
 
-def with_work_as_set(tree: Keys, changes: Sequence[Keys], own: dict[KeyPath, int]) -> Keys:
+def with_work_as_set(
+    before: Keys, tree: Keys, changes: Sequence[Keys], own: dict[KeyPath, int]
+) -> Keys:
     """Return settings in which work that `changes` set along with a size holds at that size.
 
-    `tree` already has the changes, and `own` is `work_sizes` of the file as written.
+    `tree` is `before` with the changes, and `own` is `work_sizes` of the file as written.
     """
 
     def sets(*path: str | int) -> bool:
         return any(sets_key(tree, change, path) for change in changes)
 
     for job in job_sections(tree):
-        given = [key for key in SCALED if sets(*job, key)]
-        sizing = [
-            (*owner, key) for owner in (("cluster",), job) for key in ("gpus", "nodes_per_rack")
-        ]
-        resized = given and any(sets(*key) for key in (*sizing, ("cluster", "gpus_per_node")))
+        sizing = [*product((("cluster",), job), ("gpus", "nodes_per_rack"))]
+        if not (given := [key for key in (*SCALED, BATCH) if sets(*job, key)]):
+            continue
+        resized = sets("cluster", "gpus_per_node") or any(sets(*at, key) for at, key in sizing)
         if resized and not sets(*job, "work_gpus") and _has_work(tree, job):
-            before = _written(tree, job)
-            tree = _restated(tree, job, own.get(job) if before is None else before, given)
+            size = own.get(job) if (written := _written(tree, job)) is None else written
+            if size and "step_time" not in given:
+                tree = _with_step_for_batch(before, tree, job)
+            if given != [BATCH]:
+                tree = _restated(tree, job, size, given)
+    return tree
+
+
+def _with_step_for_batch(before: Keys, tree: Keys, job: KeyPath) -> Keys:
+    """Return the settings with a job's step time in proportion to its tokens a step.
+
+    Twice the GPUs with twice the batch are then twice as fast, and not four times.
+    """
+    old, new = (find(each, (*job, BATCH)) for each in (before, tree))
+    with suppress(InputError):
+        if old and new:
+            return _scaled(tree, (*job, "step_time"), POSITIVE.read(new) / POSITIVE.read(old))
     return tree
 
 
@@ -66,7 +83,7 @@ def resized(before: Keys, document: Document, changes: Sequence[Keys]) -> Docume
     Where it can, it writes the work at the new size, so that later overrides speak of that size.
     """
     own = work_sizes(before)
-    tree = with_work_gpus(with_work_as_set(document.tree, changes, own), own)
+    tree = with_work_gpus(with_work_as_set(before, document.tree, changes, own), own)
     sizes = dict(job_sizes(tree))
     for job, size in job_sizes(before):
         chosen = any(sets_key(tree, change, (*job, "work_gpus")) for change in changes)
@@ -85,15 +102,22 @@ def _restated(tree: Keys, job: KeyPath, before: int | None, kept: Sequence[str] 
         return tree
     factor, changed = (before or size) / size, tree
     with suppress(InputError):
-        for path in ((*job, key) for key in SCALED if key not in kept and factor != 1):
-            if (text := find(tree, path)) and not isinstance(time := WORK.read(text), Steps):
-                WORK.read(text := write("duration", time * factor))
-                changed = _with_key(changed, path, text)
-            for name in _ranges_of(tree, tree, path):
-                old = read_range(tree[UNCERTAIN][name], WORK)
-                new = old.written(WORK, lambda number: number * factor)
-                changed = _with_key(changed, (UNCERTAIN, name), new)
+        for key in SCALED:
+            changed = _scaled(changed, (*job, key), 1 if key in kept else factor)
         return _with_key(changed, (*job, "work_gpus"), str(size))
+    return tree
+
+
+def _scaled(tree: Keys, path: KeyPath, factor: float) -> Keys:
+    """Return the settings with a duration and its ranges multiplied. A count of steps stays."""
+    if factor == 1:
+        return tree
+    if (text := find(tree, path)) and not isinstance(time := WORK.read(text), Steps):
+        WORK.read(text := write("duration", time * factor))
+        tree = _with_key(tree, path, text)
+    for name in list(_ranges_of(tree, tree, path)):
+        new = read_range(tree[UNCERTAIN][name], WORK).written(WORK, lambda number: number * factor)
+        tree = _with_key(tree, (UNCERTAIN, name), new)
     return tree
 
 

@@ -170,10 +170,11 @@ def _build_changed(
     tree, given_way = document.tree.without(*STUDY_KEYS), document.given_way
     try:
         for changes in steps:
+            before = tree
             for change in changes:
                 tree, gone = overridden(tree, change)
                 given_way += tuple(gone)
-            tree = with_work_as_set(tree, changes, sizes)
+            tree = with_work_as_set(before, tree, changes, sizes)
         tree = with_work_gpus(tree, sizes)
     except InputError as error:
         return None, list(error.problems)
