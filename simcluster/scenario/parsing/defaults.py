@@ -165,10 +165,7 @@ def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default
             )
             used.append(Default(path, "0 s", note))
             return failure
-        note = (
-            "`observed` is taken to count interruptions. If it counts faults, add dead_time: 0 s."
-        )
-        used.append(Default(path, text, note))
+        used.append(Default(path, text, ""))
         assert isinstance(failure.arrivals, Renewal)
         mtbf = replace(seen, dead_time=time).mtbf
         return replace(failure, arrivals=replace(failure.arrivals, mtbf=mtbf, dead_time=time))

@@ -33,7 +33,7 @@ class Default(NamedTuple):
     setting: object
     """The default as a file would give it, or None if the stored copy has nothing to write."""
     note: str
-    """Sentence that tells the user of this default in a result's notes."""
+    """Sentence that tells the user of this default in the answer. Empty if none is needed."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,8 @@ def default_notes(scenario: Scenario) -> list[str]:
     users: dict[str, set[int]] = {}
     for number, case in enumerate(cases):
         for default in case.document.defaults if case.document else ():
-            users.setdefault(default.note, set()).add(number)
+            if default.note:
+                users.setdefault(default.note, set()).add(number)
     notes = [perfect_scaling(document.scaled_from).note] if document.scaled_from else []
     for note, numbers in users.items():
         share = f" This concerns {len(numbers):,} of the {len(cases):,} variants."
