@@ -320,11 +320,11 @@ def test_every_numeric_key_is_a_lever_or_is_known_not_to_be():
     described = {"gpus", "nodes", "gpus_per_node", "nodes_per_rack", "racks_per_switch", "racks"}
     described |= {"switches", "parameters", "work", "start", "step_time", "communication_share"}
     described |= {"deadline", "mfu", "tokens_per_step", "gpu_hour_cost", "group_nodes"}
-    described |= {"tokens", "tokens_per_gpu_second"}
+    described |= {"tokens", "tokens_per_gpu_second", "work_gpus"}
     nature = {"shape", "sigma", "age", "followers", "delay", "share", "factor", "at", "part"}
     nature |= {"from", "for", "log_nodes", "merge"}
     tuned = {"interval", "memory", "below", "notice_margin"}
-    parts_of_levers = {"mean", "min", "max", "faults", "over", "parts", "dead_time"}
+    parts_of_levers = {"mean", "median", "min", "max", "faults", "over", "parts", "dead_time"}
     numeric = {
         key.name
         for path, key in walk(Scenario)

@@ -159,6 +159,7 @@ def test_a_fault_elsewhere_during_a_pause_does_not_spoil_the_skipping_of_cycles(
         job: {nodes: 1}
         failures: {node: {scope: node, events: [{at: 44 s, part: 1}, {at: 120 s, part: 0}]}}
         checkpoint: {interval: 18 s, mode: async, stall: 3 s, write_time: 22 s}
+        recovery: {restart: 0 s}
         run: {horizon: 120.001 s}
     """)
     assert ledgers_of(scenario, 1, engine)["productive"].item() == 72_001_000_000

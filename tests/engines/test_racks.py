@@ -18,6 +18,7 @@ FREE = loads("""
     job: {nodes_per_rack: 4}
     failures: {tray: {scope: node, mtbf: 10 d, repair: {distribution: exponential, mean: 1 d}}}
     checkpoint: {interval: 1 s}
+    recovery: {restart: 0 s}
     run: {horizon: 100 d}
 """)
 DOWN = -math.expm1(-0.1)
@@ -99,6 +100,7 @@ THREE_RACKS = loads("""
     job: {nodes_per_rack: 2, step_time: 1 s, elastic: {group_nodes: 2}}
     failures: {tray: {scope: node, events: [{at: 0, part: 0}, {at: 0, part: 2}], repair: 1 d}}
     checkpoint: {interval: never}
+    recovery: {restart: 0 s}
     run: {horizon: 600 s}
 """)
 
@@ -130,6 +132,7 @@ def test_a_thousandth_of_the_gpus_down_in_groups_of_16_nodes(shrink, loss):
         job: {{nodes_per_rack: 16, step_time: 1 ms, elastic: {{group_nodes: 16, shrink: {shrink}}}}}
         failures: {{gpu: {{scope: gpu, mtbf: {-1 / math.log(0.999)} d, repair: 1 d}}}}
         checkpoint: {{interval: never}}
+        recovery: {{restart: 0 s}}
         run: {{horizon: 60 d}}
     """)
     ledgers = ledgers_of(scenario, 500)

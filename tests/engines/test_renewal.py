@@ -21,6 +21,7 @@ SCENARIO = f"""
 cluster: {{nodes: {NODES}}}
 failures: {{node: {{scope: node, mtbf: {NODES * MTBF} s}}}}
 checkpoint: {{interval: {INTERVAL} s, stall: {STALL} s}}
+recovery: {{restart: 0 s}}
 run: {{horizon: {HORIZON} s}}
 """
 NO_WORK_LOST = {"job.step_time": "1 ms", "checkpoint": {"interval": "1 steps", "stall": 0}}

@@ -304,11 +304,11 @@ def test_validate_shows_what_the_central_values_cost():
     assert job["one_run"] == pytest.approx(ends, abs=0.01)
 
 
-def test_doubt_that_moves_the_date_and_not_goodput_is_named():
+def test_an_input_that_moves_the_date_and_not_goodput_is_named():
     settings = {"uncertain": {"job.work": "1 d to 3 d"}, "run.replications": 256}
     settings |= {"failures.all": {"scope": "cluster", "mtbf": "5 h"}, "checkpoint.interval": "1 h"}
-    doubt = " ".join(sentences(ResultView(run(BY_HAND.split("uncertain")[0], settings))))
-    assert "leaves out what job.work can do to the finish" in doubt
+    answer = " ".join(sentences(ResultView(run(BY_HAND.split("uncertain")[0], settings))))
+    assert "Measure job.work first" in answer and "variance in finish time" in answer
 
 
 def test_a_short_job_finishes_at_a_time_of_day():

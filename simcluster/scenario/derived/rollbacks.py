@@ -96,6 +96,8 @@ def _at_least(least: int, count: int, chance: float, most: int) -> float:
     logs = [0.0]
     for k in range(min(count, most)):
         logs.append(logs[-1] + math.log((count - k) / (k + 1) * chance / (1 - chance)))
+        if logs[-1] < -750:  # The rest underflow to 0, and there may be millions.
+            break
     top = max(logs)
     weights = [math.exp(each - top) for each in logs]
     return sum(weights[least:]) / sum(weights)
