@@ -240,6 +240,8 @@ def _fault_rate(
     heeded = failure.notice is not None and job.swaps_on_notice
     if not isinstance(arrivals, Renewal) or not expected or heeded:
         return
+    if arrivals.observed and arrivals.observed.dead_time is None:
+        return  # the mtbf was worked out from a count, at the fleet's age
     if arrivals.lemons and scenario.cluster.reentry.catches and seen < expected:
         return  # curing lemons is meant to lower the rate
     dispersion = burst_dispersion(arrivals.burst.followers) if arrivals.burst else 1

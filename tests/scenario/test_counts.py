@@ -74,6 +74,7 @@ KINDS = {
     "elastic": {"job": {"step_time": "5 s", "elastic": {"group_nodes": 512}}},
     "queue": {"job": {"allocation": {"limit": "10 h", "queue": "2 h"}}},
     "jobs": {"jobs": {"a": {"gpus": 12288}, "b": {"gpus": 4096, "recovery.reschedule": "2 h"}}},
+    "replacement": {"cluster": {"gpus": 16384, "replace_time": "1 h"}},
     "nearly always down": {"recovery": {"reschedule": "175 min"}},
 }
 
@@ -161,6 +162,15 @@ def test_a_count_that_is_taken_for_faults_is_so_under_every_policy():
     study = {"recovery": {"reschedule": "4 h"}, "policies": {"slow": {}, "quick": quick}}
     found = [mtbf(variant.scenario) for variant in variants(from_mapping(FILE | study))]
     assert found == approx([54 * DAY / 419 * 16384] * 2)
+
+
+@pytest.mark.parametrize(("shape", "age"), [(0.7, "0 s"), (0.7, "30 d"), (1.5, "1 y")])
+def test_a_count_from_a_young_fleet_comes_back(shape, age):
+    """The dead time takes the rate as steady, which it is not, so the count is met less closely."""
+    scenario = from_mapping(FILE | {"failures": {"stops": counted(419, shape=shape, age=age)}})
+    assert simulated(scenario)[0] == approx(419, rel=0.05)
+    older = override(scenario, {"failures.stops.age": "steady"})
+    assert mtbf(older) == mtbf(loads(dump(older))) == mtbf(loads(dump(scenario))) == mtbf(scenario)
 
 
 def test_no_dead_time_is_for_a_count_of_faults():

@@ -2,11 +2,12 @@
 
 A job that is already down absorbs faults, so it is interrupted less often than its parts fail.
 This finds the fault rates at which a scenario's jobs are interrupted as often as was counted.
-Waits for spare nodes are left out: they belong to the plan, and not to the run that was counted.
+A job with no spares waits for each repair, as for an outage. Rarer waits for spares are left out.
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,12 +64,29 @@ def dead_times(scenario: Scenario) -> dict[str, float]:
     }
 
 
+def age_factor(arrivals: Renewal, over: float, mtbf: float) -> float:
+    """Return how many times their long-run rate parts of this shape and age fail at.
+
+    They were seen for `over` seconds from that age, with a mean of `mtbf` between faults.
+    """
+    if arrivals.shape == 1 or arrivals.age == math.inf:
+        return 1.0
+    mtbf *= 1 + (arrivals.burst.followers if arrivals.burst else 0)
+    start, low, high = (arrivals.age + arrivals.burn_in) / mtbf, -30.0, 30.0
+    for _ in range(60):  # Bisection on the factor's logarithm
+        middle = (low + high) / 2
+        first, last = (time / math.exp(middle) for time in (start, start + over / mtbf))
+        faults = last - first + _excess(arrivals.shape, last) - _excess(arrivals.shape, first)
+        low, high = (middle, high) if faults > over / mtbf else (low, middle)
+    return math.exp(low)
+
+
 class _Downtime:
     """Model of how long one job absorbs further faults after each source interrupts it."""
 
     def __init__(self, scenario: Scenario, job: Job) -> None:
         self._job, self._read = job, read_time(job, scenario.storage)
-        failures = scenario.failures
+        failures = [_with_wait_for_repair(scenario, job, each) for each in scenario.failures]
         self._ladders = [attempts(job, failure) for failure in failures]
         self._grows = np.array([failure.scope != "cluster" for failure in failures])
         self._rates = np.array([_nominal_rate(scenario, job, failure) for failure in failures])
@@ -129,9 +147,18 @@ class _Downtime:
         return time, requeues
 
 
+def _with_wait_for_repair(scenario: Scenario, job: Job, failure: Failure) -> Failure:
+    """Return the source with its repair as its outage, if the job has no spare to use."""
+    full = scenario.cluster.nodes_with_spares == sum(each.nodes for each in scenario.jobs)
+    waits = full and scenario.cluster.spare_nodes == 0 and failure.kind == "hardware"
+    if waits and not job.elastic and failure.repair and failure.repair.mean > failure.outage.mean:
+        return replace(failure, outage=failure.repair)
+    return failure
+
+
 def _nominal_rate(scenario: Scenario, job: Job, failure: Failure) -> float:
     if seen := interruption_count(failure):
-        return job.parts(scenario.cluster, failure.scope) / seen.mtbf
+        return job.parts(scenario.cluster, failure.scope) / replace(seen, age_factor=None).mtbf
     return source_rate(scenario, job, failure)
 
 
@@ -171,10 +198,16 @@ def _clumping(failure: Failure, wait: float, part_rate: float) -> tuple[float, f
         close = -math.expm1(-wait / burst.delay) if burst.delay else 0.0
         spared = burst.followers / (1 + burst.followers) * burst.delay * close**2
         return burst_share(burst, wait), spared
-    # The Weibull renewal function to second order, less the part that a steady rate has too.
-    shape, gaps = arrivals.shape, wait * part_rate
+    return 1 / (1 + _excess(arrivals.shape, wait * part_rate)), 0.0
+
+
+def _excess(shape: float, lifetimes: float) -> float:
+    """Return a new Weibull part's faults in so many mean lifetimes, less those at a steady rate.
+
+    It is the renewal function to second order, held within its long-run limit.
+    """
     first, second = math.gamma(1 + 1 / shape), math.gamma(1 + 2 / shape)
-    hazard = min(gaps * first, 10) ** shape
+    hazard = min(lifetimes * first, 10) ** shape
     curve = math.gamma(1 + shape) ** 2 / math.gamma(1 + 2 * shape) - 0.5
-    excess, limit = hazard + curve * hazard**2 - gaps, second / first**2 / 2 - 1
-    return 1 / (1 + sorted((0.0, excess, limit))[1]), 0.0
+    limit = second / first**2 / 2 - 1
+    return limit if hazard > 5 else sorted((0.0, hazard + curve * hazard**2 - lifetimes, limit))[1]

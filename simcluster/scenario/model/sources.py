@@ -51,6 +51,13 @@ class Observed(Model):
         None,
     )
 
+    age_factor: float | None = key(
+        POSITIVE,
+        "The parts' fault rate while counted, over their long-run rate. Without dead_time it "
+        "follows from the file's shape and age. Otherwise it is 1.",
+        None,
+    )
+
     @classmethod
     def from_keys(cls, keys: Any, **derived: Any) -> "Observed":
         if keys.faults * (keys.dead_time or 0.0) >= keys.over:
@@ -62,7 +69,8 @@ class Observed(Model):
     @property
     def mtbf(self) -> float:
         """Mean time between the faults of one part, with the dead time taken out."""
-        return (self.over - self.faults * (self.dead_time or 0.0)) * self.parts / self.faults
+        countable = self.over - self.faults * (self.dead_time or 0.0)
+        return countable * self.parts / self.faults * (self.age_factor or 1.0)
 
 
 class Burst(Model):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from simcluster.scenario.derived.dead_time import dead_times, interruption_count
+from simcluster.scenario.derived.dead_time import age_factor, dead_times, interruption_count
 from simcluster.scenario.derived.intervals import has_no_durable_tier
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.model import Delay, Failure, Recovery, Renewal, Replay, Scenario
@@ -152,6 +152,8 @@ def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default
     if new := [f for f in scenario.failures if f.name in counts.keys() - times]:
         times = dead_times(_with_sources(own, new, scenario)) | times
 
+    as_written = {failure.name: failure.arrivals for failure in own.failures} if own else {}
+
     def corrected(failure: Failure) -> Failure:
         if not (seen := counts.get(failure.name)):
             return failure
@@ -167,7 +169,13 @@ def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default
             return failure
         used.append(Default(path, text, ""))
         assert isinstance(failure.arrivals, Renewal)
-        mtbf = replace(seen, dead_time=time).mtbf
+        seen, arrivals = replace(seen, dead_time=time), as_written.get(failure.name)
+        aged = arrivals if isinstance(arrivals, Renewal) else failure.arrivals
+        factor = write("number", age_factor(aged, seen.over, seen.mtbf), 5)
+        if seen.age_factor is None and factor != "1":
+            used.append(Default((*path[:-1], "age_factor"), factor, ""))
+            seen = replace(seen, age_factor=float(factor))
+        mtbf = seen.mtbf
         return replace(failure, arrivals=replace(failure.arrivals, mtbf=mtbf, dead_time=time))
 
     return replace(scenario, failures=tuple(map(corrected, scenario.failures)))

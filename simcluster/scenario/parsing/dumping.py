@@ -90,7 +90,7 @@ def _with_defaults(document: Document) -> Keys:
     shared = {}
     for path, setting, _ in document.defaults:
         # A variant without a dead time has no such count, or has one of its own.
-        absent = setting if path[-1:] == ("dead_time",) else None
+        absent = setting if path[-2:-1] == ("observed",) else None
         has_home = path[:1] != ("failures",) or find(tree, path[:-1]) is not None
         if setting and has_home and all(own.get(path, absent) == setting for own in used):
             shared[path] = setting
