@@ -42,7 +42,7 @@ class Measurement:
 
     def plot(self) -> Any:
         """A Matplotlib figure of steps against time, with every stop marked."""
-        time, step, _ = self._log.steps
+        time, step, *_ = self._log.steps
         return steps_plot(self.record, time - self._log.span[0], step)
 
     def write(

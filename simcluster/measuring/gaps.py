@@ -31,7 +31,7 @@ class Gaps:
 
     @classmethod
     def of(cls, log: TrainingLog) -> "Gaps":
-        time, step, batch = log.steps
+        time, step, batch, *_ = log.steps
         edges = np.concatenate([log.span[:1], time, log.span[1:]])
         # A size that changes from step to step is one of tokens, or of a packed batch.
         if np.count_nonzero(np.diff(batch)) > len(batch) / 3:

@@ -55,7 +55,7 @@ def has_pace(steps: StepRecords) -> bool:
 
 def within(log: TrainingLog, since: float, until: float) -> TrainingLog:
     """A part of a sorted log. An end that falls amid steady training gets a step of its own."""
-    time, step, batch = log.steps
+    time, step, batch, *_ = log.steps
     parts = [log.steps.take((time >= since) & (time <= until))]
     for place, edge in ((0, since), (2, until)):
         after = int(np.searchsorted(time, edge))
@@ -64,7 +64,7 @@ def within(log: TrainingLog, since: float, until: float) -> TrainingLog:
             usual = np.ptp(step[pair]) * rough_pace(log.steps) * _LATE + resolution(time)
             if step[after] > step[after - 1] and np.ptp(time[pair]) <= usual:
                 between = np.interp(edge, time[pair], step[pair])
-                parts.insert(place, StepRecords(*np.array([[edge], [between], [batch[after]]])))
+                parts.insert(place, StepRecords.of([edge], between, batch[after]))
     marks = log.marks.take((log.marks.time >= since) & (log.marks.time <= until))
     return replace(log, steps=StepRecords(*joined(parts)), marks=marks, span=(since, until))
 
@@ -87,7 +87,7 @@ def stride(steps: StepRecords) -> float:
 
 def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
     """The steps, with those of the second pass through an hour that clocks repeat an hour later."""
-    time, step, _ = log.steps
+    time, step, *_ = log.steps
     gaps, moves = np.diff(time), np.diff(step)
     slack = min(10 * np.median(np.abs(gaps)) + 60, HOUR - 60) if len(gaps) else 0
     back = (gaps >= -HOUR) & (gaps < slack - HOUR) & (moves > 0) & (moves <= stride(log.steps))
@@ -153,7 +153,7 @@ def _echoes(log: TrainingLog) -> Mask:
 
     Other ranks write them at once, and evaluations late but at regular steps.
     """
-    time, step, _ = log.steps
+    time, step, *_ = log.steps
     same = np.append(False, np.diff(step) == 0)
     waits = np.append(0, np.diff(time))
     usual = stride(log.steps) * rough_pace(log.steps.take(~same)) + resolution(time)

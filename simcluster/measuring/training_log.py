@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simcluster.logs.dates import SECOND
 from simcluster.logs.fault_log import LogOptions
@@ -23,10 +24,11 @@ class MeasureOptions:
     pattern: str | None = None
     save_every: int | None = None
     min_stop: float | None = None
+    final_batch: int | None = None
 
 
 class Mark(IntEnum):
-    """What a line other than a step's says. Those up to `READY` are a start's, in its order."""
+    """The kinds of line other than a step's. Those up to `READY` belong to a start, in order."""
 
     OPENED = 0
     """The first line of a job's own file."""
@@ -36,17 +38,42 @@ class Mark(IntEnum):
     LOADED = 4
     READY = 5
     SAVING = 6
-    SAVED = 7
-    EVALUATED = 8
+    """The job begins to block for a save."""
+    STAGED = 7
+    """The blocking part of an async save has ended."""
+    SAVED = 8
+    """The checkpoint is complete: a sync save has ended, or an async one has committed."""
+    EVALUATED = 9
+    """Any line of an evaluation."""
+    TIME_LIMIT = 10
+    FINISHED = 11
+    """Training ended normally."""
 
 
 class StepRecords(NamedTuple):
-    """The records of completed steps. Times are in seconds."""
+    """The records of completed steps, as columns. Times are in seconds."""
 
     time: Floats
     step: Floats
     batch: Floats
     """The batch size, or 0 if the log does not say."""
+    epoch: Floats
+    """NaN if the log does not say."""
+    samples: Floats
+    """The samples or tokens consumed so far, or NaN if the log does not say."""
+
+    @classmethod
+    def of(
+        cls,
+        time: ArrayLike,
+        step: ArrayLike,
+        batch: ArrayLike = 0.0,
+        epoch: ArrayLike = np.nan,
+        samples: ArrayLike = np.nan,
+    ) -> Self:
+        """Return records from columns, of which any may be one number for all rows."""
+        columns = (np.asarray(each, float) for each in (time, step, batch, epoch, samples))
+        return cls(*np.broadcast_arrays(*columns))
 
     def take(self, rows: Mask | Codes | slice) -> Self:
         return type(self)(*(column[rows] for column in self))
@@ -64,12 +91,23 @@ class Marks(NamedTuple):
         return type(self)(*(column[rows] for column in self))
 
 
-NO_STEPS, NO_MARKS = StepRecords(*np.empty((3, 0))), Marks(*np.empty((3, 0)))
+NO_STEPS, NO_MARKS = StepRecords.of([], []), Marks(*np.empty((3, 0)))
 
 
 def joined(parts: list[StepRecords] | list[Marks]) -> list[Floats]:
     """Concatenate several sets of records, and return the columns."""
     return [np.concatenate(columns) for columns in zip(*parts, strict=True)]
+
+
+class TrainerSettings(NamedTuple):
+    """The arguments that a trainer printed. Each is None if the log does not show it."""
+
+    save_every: int | None = None
+    final_batch: int | None = None
+    ramp: tuple[float, float, float] | None = None
+    """The first batch size, its increment, and the samples over which it reaches `final_batch`."""
+    async_save: bool | None = None
+    time_limit_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +123,13 @@ class TrainingLog:
     clock: TimeReader
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    counter: Literal["steps", "tracker", "samples"] = "steps"
+    """What the column of steps counts. "tracker" is W&B's `_step`, which never goes back."""
+    clock_stops: bool = False
+    """Whether times are elapsed ones, which may stand still while the job is down."""
+    saves_only: bool = False
+    """Whether the only steps in the log are those that were saved."""
+    settings: TrainerSettings = field(default_factory=TrainerSettings)
 
     def written(self, time: float) -> str:
         """Format a time as `--from` takes it: a date, or a duration if the log has no dates."""

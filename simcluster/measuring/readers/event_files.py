@@ -66,7 +66,7 @@ def read_event_files(paths: list[Path], options: LogOptions, thin: Thinner) -> l
             time, step, _ = file.rows(tag)
             _, changes, size = file.rows(sizes)
             place = np.maximum(np.searchsorted(changes, step, "right") - 1, 0)
-            steps = thin(StepRecords(time, step, size[place] if len(size) else step * 0))
+            steps = thin(StepRecords.of(time, step, size[place] if len(size) else step * 0))
             marks = Marks(*np.array([[file.opened], [Mark.OPENED], [np.nan]]))
             span = time.min(initial=file.opened), time.max(initial=file.opened)
             names = (str(file.path),)

@@ -153,7 +153,7 @@ class _StepTable:
         batch = steps * 0
         if sizes := next(filter(BATCH_SIZE.search, table.columns), None):
             batch = np.nan_to_num(read_numbers(None, {sizes: table.columns[sizes]})[0])
-        return StepRecords(times, steps, batch).take(table.kept)
+        return StepRecords.of(times, steps, batch).take(table.kept)
 
     def _keep_training_rows(self, table: LogTable) -> None:
         """Skip the rows of other metrics, which may come at other times or count other steps."""

@@ -117,7 +117,7 @@ def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRec
             cause = f"{quoted(columns[name][0] or '')} is taken for the {name}, and is no {kind}"
             raise log_error(cause, f"correct that group of {argument('pattern')}")
     batch = np.nan_to_num(_numbers(columns["batch"])) if "batch" in columns else 0.0
-    return StepRecords(time, step, np.zeros_like(step) + batch)
+    return StepRecords.of(time, step, np.zeros_like(step) + batch)
 
 
 def _numbers(written: Sequence[str | None]) -> Floats:
