@@ -1,17 +1,25 @@
 """Recognise a log file's format from its contents, and read it as a `LogTable`."""
 
+import csv
+import io
 import re
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from simcluster.logs import kernel_log
 from simcluster.logs.columns import names_time
-from simcluster.logs.csv_files import find_header, read_delimited
+from simcluster.logs.csv_files import Header, find_header, read_delimited
 from simcluster.logs.errors import MOST_BYTES, log_error
 from simcluster.logs.json_files import is_json, read_json
 from simcluster.logs.opening import ZIP, plain_text, read_blocks
 from simcluster.logs.parquet_xlsx import read_parquet, read_workbook
 from simcluster.logs.table import HeaderScore, LogTable
 
+FRAME_NAME = "DataFrame"
+"""What messages call a DataFrame that is given in place of a file."""
 _PREAMBLE = re.compile(r"(?:[ \t]*(?:```|//).*\n|[ \t]*\n){0,100}")
 """The code fence or comment that comes along with text copied from a page."""
 
@@ -30,6 +38,16 @@ def read_table(path: Path, score: HeaderScore) -> LogTable:
     text = plain_text(data)
     del data
     return table_in(text, score)
+
+
+def frame_table(frame: pd.DataFrame) -> LogTable:
+    """Return a DataFrame as a table. Its index is a column too, if it has a name or holds times."""
+    if isinstance(frame.index, pd.DatetimeIndex) and not frame.index.name:
+        frame = frame.rename_axis("timestamp")
+    text = frame.to_csv(index=any(frame.index.names), lineterminator="\n")
+    names = next(csv.reader(io.StringIO(text)))
+    table = read_delimited(text, Header(names, ",", True, 0, text.index("\n") + 1))
+    return replace(table, lines=np.arange(1, len(table.lines) + 1), row_noun="row")
 
 
 def table_in(text: str, score: HeaderScore) -> LogTable:

@@ -8,6 +8,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +20,8 @@ from simcluster.logs.errors import check_bytes, log_error
 
 BLOCK_BYTES = 4_000_000
 ZIP = b"PK\x03\x04"
+on_block = ContextVar[Callable[[int], None] | None]("on_block", default=None)
+"""Called after each block with the number of the file's stored bytes that have been read."""
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
@@ -66,6 +69,8 @@ def read_blocks(path: Path, size: int = BLOCK_BYTES, limit: float = math.inf) ->
                 # Far past the limit, the ratio so far shows it long before the bytes would.
                 expected = total * stored / file.tell() if stored else 0
                 check_bytes(expected if expected > 1.5 * limit else total, limit)
+                if stored and (report := on_block.get()):
+                    report(file.tell())
                 yield block
         except InputError:
             raise

@@ -4,7 +4,7 @@ import struct
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,20 @@ import numpy as np
 
 from simcluster.errors import argument
 from simcluster.logs import columns
-from simcluster.logs.errors import errors_in, log_error
+from simcluster.logs.errors import log_error
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.opening import read_blocks
 from simcluster.logs.table import LogTable
 from simcluster.logs.times import TimeReader
-from simcluster.measuring.readers.series import BATCH_SIZE, training_series
+from simcluster.measuring.readers.series import (
+    columns_for,
+    counts_samples,
+    is_evaluation,
+    training_series,
+)
+from simcluster.measuring.readers.text import opened_at
 from simcluster.measuring.readers.thinning import Thinner
-from simcluster.measuring.training_log import Mark, Marks, StepRecords, TrainingLog
+from simcluster.measuring.training_log import NO_MARKS, StepRecords, TrainingLog
 from simcluster.units import quoted
 
 _HEADER, _CHECKSUM = struct.Struct("<QI"), 4
@@ -34,10 +40,14 @@ def is_event_file(path: Path, head: bytes) -> bool:
 
 
 @dataclass
-class _File:
+class EventFile:
+    """The scalars in one of TensorBoard's event files."""
+
     path: Path
     opened: float = np.nan
     whole: bool = True
+    is_start: bool = True
+    """False for the file of a second writer, which a job opens while it runs."""
     series: dict[str, "array[float]"] = field(
         default_factory=lambda: defaultdict(lambda: array("d"))
     )
@@ -47,30 +57,33 @@ class _File:
         return np.array(self.series.get(tag, ())).reshape(-1, 3).T
 
 
-def read_event_files(paths: list[Path], options: LogOptions, thin: Thinner) -> list[TrainingLog]:
+def event_logs(files: list[EventFile], options: LogOptions, thin: Thinner) -> list[TrainingLog]:
     """Return a log of one tag's steps for each file, less the files with only other tags."""
-    files = [_read(path) for path in paths]
     counts: Counter[str] = Counter()
     for file in files:
         counts.update({tag: len(values) // 3 for tag, values in file.series.items()})
-    with errors_in(paths[0]):
-        tag, clock = _chosen(counts, options), TimeReader(LogTable.of([], []), options)
+    tag, clock = _chosen(counts, options), TimeReader(LogTable.of([], []), options)
     other = argument("where", "tag=NAME", '{"tag": NAME}')
     notes = [f"took the steps of the tag {quoted(tag)}; {other} takes another"]
     if cut := sum(not file.whole for file in files):
         notes.append(f"the last record is cut short or damaged in {cut} of {len(files)} files")
-    sizes = next(filter(BATCH_SIZE.search, counts), "")
+    sizes = next(iter(columns_for("batch", counts)), "")
+    # The steps may be a second writer's, below the folder of the files that show the starts.
+    above = {file.path.parent.parent for file in files if tag in file.series and not file.is_start}
     logs = []
     for file in files:
-        if np.isfinite(file.opened) and (tag in file.series or not file.series):
+        shows_start = file.is_start and (not file.series or file.path.parent in above)
+        if np.isfinite(file.opened) and (tag in file.series or shows_start):
             time, step, _ = file.rows(tag)
             _, changes, size = file.rows(sizes)
             place = np.maximum(np.searchsorted(changes, step, "right") - 1, 0)
-            steps = thin(StepRecords.of(time, step, size[place] if len(size) else step * 0))
-            marks = Marks(*np.array([[file.opened], [Mark.OPENED], [np.nan]]))
+            steps = thin(StepRecords.of(time, step, size[place] if len(size) else 0))
+            marks = opened_at([file.opened]) if file.is_start else NO_MARKS
             span = time.min(initial=file.opened), time.max(initial=file.opened)
-            names = (str(file.path),)
-            logs.append(TrainingLog("TensorBoard", names, steps, marks, span, clock, (*notes,)))
+            log = TrainingLog(
+                "TensorBoard", (str(file.path),), steps, marks, span, clock, (*notes,)
+            )
+            logs.append(replace(log, counter="samples") if counts_samples(tag) else log)
     return logs
 
 
@@ -86,16 +99,23 @@ def _chosen(counts: Counter[str], options: LogOptions) -> str:
     return tag
 
 
-def _read(path: Path) -> _File:
-    file = _File(path)
-    with errors_in(path):
-        for event in _events(file):
-            time, step = event.wall_time, event.step
-            if np.isnan(file.opened):
-                file.opened = time
-            for value in event.summary.value:
-                if value.HasField("simple_value") or _is_scalar(value):
-                    file.series[value.tag].extend((time, step, value.simple_value))
+def read_events(path: Path) -> EventFile:
+    """Read the scalars in an event file, up to the first record that is not whole."""
+    file = EventFile(path)
+    for event in _events(file):
+        time, step = event.wall_time, event.step
+        if np.isnan(file.opened):
+            file.opened = time
+        for value in event.summary.value:
+            if value.HasField("simple_value") or _is_scalar(value):
+                file.series[value.tag].extend((time, step, value.simple_value))
+    # PyTorch's add_scalars writes `loss` to the folders loss_train and loss_val. Keras has the
+    # folders train and validation.
+    folder, tags = path.parent.name, list(file.series)
+    if len(tags) == 1 and folder.startswith(tags[0].replace("/", "_") + "_"):
+        file.is_start, file.series = False, {folder: file.series[tags[0]]}
+    elif folder.isalpha() and is_evaluation(folder):
+        file.is_start, file.series = False, {f"{folder}/{t}": file.series[t] for t in tags}
     return file
 
 
@@ -107,7 +127,7 @@ def _is_scalar(value: Any) -> bool:
     )
 
 
-def _events(file: _File) -> Iterator[Any]:
+def _events(file: EventFile) -> Iterator[Any]:
     """Yield the events of a TensorBoard file, up to the first that is not whole.
 
     Only the library's parser is used, since its loader is slow: it checks sums in Python.

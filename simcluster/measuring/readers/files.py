@@ -1,22 +1,26 @@
 """Find the log files under the paths given, tell their kinds, and read them as one run."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from simcluster.errors import InputError, Problem, argument, on_command_line
 from simcluster.logs import columns
 from simcluster.logs.csv_files import find_header
 from simcluster.logs.errors import errors_in, log_error
-from simcluster.logs.opening import read_blocks, text_blocks
+from simcluster.logs.file_formats import FRAME_NAME
+from simcluster.logs.opening import BLOCK_BYTES, ZIP, on_block, read_blocks, text_blocks
 from simcluster.measuring.readers import formats, tables
-from simcluster.measuring.readers.event_files import is_event_file, read_event_files
-from simcluster.measuring.readers.series import is_training_loss
+from simcluster.measuring.readers.event_files import event_logs, is_event_file, read_events
+from simcluster.measuring.readers.series import is_training_loss, training_series
 from simcluster.measuring.readers.text import read_text, recognise
 from simcluster.measuring.readers.thinning import Thinner
 from simcluster.measuring.training_log import (
@@ -29,40 +33,95 @@ from simcluster.measuring.training_log import (
 from simcluster.units import HOUR, printable
 from simcluster.units.text import counted
 
-_EVENTS, _TABLE = "TensorBoard", "a table"
-Kind = formats.Format | str
+on_progress = ContextVar[Callable[[str, int, int], None] | None]("on_progress", default=None)
+"""Called as logs are read, with what is being done, and the megabytes done and in all."""
+
+_EVENTS, _TABLE, _MLFLOW, _STEPLESS, _NO_LOG = "events", "table", "MLflow", "stepless", "no log"
+"""The kinds of file that are not a trainer's text. Stepless text may be a start that failed."""
 
 _NO_LOGS = re.compile(
     r"\.(pth?|bin|distcp|safetensors|ckpt|np[yz]|pkl|png|jpe?g|pdf|html|wandb|py|sh|ya?ml|toml)$"
 )
 _HEAD = 200_000
-_BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_FIRST_STEP_WITHIN = 64_000_000
+"""A file that the user did not name is no log if so many bytes hold no step."""
+_BINARY_TABLES = (b"PAR1", ZIP, b"\xd0\xcf\x11\xe0")
+_CONTROL_BYTES = bytes([*range(1, 7), *range(14, 27), *range(28, 31)])
 
 
-def read_logs(paths: Iterable[Path], options: MeasureOptions) -> TrainingLog:
-    """Read the files, and all those in the folders, as one run."""
-    paths = list(paths)
-    kinds: dict[Kind | None, list[Path]] = defaultdict(list)
-    for path in _files(paths):
-        with errors_in(path):
-            kinds[_kind(path, options, named=path in paths)].append(path)
-    stepless = kinds.pop(None, [])
-    read = [_read(kind, files, stepless, options) for kind, files in kinds.items() if kind]
-    read = [logs for logs in read if any(len(log.steps.time) for log in logs)]
+@dataclass
+class _Folder:
+    """The files that are being read, with the errors of those that the user did not name."""
+
+    named: set[Path]
+    errors: dict[Path, InputError] = field(default_factory=dict)
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Name the file in errors, and set them aside unless the user named it."""
+        try:
+            with errors_in(path):
+                yield
+        except InputError as error:
+            if path in self.named:
+                raise
+            self.errors[path] = error
+
+
+def read_logs(sources: Iterable[Path | pd.DataFrame], options: MeasureOptions) -> TrainingLog:
+    """Read the files, all those in the folders, and the DataFrames, as one run."""
+    sources = list(sources)
+    paths = [each for each in sources if isinstance(each, Path)]
+    folder, files = _Folder(set(paths)), _files(paths)
+    kinds: dict[formats.Format | str, list[Path]] = defaultdict(list)
+    for path in _with_progress(files, "Looking for logs"):
+        with folder.reading(path):
+            kinds[_kind(path, options, named=path in folder.named)].append(path)
+    stepless, _ = kinds.pop(_STEPLESS, []), kinds.pop(_NO_LOG, [])
+    read = {kind: _read(kind, each, stepless, options, folder) for kind, each in kinds.items()}
+    with errors_in(Path(FRAME_NAME)):
+        for frame in (each for each in sources if not isinstance(each, Path)):
+            read.setdefault(_TABLE, []).append(tables.read_step_frame(frame, options, Thinner()))
+    read = {kind: logs for kind, logs in read.items() if any(len(x.steps.time) for x in logs)}
     if not read:
-        raise _no_steps(paths, stepless, options)
+        failed = [path for each in kinds.values() for path in each if path in folder.errors]
+        raise _no_steps(paths, stepless, options, [folder.errors[path] for path in failed])
     # The same run is often there as text and as events, which need not be in one zone.
-    log = _merged(max(read, key=_detail))
-    unused = [str(path) for files in (*kinds.values(), stepless) for path in files]
-    if unused := sorted(set(unused) - set(log.files)):
+    kind = max(read, key=lambda kind: _detail(read[kind]))
+    log = _merged(read[kind])
+    if broken := [path for path in kinds[kind] if path in folder.errors]:
+        lost = f"left out {counted(len(broken), 'file')} that may be part of the run"
+        log = replace(log, warnings=(*log.warnings, f"{lost}: {folder.errors[broken[0]]}"))
+    if unused := sorted(set(files) - set(broken) - set(map(Path, log.files))):
         left_out = (
             f"read {counted(len(log.files), 'file')} as {log.format}, and left out {len(unused):,}"
-            f" of another kind or without steps, such as {printable(unused[0])}"
+            f" of another kind, damaged or without steps, such as {printable(str(unused[0]))}"
         )
-        if any(Path(name) in paths for name in unused):
+        if folder.named.intersection(unused):
             return replace(log, warnings=(*log.warnings, left_out))
         return replace(log, notes=(*log.notes, left_out))
     return log
+
+
+def _with_progress(paths: list[Path], label: str) -> Iterator[Path]:
+    """Yield the paths, and report how much of them has been read, block by block."""
+    show, done = on_progress.get(), 0
+    sizes = [path.stat().st_size if path.exists() else 0 for path in paths]
+    total = sum(sizes) // 10**6 + 1
+
+    def report(read: int) -> None:
+        if show:
+            show(label, min((done + read) // 10**6, total - 1), total)
+
+    token = on_block.set(report)
+    try:
+        for path, size in zip(paths, sizes, strict=True):
+            yield path
+            done += size
+    finally:
+        on_block.reset(token)
+        if show:
+            show(label, total, total)
 
 
 def _detail(logs: list[TrainingLog]) -> tuple[int, int]:
@@ -71,8 +130,8 @@ def _detail(logs: list[TrainingLog]) -> tuple[int, int]:
     return len(np.unique((times - times.min()) // HOUR)), sum(len(log.marks.time) for log in logs)
 
 
-def _files(paths: list[Path]) -> Iterator[Path]:
-    """Yield each file under the paths once, in an order that does not depend on theirs."""
+def _files(paths: list[Path]) -> list[Path]:
+    """Return each file under the paths once, in an order that does not depend on theirs."""
     found: dict[Path, Path] = {}
     for path in paths:
         inside = [each for each in path.rglob("*") if each.is_file()] if path.is_dir() else []
@@ -82,29 +141,46 @@ def _files(paths: list[Path]) -> Iterator[Path]:
                 raise log_error("is a folder with no logs in it", "give the run's output")
             if path.exists() and not path.is_dir() and not path.is_file():
                 raise log_error("is not a file, and a log is read twice", "save it as one")
-        found |= {each.resolve(): each for each in logs or [path]}
-    return (found[key] for key in sorted(found))
+        found |= {Path(os.path.realpath(each)): each for each in logs or [path]}
+    return [found[key] for key in sorted(found)]
 
 
-def _kind(path: Path, options: MeasureOptions, named: bool) -> Kind | None:
-    """Return how to read a file, or None if it shows no steps. `named` files are tried harder."""
+def _kind(path: Path, options: MeasureOptions, named: bool) -> formats.Format | str:
+    """Return how to read a file. `named` files, which the user gave by name, are tried harder."""
     head = next(read_blocks(path, _HEAD), b"")
-    if options.pattern is not None:
-        return None if is_event_file(path, head) else formats.from_pattern(options.pattern)
     if is_event_file(path, head):
-        return _EVENTS
-    if head.startswith(_BINARY_TABLES) or (named and (options.step or options.log.time)):
+        return _EVENTS if options.pattern is None else _NO_LOG
+    if head.startswith(_BINARY_TABLES):
+        return _TABLE if options.pattern is None else _NO_LOG
+    if _is_binary(head, named):
+        return _NO_LOG
+    if options.pattern is not None:
+        return formats.from_pattern(options.pattern)
+    if named and (options.step or options.log.time):
         return _TABLE
     score, maybe_table = tables.header_score(options), False
     for number, text in enumerate(text_blocks(path)):
         if found := recognise(text, formats.FORMATS):
             return found
         if not number:
+            if export := tables.export_of(text):
+                return _MLFLOW if export is formats.MLFLOW else _TABLE
             names = _column_names(text, options)
             if score(names) == 2:
                 return _TABLE
             maybe_table = named and len(names) > 1 and score(names) == 1
-    return _TABLE if maybe_table else None
+        if not named and (number + 1) * BLOCK_BYTES >= _FIRST_STEP_WITHIN:
+            return _NO_LOG
+    return _TABLE if maybe_table else _STEPLESS
+
+
+def _is_binary(head: bytes, named: bool) -> bool:
+    """Return whether a file's first bytes are those of data, such as a checkpoint's tensors."""
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return False
+    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
+    one_line = len(head) >= _HEAD and not re.search(rb"[\r\n]|\A\s*[\[{]", head)
+    return controls > max(len(head) / 100, 8) or (one_line and not named)
 
 
 def _column_names(text: str, options: MeasureOptions) -> list[str]:
@@ -120,14 +196,26 @@ def _column_names(text: str, options: MeasureOptions) -> list[str]:
 
 
 def _read(
-    kind: Kind, files: list[Path], stepless: list[Path], options: MeasureOptions
+    kind: formats.Format | str,
+    files: list[Path],
+    stepless: list[Path],
+    options: MeasureOptions,
+    folder: _Folder,
 ) -> list[TrainingLog]:
     """Read the files of one kind, and for text also `stepless`, which may be failed starts."""
     thin, logs = Thinner(), []
     if kind == _EVENTS:
-        return read_event_files(files, options.log, thin)
-    for path in files if isinstance(kind, str) else files + stepless:
-        with errors_in(path):
+        events = []
+        for path in _with_progress(files, "Reading"):
+            with folder.reading(path):
+                events.append(read_events(path))
+        with folder.reading(next((path for path in files if path in folder.named), files[0])):
+            return event_logs(events, options.log, thin) if events else []
+        return []
+    if kind == _MLFLOW:
+        files = _one_metric(files)
+    for path in _with_progress(files if isinstance(kind, str) else files + stepless, "Reading"):
+        with folder.reading(path):
             if isinstance(kind, str):
                 logs.append(tables.read_step_table(path, options, thin))
             elif options.log.where:
@@ -138,40 +226,57 @@ def _read(
     return [log for log in logs if len(log.steps.time) or len(log.marks.time)]
 
 
+def _one_metric(files: list[Path]) -> list[Path]:
+    """Return the files of the training loss, among those that MLflow keeps for each metric."""
+    names = {path: path.as_posix().rpartition("metrics/")[2] for path in files}
+    sizes: dict[str, int] = defaultdict(int)
+    for path, name in names.items():
+        sizes[name] += path.stat().st_size
+    metric = training_series(sizes)
+    return [path for path in files if names[path] == metric or "metrics" not in path.parts]
+
+
 def _merged(logs: list[TrainingLog]) -> TrainingLog:
-    first = next(log for log in logs if len(log.steps.time))
-    return TrainingLog(
-        first.format,
-        tuple(name for log in logs for name in log.files),
-        StepRecords(*joined([log.steps for log in logs])),
-        Marks(*joined([log.marks for log in logs])),
-        (min(log.span[0] for log in logs), max(log.span[1] for log in logs)),
-        first.clock,
-        tuple(dict.fromkeys(note for log in logs for note in log.notes)),
-        tuple(dict.fromkeys(warning for log in logs for warning in log.warnings)),
+    """Return the files' logs as one. The settings are the latest that a job printed."""
+    latest = max(logs, key=lambda log: (any(log.settings), log.span[0]))
+    return replace(
+        next(log for log in logs if len(log.steps.time)),
+        files=tuple(name for log in logs for name in log.files),
+        steps=StepRecords(*joined([log.steps for log in logs])),
+        marks=Marks(*joined([log.marks for log in logs])),
+        span=(min(log.span[0] for log in logs), max(log.span[1] for log in logs)),
+        notes=tuple(dict.fromkeys(note for log in logs for note in log.notes)),
+        settings=latest.settings,
     )
 
 
-def _no_steps(paths: list[Path], stepless: list[Path], options: MeasureOptions) -> InputError:
+def _no_steps(
+    paths: list[Path], stepless: list[Path], options: MeasureOptions, errors: list[InputError]
+) -> InputError:
     """Return the error for logs in which no step was found, with the likeliest cause."""
+    for path in stepless:
+        for text in text_blocks(path):
+            hint, file = formats.timed_file_hint(text), printable(str(path))
+            if any(re.search(marker, text) for marker in formats.UNTIMED):
+                return InputError(Problem("has no times, only steps", hint, file=file))
+            for each in formats.FORMATS:
+                if each.untimed and each.words in text and re.search(each.untimed, text):
+                    cause = f"no times: it has the steps of {each.name}, but no date on their lines"
+                    hint += f"; or describe their times with {argument('pattern', 'REGEX')}"
+                    return InputError(Problem(cause, hint, file=file))
+    if errors:
+        return errors[0]
     cause = f"no steps: no line matches {argument('pattern')}"
     hint = "try it on one line of a step"
     if options.pattern is None:
-        names = ", ".join(each.name for each in formats.FORMATS)
-        cause = f"no steps: it is no table with a step and a time, and no line is a step of {names}"
+        cause = (
+            "no steps: it is neither a table with a step and a time, nor a known trainer's output"
+        )
         hint = (
             f"describe the line of a step with a {argument('pattern')} such as"
             f" '{formats.EXAMPLE_PATTERN}', or name the columns with {argument('step')} and"
             f" {argument('time')}"
         )
-    for path in stepless:
-        for text in text_blocks(path):
-            for each in formats.FORMATS:
-                if each.untimed and each.words in text and re.search(each.untimed, text):
-                    cause = f"no times: it has the steps of {each.name}, but no date on their lines"
-                    hint = "give the run's TensorBoard files, or describe another spelling of"
-                    hint += f" the time with {argument('pattern', 'REGEX')}"
-                    return InputError(Problem(cause, hint, file=printable(str(path))))
     others = f" and {counted(len(paths) - 1, 'other')}" if paths[1:] else ""
     return InputError(Problem(cause, hint, file=printable(str(paths[0])) + others))
 

@@ -1,11 +1,14 @@
 """Choose, among the metrics of a log, the one that is written with each training step."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from simcluster.measuring.readers.formats import COLUMNS
+
+_UNIT = r"(\s*\(.*\)|[_ ](s|ms|us|ns|utc|seconds))?"
 _OTHER_AXIS = re.compile(r"(?i)\bvs\b|(\b|_)(val|valid|validation|eval|test|system)(\b|_)|epoch")
+_SAMPLES_AXIS = re.compile(r"(?i)/samples/|\bvs (samples|tokens)")
 _SPARSEST = 0.05
-BATCH_SIZE = re.compile(r"(?i)(^|[/.])(global[-_ ]?)?batch[-_ ]?size$")
 
 
 def is_training_loss(name: str) -> bool:
@@ -13,12 +16,32 @@ def is_training_loss(name: str) -> bool:
     return "loss" in name.casefold() and not _OTHER_AXIS.search(name)
 
 
+def is_evaluation(name: str) -> bool:
+    """Return whether a metric or a folder is named like the result of an evaluation."""
+    return bool(re.search(r"(?i)(\b|_)(val|valid|validation|eval)(\b|_)", name))
+
+
+def counts_samples(name: str) -> bool:
+    """Return whether a metric's axis counts samples and not steps, as DeepSpeed's do."""
+    return bool(_SAMPLES_AXIS.search(name))
+
+
+def columns_for(role: str, names: Iterable[str]) -> list[str]:
+    """Return the columns or metrics that have the most telling name for a role in `COLUMNS`."""
+    names = list(names)
+    for usual in COLUMNS[role]:
+        if found := [n for n in names if re.fullmatch(f"(?i)(?:{usual}){_UNIT}", n.strip()[:200])]:
+            return found
+    return []
+
+
 def training_series(counts: Mapping[str, int]) -> str:
     """Return the training loss's name, unless it is rare, or else the commonest metric's."""
     most = max(counts.values())
 
-    def rank(name: str) -> tuple[bool, bool, int]:
+    def rank(name: str) -> tuple[bool, bool, bool, int]:
         often = counts[name] >= _SPARSEST * most
-        return often and is_training_loss(name), not _OTHER_AXIS.search(name), counts[name]
+        usual = often and not counts_samples(name), not _OTHER_AXIS.search(name)
+        return often and is_training_loss(name), *usual, counts[name]
 
     return max(sorted(counts), key=rank)

@@ -13,11 +13,17 @@ from simcluster.logs.dates import DAY, MONTHS, SECOND, read_dates
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.table import Floats, LogTable, matching
 from simcluster.logs.times import TimeReader
-from simcluster.measuring.readers.formats import GLOG_TIME, ISO_TIME
+
+ISO_TIME = r"20\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+GLOG_TIME = r"[01]\d[0-3]\d \d\d:\d\d:\d\d(?:\.\d+)?"
+"""After a letter for the level: `I0706 16:50:26.23`."""
+_SLASHED_TIME = r"(?<![\d/])(?:20\d\d/)?[01]\d/[0-3]\d(?:/20\d\d)? \d\d:\d\d:\d\d(?:[.,]\d+)?"
+"""The month precedes the day, and the year comes first, last or not at all."""
+ANY_TIME = f"{ISO_TIME}|{_SLASHED_TIME}"
 
 _MONTH = f"(?i:{'|'.join(MONTHS)})"
 _SHELL_DATE = rf"\w{{3}} ({_MONTH} +\d+ [\d:]{{8}}(?: [AP]M)?)(?: [A-Z+\d-]+)? (20\d\d)"
-_STAMP = rf"({ISO_TIME})|\b[IWEF]({GLOG_TIME})|{_SHELL_DATE}"
+_STAMP = rf"({ANY_TIME})|\b[IWEF]({GLOG_TIME})|{_SHELL_DATE}"
 _ANYWHERE = re.compile(_STAMP)
 _PREFIX = r"(?:\x1b\[[\d;]*m|\[\w+\]|\d+:|INFO|WARNING|ERROR|[\s\[:|])*?"
 _LABEL = r'(?i:.{0,80}\] datetime: |.*"timestamp": ?"|(?:job )?(?:start|end|finish)[\w ]{0,12}:? )'
@@ -69,7 +75,8 @@ class StampReader:
         """Return timestamps in several spellings as seconds, with NaN for unreadable ones."""
         times = np.full(len(written), np.nan)
         shapes = [
-            (text[:2].isalpha(), text[4:5] == "-", len(text)) if text else None for text in written
+            (text[:2].isalpha(), text[4:5] in "-/" or text[5:6] == "/", len(text)) if text else None
+            for text in written
         ]
         for shape in sorted(set(filter(None, shapes)), reverse=True):  # Those with a year first.
             rows = [row for row, each in enumerate(shapes) if each == shape]

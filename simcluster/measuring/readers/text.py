@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,14 +26,17 @@ from simcluster.measuring.training_log import (
     Mark,
     Marks,
     StepRecords,
+    TrainerSettings,
     TrainingLog,
     joined,
 )
-from simcluster.units import DAY, quoted
+from simcluster.units import DAY, MINUTE, quoted
 
 _NEIGHBOURS = 2000
 """How many lines away a line without a time may find one."""
 _SKEW_S = 60
+_LONGEST_LINE = 4000
+"""A user's pattern sees only so much of a line, since it may take quadratic time."""
 
 
 def recognise(text: str, formats: Iterable[Format]) -> Format | None:
@@ -44,31 +49,60 @@ def recognise(text: str, formats: Iterable[Format]) -> Format | None:
 
 def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> TrainingLog:
     """Read the steps and other events in a text log. It may have none."""
-    stamps = StampReader(options, path.stat().st_mtime)
+    if form.words:  # Every known trainer writes the month before the day.
+        options = replace(options, date_order="mdy")
+    stamps, printed = StampReader(options, path.stat().st_mtime), dict[str, str]()
     steps, marks, first, ending = [NO_STEPS], [NO_MARKS], None, ["", ""]
     for text in text_blocks(path):
         if not form.words and "\x1b" in text:
             text = re.sub(COLOUR_CODE, "", text)
         lines, ending = text.split("\n"), [*ending[-2:], text]
+        if not form.words and max(map(len, lines)) > _LONGEST_LINE:
+            lines = [line[:_LONGEST_LINE] for line in lines]
         if first is None and (first := first_time(lines)):
             stamps.read_mixed([first])  # It may give the year.
         columns, others = _pick_apart(lines, form)
         if form.batch and columns["step"]:
-            columns["batch"] = _batches(text, lines, len(columns["step"]), form, form.batch)
-        marks.append(_marks(text, [rule for rule in form.rules if rule.words in others], stamps))
+            columns["batch"] = _batches(text, lines, len(columns["step"]), form)
+        if rules := [rule for rule in form.rules if rule.words in others]:
+            marks.append(_marks(text, rules, form, stamps))
+        printed |= {key: v for key, p in form.settings.items() for v in re.findall(p, others)}
         if columns["step"]:
             steps.append(thin(_steps(columns, stamps)))
     found, marked = StepRecords(*joined(steps)), Marks(*joined(marks))
-    dated, last = stamps.clock.dated, first_time(reversed("".join(ending).split("\n")))
-    edges = stamps.read_mixed([first, last]) if dated else np.empty(0)
+    settings = _settings(printed)
+    unit = settings.final_batch if form.counts_samples else 1
+    found = found._replace(step=found.step / unit + form.offset) if unit else found
+    last = first_time(reversed("".join(ending).split("\n")))
     times = np.concatenate([found.time, marked.time])
+    edges = stamps.read_mixed([first, last]) if stamps.clock.dated and len(times) else np.empty(0)
     span = _span(times, edges, stamps.notes)
-    if len(marked.time) and marked.time[marked.kind <= Mark.READY].min(
-        initial=np.inf
-    ) < found.time.min(initial=np.inf):
-        opened = Marks(*np.array([[span[0]], [Mark.OPENED], [np.nan]]))
-        marked = Marks(*joined([opened, marked]))
-    return TrainingLog(form.name, (str(path),), found, marked, span, stamps.clock, (*stamps.notes,))
+    starts = marked.time[marked.kind <= Mark.READY]
+    if starts.min(initial=np.inf) < found.time.min(initial=np.inf):
+        marked = Marks(*joined([opened_at([span[0]]), marked]))
+    return TrainingLog(
+        *(form.name, (str(path),), found, marked, span, stamps.clock, (*stamps.notes,)),
+        counter="steps" if unit else "samples",
+        saves_only=form.saves_only,
+        settings=settings,
+    )
+
+
+def opened_at(times: Sequence[float] | Floats) -> Marks:
+    """Return marks that say that the job started at each of these times."""
+    return Marks(*np.broadcast_arrays(np.asarray(times, float), float(Mark.OPENED), np.nan))
+
+
+def _settings(printed: dict[str, str]) -> TrainerSettings:
+    """Parse the values of a trainer's printed arguments. One that has no number stays None."""
+    numbers = {key: [int(n) for n in re.findall(r"\d{1,15}", v)] for key, v in printed.items()}
+    found: dict[str, Any] = {key: each[0] for key, each in numbers.items() if each and each[0]}
+    found["ramp"] = tuple(numbers["ramp"]) if len(numbers.get("ramp", ())) == 3 else None
+    if "async_save" in printed:
+        found["async_save"] = printed["async_save"].strip() == "True"
+    if "time_limit_s" in found:
+        found["time_limit_s"] *= MINUTE
+    return TrainerSettings(**found)
 
 
 def _span(times: Floats, edges: Floats, notes: list[str]) -> tuple[float, float]:
@@ -89,7 +123,7 @@ def _span(times: Floats, edges: Floats, notes: list[str]) -> tuple[float, float]
 
 def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | None]], str]:
     """Return the groups in the lines of steps, by name, and the text of the other lines."""
-    names = [name for name in ("time", "step", "batch") if name in form.step.groupindex]
+    names = list(form.step.groupindex)
     groups = itemgetter(*(form.step.groupindex[name] for name in names))
     words, search, cells, others = form.words, form.step.search, list[str | None](), []
     # Only strings are kept, since a list of matches would set the garbage collector off.
@@ -101,13 +135,13 @@ def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | No
     return {name: cells[at :: len(names)] for at, name in enumerate(names)}, "\n".join(others)
 
 
-def _batches(
-    text: str, lines: list[str], steps: int, form: Format, batch: re.Pattern[str]
-) -> list[str | None]:
+def _batches(text: str, lines: list[str], steps: int, form: Format) -> list[str | None]:
     """Return the batch size of each step, or one size if all are equal, which is much quicker."""
+    batch = re.compile(form.batch, re.ASCII)
     if (first := batch.search(text)) is None or text.count(first[0]) == steps:
         return [first and first[1]]
-    return [found and found[1] for found in map(batch.search, filter(form.step.search, lines))]
+    of_steps = (line for line in lines if form.words in line and form.step.search(line))
+    return [found and found[1] for found in map(batch.search, of_steps)]
 
 
 def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRecords:
@@ -116,8 +150,12 @@ def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRec
         if len(values) > 1 and np.isnan(values).all():
             cause = f"{quoted(columns[name][0] or '')} is taken for the {name}, and is no {kind}"
             raise log_error(cause, f"correct that group of {argument('pattern')}")
-    batch = np.nan_to_num(_numbers(columns["batch"])) if "batch" in columns else 0.0
-    return StepRecords.of(time, step, np.zeros_like(step) + batch)
+    batch, epoch, length, samples = (
+        _numbers(columns.get(name, [None])) for name in ("batch", "epoch", "epoch_steps", "samples")
+    )
+    if "epoch_steps" in columns:  # Epochs count from 1.
+        step, epoch = step + np.nan_to_num((epoch - 1) * length), epoch * np.nan
+    return StepRecords.of(time, step, np.nan_to_num(batch), epoch, samples)
 
 
 def _numbers(written: Sequence[str | None]) -> Floats:
@@ -128,14 +166,15 @@ def _numbers(written: Sequence[str | None]) -> Floats:
         return read_numbers(None, {"": cells.fill_null("")})[0]
 
 
-def _marks(text: str, rules: Iterable[Rule], stamps: StampReader) -> Marks:
+def _marks(text: str, rules: Iterable[Rule], form: Format, stamps: StampReader) -> Marks:
     times, kinds, steps, offsets = [], [], [], []
     for rule in rules:
         search = re.compile(rule.pattern).search
         for start, end in _lines_with(rule.words, text):
             if found := search(text[start:end]):
                 groups = found.groupdict()
-                times.append(groups.get("time") or _time_near(text, start, end, rule.mark))
+                time = groups.get("time") or _time_near(text, start, end, rule.mark, form)
+                times.append(time)
                 kinds.append(rule.mark)
                 steps.append(groups.get("step"))
                 offsets.append(rule.offset)
@@ -143,10 +182,12 @@ def _marks(text: str, rules: Iterable[Rule], stamps: StampReader) -> Marks:
     return marks.take(np.isfinite(marks.time))
 
 
-def _time_near(text: str, start: int, end: int, mark: Mark) -> str | None:
+def _time_near(text: str, start: int, end: int, mark: Mark, form: Format) -> str | None:
     """Return a line's timestamp, or else the previous line's, or the next's for a load's end."""
-    if own := first_time([text[start:end]], anywhere=True):
-        return own
+    if form.time and (own := re.search(form.time, text[start:end])):
+        return own[0]
+    if other := first_time([text[start:end]], anywhere=True):
+        return other
     return first_time(islice(_lines_from(text, start, mark == Mark.LOADED), _NEIGHBOURS))
 
 
