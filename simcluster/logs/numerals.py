@@ -1,5 +1,7 @@
 """Parse columns of numbers that may have decimal commas and thousands separators."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,9 +19,11 @@ def read_numbers(table: LogTable | None, cells: dict[str, pa.Array]) -> list[Flo
 
     Given a table, it refuses a number like `1,234` if no other cell shows which mark is used.
     """
+    with suppress(pa.ArrowInvalid):  # Arrow's cast is ten times as quick as the patterns below.
+        for column in cells.values():
+            to_floats(column[:100])  # A cast that fails is slow.
+        return [_finite(to_floats(column)) for column in cells.values()]
     texts = {name: _without_spacing(column) for name, column in cells.items()}
-    if all(not matching(text, r",|\..*\.").any() for text in texts.values()):
-        return [_plain_numbers(text) for text in texts.values()]
     by_comma = {name: matching(text, _COMMA_MARK) for name, text in texts.items()}
     by_point = {name: matching(text, _POINT_MARK) for name, text in texts.items()}
     lead = sum(int(by_comma[name].sum()) - int(by_point[name].sum()) for name in texts)
@@ -45,5 +49,8 @@ def _without_spacing(cells: pa.Array) -> pa.Array:
 
 
 def _plain_numbers(numerals: pa.Array) -> Floats:
-    numbers = to_floats(pc.if_else(matching(numerals, _PLAIN), numerals, ""))
+    return _finite(to_floats(pc.if_else(matching(numerals, _PLAIN), numerals, "")))
+
+
+def _finite(numbers: Floats) -> Floats:
     return np.where(np.abs(numbers) < 1e30, numbers, np.nan)

@@ -104,7 +104,11 @@ class TimeReader:
 
     def given(self, name: str) -> Mask:
         """Return the rows whose cell is neither blank nor a word like `ongoing`."""
-        return ~mask(pc.is_in(pc.ascii_lower(self.table.columns[name]), pa.array(_NO_TIME)))
+        cells = self.table.columns[name]
+        short = mask(pc.less_equal(pc.binary_length(cells), max(map(len, _NO_TIME))))
+        given = ~short
+        given[short] = ~mask(pc.is_in(pc.ascii_lower(cells.filter(short)), pa.array(_NO_TIME)))
+        return given
 
     def _cells(self, name: str, is_start: bool) -> pa.Array:
         """Return a column's text, joined with its other half if date and time are apart."""

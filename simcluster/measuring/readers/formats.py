@@ -279,8 +279,8 @@ FORMATS = (
     # Each script on Accelerate words its own line, after the examples' logging.basicConfig.
     _trainer(
         "a script on Accelerate",
-        "oss",
-        rf" - INFO - (?i:(?!.*(?:\b|_)(?:e?val|test)){_NEARBY}\b(?:global_)?steps?[:= ]+{_STEP})",
+        " - INFO - ",
+        rf" - INFO - (?i:(?=.*loss)(?!.*(?:\b|_)(?:e?val|test)){_NEARBY}\b(?:global_)?steps?[:= ]+{_STEP})",
         Rule(Mark.INITIALIZED, "Distributed environment: "),
         Rule(Mark.LOADING, "Loading states from"),
         Rule(Mark.READY, "***** Running training *****"),

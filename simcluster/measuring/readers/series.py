@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from simcluster.measuring.readers.formats import COLUMNS
 
 _UNIT = r"(\s*\(.*\)|[_ ](s|ms|us|ns|utc|seconds))?"
+_ANY_USUAL = {r: re.compile(f"(?i)(?:{'|'.join(each)}){_UNIT}") for r, each in COLUMNS.items()}
 _OTHER_AXIS = re.compile(r"(?i)\bvs\b|(\b|_)(val|valid|validation|eval|test|system)(\b|_)|epoch")
 _SAMPLES_AXIS = re.compile(r"(?i)/samples/|\bvs (samples|tokens)")
 _SPARSEST = 0.05
@@ -33,6 +34,11 @@ def columns_for(role: str, names: Iterable[str]) -> list[str]:
         if found := [n for n in names if re.fullmatch(f"(?i)(?:{usual}){_UNIT}", n.strip()[:200])]:
             return found
     return []
+
+
+def is_named_for(role: str, names: Iterable[str]) -> bool:
+    """Return whether any of these columns has a usual name for a role in `COLUMNS`."""
+    return any(_ANY_USUAL[role].fullmatch(name.strip()[:200]) for name in names)
 
 
 def training_series(counts: Mapping[str, int]) -> str:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +56,7 @@ def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> T
         if not form.words and "\x1b" in text:
             text = re.sub(COLOUR_CODE, "", text)
         lines, ending = text.split("\n"), [*ending[-2:], text]
-        if not form.words and max(map(len, lines)) > _LONGEST_LINE:
+        if not form.words and _has_long_line(text):
             lines = [line[:_LONGEST_LINE] for line in lines]
         if first is None and (first := first_time(lines)):
             stamps.read_mixed([first])  # It may give the year.
@@ -86,6 +85,11 @@ def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> T
         saves_only=form.saves_only,
         settings=settings,
     )
+
+
+def _has_long_line(text: str) -> bool:
+    half = _LONGEST_LINE // 2
+    return any(text.find("\n", at, at + half) < 0 for at in range(0, len(text) - half, half))
 
 
 def opened_at(times: Sequence[float] | Floats) -> Marks:
@@ -123,16 +127,15 @@ def _span(times: Floats, edges: Floats, notes: list[str]) -> tuple[float, float]
 
 def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | None]], str]:
     """Return the groups in the lines of steps, by name, and the text of the other lines."""
-    names = list(form.step.groupindex)
-    groups = itemgetter(*(form.step.groupindex[name] for name in names))
     words, search, cells, others = form.words, form.step.search, list[str | None](), []
     # Only strings are kept, since a list of matches would set the garbage collector off.
     for line in lines:
         if words in line and (found := search(line)):
-            cells += groups(found)
+            cells += found.groups()
         else:
             others.append(line)
-    return {name: cells[at :: len(names)] for at, name in enumerate(names)}, "\n".join(others)
+    groups = form.step.groupindex.items()
+    return {name: cells[at - 1 :: form.step.groups] for name, at in groups}, "\n".join(others)
 
 
 def _batches(text: str, lines: list[str], steps: int, form: Format) -> list[str | None]:
@@ -159,11 +162,7 @@ def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRec
 
 
 def _numbers(written: Sequence[str | None]) -> Floats:
-    cells = pa.array(written, pa.string())
-    try:
-        return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
-        return read_numbers(None, {"": cells.fill_null("")})[0]
+    return read_numbers(None, {"": pa.array(written, pa.string()).fill_null("")})[0]
 
 
 def _marks(text: str, rules: Iterable[Rule], form: Format, stamps: StampReader) -> Marks:
