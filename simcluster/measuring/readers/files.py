@@ -20,7 +20,7 @@ from simcluster.logs.file_formats import FRAME_NAME
 from simcluster.logs.opening import BLOCK_BYTES, ZIP, on_block, read_blocks, text_blocks
 from simcluster.measuring.readers import formats, tables
 from simcluster.measuring.readers.event_files import event_logs, is_event_file, read_events
-from simcluster.measuring.readers.series import is_training_loss, training_series
+from simcluster.measuring.readers.series import is_named_for, is_training_loss, training_series
 from simcluster.measuring.readers.text import read_text, recognise
 from simcluster.measuring.readers.thinning import Thinner
 from simcluster.measuring.training_log import (
@@ -257,7 +257,8 @@ def _no_steps(
     for path in stepless:
         for text in text_blocks(path):
             hint, file = formats.timed_file_hint(text), printable(str(path))
-            if any(re.search(marker, text) for marker in formats.UNTIMED):
+            is_table = is_named_for("step", _column_names(text, options))
+            if is_table or any(re.search(marker, text) for marker in formats.UNTIMED):
                 return InputError(Problem("has no times, only steps", hint, file=file))
             for each in formats.FORMATS:
                 if each.untimed and each.words in text and re.search(each.untimed, text):

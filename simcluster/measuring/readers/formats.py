@@ -240,7 +240,7 @@ FORMATS = (
     _trainer(
         "nanotron",
         "iteration: ",
-        rf" iteration: {_STEP} / \d+ \|$",
+        rf" iteration: {_STEP} / \d+ \|",
         Rule(Mark.LOADING, "Loading weights from"),
         Rule(Mark.READY, "start_iteration_step: ", rf"start_iteration_step: {_STEP}"),
         Rule(Mark.SAVING, "Saving checkpoint at ", rf"/{_STEP}(?:\x1b\[0m)?\s*$|$"),
@@ -280,7 +280,8 @@ FORMATS = (
     _trainer(
         "a script on Accelerate",
         " - INFO - ",
-        rf" - INFO - (?i:(?=.*loss)(?!.*(?:\b|_)(?:e?val|test)){_NEARBY}\b(?:global_)?steps?[:= ]+{_STEP})",
+        r" - INFO - (?i:(?=.*loss)(?!.*(?:\b|_)(?:e?val|test))"
+        rf"{_NEARBY}\b(?:global_)?steps?[:= ]+{_STEP})",
         Rule(Mark.INITIALIZED, "Distributed environment: "),
         Rule(Mark.LOADING, "Loading states from"),
         Rule(Mark.READY, "***** Running training *****"),
