@@ -80,6 +80,7 @@ def measure(
     where: Mapping[str, object] | None = None,
     save_every: int | str | None = None,
     min_stop: float | str | None = None,
+    final_batch: int | str | None = None,
     timezone: str | None = None,
     date_order: str | None = None,
     time_unit: str | None = None,
@@ -108,7 +109,8 @@ def measure(
         until=None if until is None else str(until),
     )
     every, shortest = arguments.steps(save_every, "save_every"), arguments.min_stop(min_stop)
-    options = MeasureOptions(reading, step, pattern, every, shortest)
+    batch = arguments.steps(final_batch, "final_batch")
+    options = MeasureOptions(reading, step, pattern, every, shortest, batch)
     total = arguments.steps(total_steps, "total_steps")
     tested = total is not None if backtest is None else backtest
     return Measurement(*measure_logs(arguments.paths(logs), options, total, tested))

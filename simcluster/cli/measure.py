@@ -48,8 +48,9 @@ from simcluster.cli.options import echo_json, force_option
 @click.option(
     "--min-stop",
     metavar="DURATION",
-    help="The shortest unexplained gap that is a stop.  [default: 1 min, or a step if longer]",
+    help="The shortest gap in the log that counts as a stop.  [default: 1 min, or one step]",
 )
+@click.option("--final-batch", metavar="SIZE", help="The batch size at which a batch ramp ends.")
 @click.option("--timezone", metavar="ZONE", help="Of times without an offset: Europe/Berlin.")
 @click.option("--date-order", metavar="dmy|mdy", help="For dates that could be either.")
 @click.option("--time-unit", metavar="UNIT", help="Of bare numbers: s, ms, min, h, d or excel.")

@@ -1,6 +1,7 @@
 """Measuring a real run from its training log, and forecasting the rest of it.
 
-`readers` turn files into a `TrainingLog`. `progress` puts its steps in order, `pace` and `pauses`
-judge the gaps between them, `stops` splits the gaps in which training stopped, and `accounting`
-adds it all up. `calibration` turns that into a scenario, which `forecast` simulates.
+`readers` turn files into a `TrainingLog`. `progress` and `counters` put its steps in order, and
+`runs` keeps its last run. `accounting` judges each of the `gaps` between records, with `pace`,
+`pauses`, `stops`, `checkpoints` and `time_limits`. `calibration` and `trends` turn the account into
+a scenario, which `forecast` and `advice` simulate.
 """

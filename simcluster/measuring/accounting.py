@@ -1,32 +1,26 @@
-"""The ledger of a run: every second of its window, in one bucket."""
+"""The ledger of a run: every second of its window, in one bucket.
+
+Each gap between records is judged by the strongest evidence in it: the trainer's own lines, then a
+step that goes back, then a delay that recurs, and last the length of the gap alone.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from simcluster.logs.table import Floats, Mask
-from simcluster.measuring import pauses
+from simcluster.measuring.checkpoints import SaveInterval, find_interval, taken_for_saves
 from simcluster.measuring.gaps import Gaps
-from simcluster.measuring.pace import find_delays, healthy_paces, slow_spells
-from simcluster.measuring.readers.formats import GOOGLE
+from simcluster.measuring.pace import find_delays, find_paces
+from simcluster.measuring.pauses import Periodic, pause_lengths, periodic_pauses
 from simcluster.measuring.stops import Split, split
+from simcluster.measuring.time_limits import TimeLimit, find_time_limit
 from simcluster.measuring.training_log import Mark, MeasureOptions, TrainingLog
 from simcluster.units import MINUTE
 
 STOPPED = "stopped"
-"""The one bucket that a simulation lacks: time without training that the log cannot split."""
-_LONGEST_PAUSE = 15 * MINUTE
-"""Longer gaps may as well be waits in a queue after a time limit, whatever their rhythm."""
-Evidence = Literal["given", "saves", "rhythm", "rollbacks"]
-
-
-class Interval(NamedTuple):
-    """The steps between checkpoints, and how they are known."""
-
-    steps: float
-    known_from: Evidence
+"""The one bucket that a simulation lacks: downtime whose cause the log does not show."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +29,12 @@ class Account:
 
     gaps: Gaps
     pace: Floats
+    """The seconds per step with no slowdown."""
     steady: Mask
     """The gaps that hold steps alone, slow or not."""
     min_stop: float
     stops: list[Split]
-    """The interruptions."""
+    """The interruptions, whether by a fault or by the time limit."""
     ends: list[Split]
     """The time before the first step and, unless it is an interruption, that after the last."""
     done: Floats
@@ -48,12 +43,13 @@ class Account:
     saving: Floats
     pausing: Floats
     slowed: Floats
-    """In slow spells, and in single slow steps."""
+    """The time lost in slow spells, and in single slow steps."""
     held: Floats
-    """Delays that are too short for a stop, and keep no rhythm."""
-    rhythms: list[pauses.Rhythm]
-    """Of the pauses that are not taken for saves."""
-    interval: Interval | None
+    """Delays that are too short for a stop, and do not recur."""
+    pauses: list[tuple[float, Floats]]
+    """The period and the lengths of each periodic pause that is not taken for saves."""
+    interval: SaveInterval | None
+    limit: TimeLimit | None
 
     @property
     def log(self) -> TrainingLog:
@@ -68,6 +64,11 @@ class Account:
         return self.ledger["productive"] / self.wall
 
     @cached_property
+    def faults(self) -> list[Split]:
+        """The stops that the time limit did not cause."""
+        return [s for n, s in enumerate(self.stops) if not (self.limit and self.limit.stops[n])]
+
+    @cached_property
     def ledger(self) -> dict[str, float]:
         """The seconds in each bucket."""
         splits = [*self.stops, *self.ends]
@@ -80,135 +81,138 @@ class Account:
             "straggler": self.slowed.sum(),
             "overhead": self.pausing.sum(),
         }
-        # Pauses that are shorter than the noise may add up to less than nothing.
-        shortfall = sum(min(seconds, 0) for seconds in losses.values())
-        ledger = {"productive": self.kept @ self.pace + shortfall} | losses
-        return {name: max(float(seconds), 0.0) for name, seconds in ledger.items()}
+        losses = {name: max(float(seconds), 0.0) for name, seconds in losses.items()}
+        # This is `kept @ pace`, but for pauses shorter than the noise, which may sum to below 0.
+        return {"productive": max(self.wall - sum(losses.values()), 0.0)} | losses
 
-    def undone(self, stop: Split) -> float:
-        """The logged steps that a stop rolled back."""
-        return max(float(self.gaps.before[stop.gap]) - stop.resumed, 0.0)
+    @cached_property
+    def hides_lost_work(self) -> bool:
+        """Whether steps may have been done again without the log showing it."""
+        if self.gaps.sampled or not self.faults:
+            return bool(self.faults)
+        marks = self.log.marks
+        says_what_it_loads = np.isfinite(marks.step[marks.kind <= Mark.READY]).any()
+        if says_what_it_loads or any(each.undone for each in self.stops):
+            return False
+        if self.log.counter == "tracker" or not self.interval:
+            return True
+        # A stop that is shorter than the work since the last save cannot have done it again.
+        redone = [(each, self.interval.since_save(each.resumed)) for each in self.faults]
+        fits = all(steps * self.pace[each.gap] < each.downtime for each, steps in redone)
+        return fits and any(steps for _, steps in redone)
+
+    @property
+    def may_count_calls(self) -> bool:
+        """Whether the step may be W&B's count of `log()` calls, in which redone steps count."""
+        moves = self.gaps.moves[self.gaps.forward]
+        by_ones = self.gaps.sampled or (moves == 1).mean() > 0.5
+        begins_at_one = self.log.steps.step[0] == 1
+        return self.log.counter == "tracker" and bool(by_ones and not begins_at_one)
 
 
 def account(log: TrainingLog, options: MeasureOptions) -> Account:
-    """Judge the gaps of a log that is in order."""
+    """Judge each gap of a log that is in order, and add the time up."""
     gaps = Gaps.of(log)
     delays = find_delays(gaps)
-    steady = delays.plain & ~delays.delayed
-    slow = slow_spells(gaps, delays, steady)
-    pace = healthy_paces(gaps, delays, steady & ~slow)
-    min_stop = options.min_stop or max(MINUTE, float(np.median(pace)))
+    paces = find_paces(gaps, delays, delays.steady)
+    pace, moves = float(np.median(paces.healthy)), np.where(gaps.forward, gaps.moves, 0.0)
+    min_stop = options.min_stop or max(MINUTE, pace)
+    excess = np.where(gaps.forward, gaps.length - moves * paces.actual, 0.0)
 
-    forward = (gaps.moves > 0) & ~gaps.jumps
-    excess = np.where(forward, gaps.length - gaps.moves * pace, 0.0)
-    broken = ~forward | (gaps.starts & (excess > gaps.resolution + pace / 2))
-    free = ~broken & ~steady
-    rhythms, every = pauses.rhythms(gaps, delays, excess, min_stop), options.save_every
-    longest = options.min_stop or max(_LONGEST_PAUSE, min_stop)
-    rhythms = [r for r in rhythms if r.usual < longest or _is_every(gaps, r, every)]
-    saves, interval = _saves(gaps, rhythms, every)
-    rhythms = [each for each in rhythms if each is not saves]
-    saving = saves.lengths if saves else _logged_saves(gaps, excess, free, pace, min_stop)
-    evaluated = gaps.marked(Mark.EVALUATED) & free
-    pausing = sum((each.lengths for each in rhythms), np.zeros(len(gaps)))
-    pausing += pauses.pause_lengths(excess - saving - pausing, evaluated, min_stop)
-    rest = np.where(free, excess - saving - pausing, 0.0)
-    broken |= rest >= min_stop
+    restarted = gaps.starts & (excess > gaps.resolution + paces.actual / 2)
+    # A file may be opened by a second writer, such as that of the validation loss.
+    restarted &= gaps.marked(*(k for k in Mark if Mark.OPENED < k <= Mark.READY)) | (
+        excess >= min_stop
+    )
+    broken = restarted | ~gaps.forward
+    saving, evaluating = _shown_pauses(gaps, excess, ~broken & ~delays.steady, pace, min_stop)
 
-    hiccups = delays.delayed & ~delays.long & ~broken
-    slowed = np.where(slow & ~broken, delays.length - gaps.moves * pace, hiccups * rest)
+    rest = excess - saving - evaluating
+    periodic = periodic_pauses(gaps, rest, delays.tolerance, ~broken, pace)
+    saves = [] if gaps.saves.any() else taken_for_saves(gaps, periodic, options.save_every)
+    if options.min_stop:
+        named = saves if options.save_every else []
+        periodic = [p for p in periodic if p.usual < min_stop or any(p is s for s in named)]
+        saves = [each for each in saves if any(each is p for p in periodic)]
+    paused = sum((each.counts for each in periodic), np.zeros(len(gaps))) > 0
+    steady = delays.steady & ~paused & ~broken
+    if periodic and (steady & (delays.length > 0)).any():
+        paces = find_paces(gaps, delays, steady)
+        rest = np.where(gaps.forward, gaps.length - moves * paces.actual, 0) - saving - evaluating
+    pausing, others = evaluating, []
+    for each, lengths in zip(periodic, pause_lengths(periodic, rest, min_stop), strict=True):
+        rest = rest - lengths
+        if any(each is save for save in saves):
+            saving = saving + lengths
+        else:
+            pausing = pausing + lengths
+            others.append((each.every, lengths))
 
-    done, splits = np.where(broken, 0.0, gaps.moves), []
+    broken |= ~steady & (rest >= min_stop)
+    is_slow = ~broken & (paces.actual > paces.healthy)
+    is_hiccup = ~broken & ~steady & (rest < np.minimum(moves * paces.actual / 2, 10))
+    slowed = np.where(is_hiccup | (is_slow & steady), rest, 0.0)
+    held = np.where(broken | steady | is_hiccup, 0.0, rest)
+
+    done, splits = np.where(broken, 0.0, moves), []
     for gap in np.flatnonzero(broken).tolist():
-        splits.append(split(gaps, gap, pace[gap], saving[gap] + pausing[gap]))
+        splits.append(split(gaps, gap, paces.actual[gap], saving[gap] + pausing[gap]))
         done[gap] = splits[-1].steps
     stops = [each for each in splits if _interrupts(gaps, each, min_stop)]
     return Account(
-        gaps,
-        pace,
-        steady,
-        min_stop,
-        stops,
-        [each for each in splits if not _interrupts(gaps, each, min_stop)],
-        done,
-        _kept(gaps, done, splits[-1].resumed),
-        saving,
-        pausing,
-        slowed,
-        np.where(broken | hiccups, 0.0, rest),
-        rhythms,
-        interval or _interval_from_rollbacks(gaps, stops),
+        gaps=gaps,
+        pace=paces.healthy,
+        steady=steady,
+        min_stop=min_stop,
+        stops=stops,
+        ends=[each for each in splits if not _interrupts(gaps, each, min_stop)],
+        done=done,
+        kept=_kept(gaps, done, splits[-1].resumed),
+        saving=saving,
+        pausing=pausing,
+        slowed=slowed + done * (paces.actual - paces.healthy),
+        held=held,
+        pauses=others,
+        interval=find_interval(gaps, saves, bool(others), stops, options.save_every),
+        limit=find_time_limit(gaps, stops, splits[0], pace),
     )
 
 
-def _saves(
-    gaps: Gaps, rhythms: list[pauses.Rhythm], given: int | None
-) -> tuple[pauses.Rhythm | None, Interval | None]:
-    """The rhythm that is taken for saves if no line shows them, and the interval."""
-    chosen = interval = None
-    if gaps.log.format == GOOGLE.name:
-        interval = Interval(gaps.stride, "saves")
-    elif len(saved := np.unique(gaps.before[gaps.saves & (gaps.moves > 0)])) > 1:
-        said = np.unique(gaps.log.marks.step[gaps.log.marks.kind == Mark.SAVING])
-        saved = said if len(said) > 1 and np.isfinite(said).all() else saved
-        interval = Interval(float(np.quantile(np.diff(saved), 0.5, method="lower")), "saves")
-    elif not gaps.saves.any():
-        fitting = [r for r in rhythms if not given or _is_every(gaps, r, given)]
-        fitting = [r for r in fitting if given or _holds_rollbacks(gaps, r)]
-        if chosen := max(fitting, key=lambda each: each.lengths.sum(), default=None):
-            interval = Interval(round(chosen.every), "rhythm")
-    return chosen, Interval(given, "given") if given else interval
+def _shown_pauses(
+    gaps: Gaps, excess: Floats, delayed: Mask, pace: float, min_stop: float
+) -> tuple[Floats, Floats]:
+    """Return the time in each gap for the saves, and for the evaluations, that lines show."""
 
+    def up_to_a_stop(time: Floats, own: Mask) -> Floats:
+        # In a log that shows starts, a gap without one holds no restart, however long it is.
+        if gaps.starts.any() or not own.any():
+            return np.where(own, time, 0.0)
+        low, usual = np.quantile(time[own], [0.1, 0.5])
+        pause = Periodic(0, own.astype(float), max(usual, 1e-9), usual - low)
+        return pause_lengths([pause], time, min_stop)[0]
 
-def _is_every(gaps: Gaps, rhythm: pauses.Rhythm, steps: int | None) -> bool:
-    return steps is not None and abs(rhythm.every - steps) < gaps.stride
-
-
-def _holds_rollbacks(gaps: Gaps, rhythm: pauses.Rhythm) -> bool:
-    """Whether training goes back to this rhythm's steps, as it would to saves, if it ever does."""
-    resumed = gaps.after[gaps.moves < 0]
-    if not len(resumed):
-        return True
-    beats = np.sort(gaps.before[rhythm.gaps])
-    nearest = beats[np.maximum(np.searchsorted(beats, resumed, "right") - 1, 0)]
-    off = np.abs((resumed - nearest + rhythm.every / 2) % rhythm.every - rhythm.every / 2)
-    return bool(np.mean(off <= 2 * gaps.stride) >= 0.5)
-
-
-def _logged_saves(gaps: Gaps, excess: Floats, free: Mask, pace: Floats, min_stop: float) -> Floats:
-    """The pause for each save. A little more than its own lines show is its doing too."""
-    saves, timed = gaps.saves & free, gaps.saving > 0
-    whole = saves & timed & (excess <= 1.25 * gaps.saving + 2 * pace + gaps.resolution)
-    untimed = pauses.pause_lengths(excess, saves & ~timed, min_stop)
-    return np.where(whole, excess, gaps.saving) + untimed
+    saves, evaluated = gaps.saves & delayed, gaps.marked(Mark.EVALUATED) & delayed
+    # An async save also blocks outside its lines: for the write before it, and for its copy.
+    is_short = excess <= 1.25 * gaps.saving + 3 * gaps.resolution + 2 * pace
+    is_whole = (Mark.STAGED in gaps.log.marks.kind) | (gaps.saving == 0) | is_short
+    alone = saves & ~evaluated & is_whole
+    saving = np.where(alone, up_to_a_stop(excess, alone), gaps.saving)
+    shown = np.maximum(gaps.last(Mark.EVALUATED) - gaps.first(Mark.EVALUATED), 0)
+    beside = np.minimum(np.median(saving[alone]), excess) if alone.any() else excess - shown
+    saving = np.where(saves & evaluated & (gaps.saving == 0), beside, saving)
+    return saving, up_to_a_stop(excess - saving, evaluated)
 
 
 def _interrupts(gaps: Gaps, each: Split, min_stop: float) -> bool:
-    """Whether training stopped and was meant to go on. A log may well end without a stop."""
+    """Return whether training stopped and was meant to go on. A log may end without a stop."""
     if gaps.jumps[each.gap]:
         return bool(each.starts) or each.downtime >= min_stop
     return each.gap > 0 and (each.gap < len(gaps) - 1 or bool(each.starts))
 
 
 def _kept(gaps: Gaps, done: Floats, last_resumed: float) -> Floats:
-    """Of the steps done in each gap, those below every step from which a later gap went on."""
+    """Return how many of the steps done in each gap no later rollback undid."""
     reached = np.nan_to_num(gaps.after, nan=last_resumed)
     began = reached - done
     floor = np.append(np.minimum.accumulate(began[::-1])[::-1][1:], np.inf)
     return np.clip(np.minimum(reached, floor) - began, 0, done)
-
-
-def _interval_from_rollbacks(gaps: Gaps, stops: list[Split]) -> Interval | None:
-    """The steps that rollbacks return to share a divisor, or else lose half an interval each."""
-    lost = np.array([gaps.before[each.gap] - each.resumed for each in stops])
-    resumed = np.array([round(each.resumed) for each in stops], dtype=np.int64)[lost > 0]
-    if not len(resumed):
-        return None
-    divisor = float(np.gcd.reduce(resumed))
-    if len(set(resumed.tolist())) > 2 and divisor >= max(
-        np.median(lost[lost > 0]), 2 * gaps.stride
-    ):
-        return Interval(divisor, "rollbacks")
-    # A step that training went back to was saved, so the first save came no later.
-    latest_first = resumed.max() if resumed.max() > gaps.stride else np.inf
-    return Interval(max(round(min(2 * np.maximum(lost, 0).mean(), latest_first)), 1), "rollbacks")

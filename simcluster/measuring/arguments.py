@@ -19,12 +19,12 @@ def paths(given: Iterable[_Path | Iterable[_Path]]) -> list[Path]:
 
 
 def steps(value: int | str | None, name: str) -> int | None:
-    """Parse the argument called `name` as a positive number of steps. None stays None."""
+    """Parse the argument called `name` as a positive whole number. None stays None."""
     if value is None:
         return None
     with about(name):
         if (count := int(parse_count(value))) < 1:
-            raise InputError(Problem("it is not a positive number of steps", "give 1 or more"))
+            raise InputError(Problem("it is not a positive number", "give 1 or more"))
         return count
 
 

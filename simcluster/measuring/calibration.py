@@ -1,47 +1,73 @@
-"""The model of a measured run: the figures that its scenario is written from."""
+"""The model of a measured run as it is now: the figures that its scenario is written from."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from simcluster.logs.table import Floats
+from simcluster.measuring import trends
 from simcluster.measuring.accounting import Account
-from simcluster.units import DAY, HOUR, MINUTE
+from simcluster.measuring.checkpoints import SaveCost, save_cost
+from simcluster.units import DAY, HOUR, MINUTE, format_duration
 
 ASSUMED_STOP, ASSUMED_INTERVAL = 30 * MINUTE, HOUR
 """For a log that shows neither."""
-FEW_STOPS = 10
 _EVIDENT = 2.5
 """Standard errors."""
 _PRIOR_STOPS = 2
 """Until a log has shown otherwise, stops are taken to vary as much as so many exponential ones."""
 _WIDEST = 1.8
+_STEADIEST = 0.001
+
+
+class MeasuredLimit(NamedTuple):
+    """A job's time limit, in seconds, and the wait that follows it."""
+
+    limit: float
+    queue: Floats
+    save: bool
+    requeues: bool
+    used_steps: int
+    """The steps done so far in the allocation that the log ends in."""
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Times are in seconds."""
+    """The inputs of a simulation of the run. Times are in seconds."""
 
     step_time: float
+    pace_sigma: float
+    """The standard deviation of the log of the step time to come."""
     interval: int
     """In steps."""
-    stall: float
+    knows_interval: bool
+    cost: SaveCost
     overheads: dict[str, float]
     stops: int
+    """The faults that the rate is measured from."""
     running: float
-    """The time in which a stop could have come."""
+    """The time in which they could have come."""
     sigma: float
-    """The doubt about the time that stops take from each hour, as the deviation of its log."""
+    """The standard deviation of the log of the share of time that faults will take."""
     reschedule: Floats
     restart: Floats
     restore: Floats
-    unlogged: float
-    """The mean work from the last record to a fault, which is taken out of `reschedule`."""
-    lossless: float
+    presumed: float = 0.0
+    """The mean lost work that was taken out of `reschedule`, though the log does not show it."""
+    lossless: float = 0.0
     """The share of stops that must lose no work, for the mean loss to be the one measured."""
-    deeper: float
-    """The mean loss beyond what the interval explains, which is added to `reschedule`."""
+    fails: float = 0.0
+    """Or the share of checkpoints that must be unusable, for the same."""
+    allocation: MeasuredLimit | None = None
+    shifts: tuple[str, ...] = ()
+    """A sentence for each lasting change that these figures follow."""
+
+    @property
+    def assumes_interval(self) -> bool:
+        """Whether not even the work that faults lost says what the interval is."""
+        return not self.knows_interval and bool(self.presumed or not self.stops)
 
     @property
     def mtbf(self) -> float:
@@ -49,78 +75,202 @@ class Calibration:
         return self.running / self.stops if self.stops else max(2 * self.running, DAY)
 
 
-def calibrate(run: Account) -> Calibration:
-    """The model that spends its time as the run did."""
-    stops, pace = run.stops, float(run.pace[-1])
-    count, interval = len(stops), _interval(run)
-    down = np.array([each.downtime for each in stops])
-    # Only when every start is seen, and none failed, is it known when a fault could have come.
-    is_split = all(each.starts == 1 and each.gap < len(run.gaps) - 1 for each in stops)
-    restart, restore = np.array([(s.restart, s.restore) for s in stops]).reshape(-1, 2).T * is_split
-    running = run.wall - sum(each.downtime for each in run.ends) - (down - restart - restore).sum()
+def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) -> Calibration:
+    """Return the model that spends its time as the run now does.
 
-    record = min(run.gaps.stride, interval) * pace
-    unlogged = _mean_loss(record, running / max(count, 0.5) + record / 2)
-    reschedule = np.maximum(down - restart - restore - unlogged, 0)
-    unlogged = float((down - restart - restore - reschedule).mean()) if stops else 0.0
-    running += count * unlogged
-    lossless = deeper = 0.0
-    if stops and run.interval:
-        lost = np.mean([run.undone(each) * run.pace[each.gap] for each in stops]) + unlogged
-        expected = _mean_loss(interval * pace, running / count)
-        if abs(lost - expected) > _EVIDENT * interval * pace / math.sqrt(12 * count):
-            lossless, deeper = max(1 - lost / expected, 0), max(lost - expected, 0)
-            running -= count * deeper  # It becomes part of the stop, in which no other comes.
-    return Calibration(
-        step_time=pace,
+    A trend is carried on over the `steps_left`. `ramped` is their mean time, if the batch grows.
+    """
+    shifts: list[str] = []
+    pace, since = _current_pace(run, shifts)
+    step_time = pace * (ramped or run.pace[-1]) / run.pace[-1]
+    faults, interval = run.faults, _interval(run, pace)
+    down = np.array([each.downtime for each in faults])
+    lost = np.array([each.undone * run.pace[each.gap] for each in faults])
+    # Only when every start is seen, and none failed, is it known when a fault could have come.
+    is_split = all(each.starts == 1 and each.gap < len(run.gaps) - 1 for each in run.stops)
+    restart, restore = np.array([(s.restart, s.restore) for s in run.stops]).reshape(-1, 2).T
+    restart, restore = restart * is_split, restore * is_split
+    waits = np.array([each.stopped if is_split else each.downtime for each in faults])
+    cost = save_cost(run.gaps, run.saving, run.stops, interval * pace)
+
+    presumed = _presumed_loss(run, waits + lost, interval * pace) if run.hides_lost_work else lost
+    waits = waits + lost - presumed
+    idle = np.zeros(len(run.gaps))
+    for each in (*run.stops, *run.ends):
+        idle[each.gap] = each.stopped if is_split else each.downtime
+    idle[rows := [each.gap for each in faults]] = waits
+    clock = np.cumsum(run.gaps.length - idle)
+    count, running = _current_rate(run, clock[rows], clock[-1], shifts)
+
+    # The simulation loses the work between the last record and the fault for itself.
+    record = min(run.gaps.stride, interval) * pace * (not run.gaps.sampled)
+    unlogged = record and _mean_loss(record, running / max(count, 0.5) + record / 2)
+    unlogged = float(np.minimum(waits, unlogged).mean()) if faults else 0.0
+    waits = _current_waits(run, np.maximum(waits - unlogged, 0), steps_left, shifts)
+    costs = waits + (down + lost - idle[rows])[len(down) - len(waits) :]
+    model = Calibration(
+        step_time=step_time,
+        pace_sigma=_pace_sigma(run, since),
         interval=interval,
-        stall=run.ledger["checkpoint_stall"] / max(run.kept.sum() / interval, 1),
-        overheads=_overheads(run),
+        knows_interval=bool(run.interval and not run.interval.is_guess),
+        cost=cost,
+        overheads=_overheads(run, since, step_time),
         stops=count,
-        running=running,
-        sigma=_doubt(run, down),
-        reschedule=reschedule + deeper if stops else np.array([ASSUMED_STOP]),
+        running=running + count * unlogged,
+        sigma=_sigma(costs, np.diff(clock[rows][len(rows) - count :]), count),
+        reschedule=waits if faults else np.array([ASSUMED_STOP]),
         restart=restart,
         restore=restore,
-        unlogged=unlogged,
-        lossless=lossless,
-        deeper=deeper,
+        presumed=float(presumed.mean()) if run.hides_lost_work else 0.0,
+        shifts=(*shifts,),
     )
+    if count and not run.hides_lost_work:
+        steps = np.array([each.undone for each in faults[len(faults) - count :]])
+        model = _with_measured_loss(model, steps.mean() * step_time + unlogged)
+    return _with_limit(run, model) if run.limit else model
 
 
-def _interval(run: Account) -> int:
-    """The steps between checkpoints. If stops have lost none, it is as if each record were one."""
+def _current_pace(run: Account, shifts: list[str]) -> tuple[float, int]:
+    """Return the seconds per step as the log ends, and the gap since which they have held."""
+    pace = float(run.pace[-1])
+    if not (shift := trends.pace_shift(run)):
+        return pace, 0
+    shifts.append(
+        f"a step has taken {format_duration(shift.since * pace)} since"
+        f" {run.log.written(run.gaps.start[shift.at])}, and {format_duration(shift.before * pace)}"
+        " before; the forecast uses the new step time"
+    )
+    return shift.since * pace, shift.at
+
+
+def _current_rate(
+    run: Account, times: Floats, total: float, shifts: list[str]
+) -> tuple[int, float]:
+    """Return the count of faults and the running time, since their rate last changed."""
+    if not (shift := trends.rate_shift(times, total)):
+        return len(times), float(total)
+    count = len(times) - shift.at
+    edge = run.faults[shift.at - (shift.since > shift.before)]
+    shifts.append(
+        f"the job has run {format_duration(shift.since)} between faults since"
+        f" {run.log.written(edge.began)}, and {format_duration(shift.before)} before; the forecast"
+        " uses the new rate"
+    )
+    return count, shift.since * max(count, 0.5)
+
+
+def _current_waits(run: Account, waits: Floats, steps_left: int, shifts: list[str]) -> Floats:
+    """Return the downtimes to draw from: the recent ones, or all as they will have grown."""
+    shift, evidence = trends.length_shift(waits)
+    steps = np.array([each.resumed for each in run.faults])
+    if line := trends.length_trend(steps, waits, evidence):
+        fitted = np.maximum(np.polyval(line, steps), max(waits.min(), 1))
+        ahead = float(np.polyval(line, run.log.steps.step[-1] + steps_left / 2))
+        shifts.append(
+            f"stops have grown steadily since {run.log.written(run.faults[0].began)}, from"
+            f" {format_duration(fitted[0])} to {format_duration(fitted[-1])}, as when each resume"
+            " replays the data; the forecast carries that on, to a mean of"
+            f" {format_duration(ahead)}"
+        )
+        return np.asarray(waits / fitted * ahead / (waits / fitted).mean())
+    if shift:
+        shifts.append(
+            f"a stop has taken {format_duration(shift.since)} since"
+            f" {run.log.written(run.faults[shift.at].began)}, and {format_duration(shift.before)}"
+            " before; the forecast uses the recent stops"
+        )
+    return waits[shift.at if shift else 0 :]
+
+
+def _interval(run: Account, pace: float) -> int:
+    """Return the steps between checkpoints, or a guess that leaves room for the stops seen."""
     if run.interval:
         return max(round(run.interval.steps), 1)
-    return round(run.gaps.stride) if run.stops else math.ceil(ASSUMED_INTERVAL / run.pace[-1])
+    if run.faults and not run.hides_lost_work:
+        return round(run.gaps.stride)
+    costs = [each.downtime + each.undone * pace for each in run.faults]
+    return math.ceil(min(ASSUMED_INTERVAL, min(costs, default=math.inf)) / pace)
+
+
+def _presumed_loss(run: Account, costs: Floats, interval_s: float) -> Floats:
+    """Return the work that each fault must have lost, in a log that does not show it."""
+    if not run.interval:
+        return np.minimum(costs, interval_s / 2)
+    if not run.gaps.sampled:
+        lost = np.array([run.interval.since_save(s.resumed) * run.pace[s.gap] for s in run.faults])
+        if (lost <= costs).all():
+            return lost
+    running = run.wall - costs.sum() + len(costs) * interval_s / 2
+    return np.asarray(costs * min(_mean_loss(interval_s, running / len(costs)) / costs.mean(), 0.9))
 
 
 def _mean_loss(period: float, mtbf: float) -> float:
-    """The mean time from the start of a period to a fault that falls within it."""
+    """Return the mean time from the start of a period to a fault that falls within it."""
     return mtbf - period / math.expm1(min(period / mtbf, 700))
 
 
-def _overheads(run: Account) -> dict[str, float]:
-    """The shares of training time that went to other things."""
-    ledger = run.ledger
-    lost = {"pauses": ledger["overhead"], "slow_steps": ledger["straggler"]}
-    lost["short_delays"] = max(float(run.held.sum()), 0)
-    training = ledger["productive"] + ledger["lost_work"] + sum(lost.values())
-    return {name: seconds / training for name, seconds in lost.items() if seconds > training / 1e5}
+def _with_measured_loss(model: Calibration, lost: float) -> Calibration:
+    """Return the model, changed so that a fault loses `lost` seconds if it clearly would not."""
+    work, mtbf, cost = model.interval * model.step_time, model.mtbf, model.cost
+    cycle = max(work, cost.write) + cost.stall
+    # The chances that the job outlasts one cycle, and one background write.
+    survives, commits = math.exp(-cycle / mtbf), math.exp(-cost.write / mtbf)
+    expected = mtbf * work / cycle - work * commits * survives / (1 - survives)
+    if abs(lost - expected) <= _EVIDENT * (work + cost.write) / math.sqrt(12 * model.stops):
+        return model
+    if lost < expected:
+        share = 1 - lost / expected
+        waits = np.maximum(model.reschedule - share * (cost.stall + cost.write), 0)
+        return replace(model, lossless=share, reschedule=waits)
+    further = (lost - expected) / (work * commits + 1e-9)
+    return replace(model, fails=min(further / (1 + further) / (survives + 1e-9), 0.95))
 
 
-def _doubt(run: Account, down: Floats) -> float:
-    """Both the count of stops and their mean cost are known only as well as their number allows."""
-    costs = down + [run.undone(each) * run.pace[each.gap] for each in run.stops]
+def _with_limit(run: Account, model: Calibration) -> Calibration:
+    """Return the model with the run's time limit. The time from one job to the next is kept."""
+    assert run.limit
+    stops = [each for each, caused in zip(run.stops, run.limit.stops, strict=True) if caused]
+    save = 2 * sum(each.undone > 0 for each in stops) < len(stops)
+    inside = (model.restart + model.restore).mean() + save * (model.cost.stall + model.cost.write)
+    # A save that has lines is already part of the uptime.
+    shown = np.mean([run.saving[each.gap] for each in stops]) * save
+    queue = np.maximum([each.ended - each.began + shown - inside for each in stops], 0)
+    requeues = run.limit.requeues and model.reschedule.mean() > queue.mean() / 2
+    left = max(1 - requeues * queue.mean() / max(model.reschedule.mean(), 1), 0)
+    last = run.stops[-1] if requeues else stops[-1]
+    used = max(round(run.log.steps.step[-1] - last.resumed), 0)
+    limit = MeasuredLimit(run.limit.uptime - shown + inside, queue, save, bool(requeues), used)
+    return replace(model, allocation=limit, reschedule=model.reschedule * left)
+
+
+def _overheads(run: Account, since: int, step_time: float) -> dict[str, float]:
+    """Return the shares of training time that go to other things than steps and saves."""
+    steps = run.done.sum()
+    # After a lasting change of pace, slow steps are the step time itself.
+    slow = 0 if since else run.slowed.sum() / (run.done @ run.pace) * step_time
+    lost = {"pauses": run.pausing.sum() / steps, "slow_steps": slow}
+    lost["short_delays"] = run.held.sum() / steps
+    lost = {name: float(seconds) for name, seconds in lost.items() if seconds > step_time / 1e4}
+    return {name: seconds / (step_time + sum(lost.values())) for name, seconds in lost.items()}
+
+
+def _pace_sigma(run: Account, since: int) -> float:
+    """Return the standard error of the step time, from how it differs between parts of the log."""
+    rows = since + np.flatnonzero(run.steady[since:])
+    parts = np.array_split(rows, min(max(len(rows), 1), 8))
+    due = run.gaps.moves * run.pace
+    paces = [run.gaps.length[each].sum() / max(due[each].sum(), 1e-9) for each in parts]
+    return max(float(np.std(paces) / (np.mean(paces) or 1)) / 2, _STEADIEST)
+
+
+def _sigma(costs: Floats, between: Floats, count: int) -> float:
+    """Return the standard deviation of the log of the downtime rate.
+
+    It comes from the `count` of faults, the running time `between` them, and their `costs`.
+    """
     spread = ((costs / costs.mean() - 1) ** 2).sum() if costs.any() else 0.0
     variation = (spread + _PRIOR_STOPS) / (max(len(costs) - 1, 0) + _PRIOR_STOPS)
-    return min(math.sqrt((_clumping(run, down) + variation) / max(len(costs), 0.5)), _WIDEST)
-
-
-def _clumping(run: Account, down: Floats) -> float:
-    """The variance of the count of stops over its mean. It is 1 unless they evidently clump."""
-    between = np.diff(run.gaps.start[[each.gap for each in run.stops]]) - down[:-1]
-    if len(between) < 3:
-        return 1.0
-    clumping = float(between.var(ddof=1) / between.mean() ** 2)
-    return clumping if clumping > 1 + _EVIDENT * 2 / math.sqrt(len(between)) else 1.0
+    bursts = float(between.var(ddof=1) / between.mean() ** 2) if len(between) > 2 else 1.0
+    if bursts <= 1 + _EVIDENT * 2 / math.sqrt(max(len(between), 1)):
+        bursts = 1.0
+    return min(math.sqrt(bursts / max(count, 0.5) + variation / max(len(costs), 0.5)), _WIDEST)

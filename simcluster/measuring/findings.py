@@ -4,6 +4,9 @@ from typing import Literal
 
 from simcluster.record import Record
 
+Unknown = Literal["goodput", "stops", "lost_work"]
+"""A figure that a log cannot show. For `goodput`, the one given is an upper bound."""
+
 
 class Stop(Record):
     """One interruption."""
@@ -16,15 +19,17 @@ class Stop(Record):
     """Without training. The steps that are done again come on top."""
     last_step: int
     resumed_after: int
-    repeated_steps: int
+    repeated_steps: int | None
+    """None if the log cannot show them."""
+    cause: Literal["fault", "time_limit"]
     starts: int
     """How many starts the log shows in it, those that failed included."""
     evidence: Literal["rollback", "start", "gap"]
-    """The surest sign of it: the step went back, the job started again, or nothing was logged."""
+    """The strongest evidence: the step went back, the job started again, or nothing was logged."""
 
 
 class Pause(Record):
-    """Pauses that keep a rhythm."""
+    """Pauses that come every so many steps, other than saves."""
 
     every_steps: float
     count: int
@@ -38,6 +43,8 @@ class Saves(Record):
     known_from: Literal["given", "saves", "rhythm", "rollbacks"] | None
     pauses: int
     mean_pause_s: float | None
+    write_s: float | None
+    """The background write of an async save, measured or estimated. None for a sync save."""
 
 
 class HalfTest(Record):
@@ -66,7 +73,13 @@ class Change(Record):
     """What one improvement would save of the rest of the run, on average."""
 
     change: str
+    key: str
+    factor: float | None
+    """The change multiplies this key of the scenario by this factor, or turns it on."""
     saves_s: float
+    low_s: float
+    high_s: float
+    """The saving at the two ends of the 90% range of the fault rate."""
     goodput: float
 
 
@@ -77,8 +90,13 @@ class RestOfRun(Record):
     steps_left: int
     goodput: float
     finish: list[Finish]
+    mean_s: float
+    mean_goodput: float
+    """The run as it is, at the measured rate of faults, which `changes` are compared with."""
     changes: list[Change]
     """The three that gain most."""
+    follows: list[str]
+    """Each lasting change in the run that the forecast follows."""
 
 
 class MeasuredRun(Record):
@@ -93,13 +111,18 @@ class MeasuredRun(Record):
     """From the first step that was logged to the last."""
     wall_s: float
     step_time_s: float
-    """The healthy pace, at the last batch size."""
+    """Without pauses or slowdowns, at the last batch size."""
     step_time_by_batch_s: dict[int, float]
     first_step: int
     last_step: int
     kept_steps: int
-    repeated_steps: int
+    repeated_steps: int | None
+    """None if the log cannot show them."""
     interruptions: int
+    """All stops, those at the time limit included."""
+    time_limit_s: float | None
+    """How long a job trained before the time limit stopped it, if one did."""
+    unknown: list[Unknown]
     ledger_s: dict[str, float]
     before_first_step_s: float
     after_last_step_s: float

@@ -1,132 +1,225 @@
-"""Regular pauses, such as saves and evaluations, found by their rhythm."""
+"""Finds periodic pauses, such as saves and evaluations, among the delays that no line explains."""
 
+import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
+from scipy.special import bdtrc
 
 from simcluster.logs.table import Codes, Floats, Mask
 from simcluster.measuring.gaps import Gaps
-from simcluster.measuring.pace import Delays
+from simcluster.units import MINUTE
 
-_KEPT_UP = 0.6
-"""A rhythm must show at this share of its beats."""
+_ROUND = np.unique(
+    [
+        *(lead * 10**power for lead in (*range(1, 100), 125) for power in range(7)),
+        *(2**power for power in range(24)),
+    ]
+).astype(float)
+"""The intervals that people choose: two significant digits, or a power of two."""
+_PHASES = 0, -1, -2, 1
+"""A pause may come after its step's record or before it, and steps may count from 0."""
+_MISS = 1.5
+"""A pause that fails to come counts against a period as much as so many that do come."""
+_EVIDENT = 3
+"""A period must be e to this power times too unlikely for chance, after all that were tried."""
+_FEWEST_OF_A_PART = 6
+"""A period that holds for only a part of the log must show so many times."""
 _DRIFT = 0.02
 """Pauses that go by the clock come after a slightly different number of steps each time."""
-_MOST_RHYTHMS = 6
-_UNEVEN = 2
-"""Long gaps are no pauses if their upper quartile is so many times their lower."""
-_LONGEST = 3
-"""A pause of up to so many times the usual is still only a pause."""
+_MOST_PERIODS = 8
+_SHORTEST_RESTART, _SHORTEST_LIMIT = 3 * MINUTE, 70 * MINUTE
+_ERRATIC = 0.3
+"""The typical difference between the logs of two waits in a queue is more than this."""
 
 
-class Rhythm(NamedTuple):
+class Periodic(NamedTuple):
     """Pauses that come every so many steps."""
 
     every: float
-    lengths: Floats
-    """Of its pause in each gap, which is 0 in most."""
-
-    @property
-    def gaps(self) -> Mask:
-        return self.lengths != 0
-
-    @property
-    def usual(self) -> float:
-        return float(np.median(self.lengths[self.gaps]))
+    counts: Floats
+    """How many of them each gap holds."""
+    usual: float
+    """The typical length of one, in seconds."""
+    spread: float
+    """About the standard deviation of that length."""
 
 
-def rhythms(gaps: Gaps, delays: Delays, excess: Floats, min_stop: float) -> list[Rhythm]:
-    """The rhythms among the delayed gaps, which take `excess` longer than their steps do."""
-    found, beats = [], list(_beats(gaps, delays, excess, min_stop))
-    waits = np.zeros(len(gaps), dtype=bool)
-    for place, (every, own) in enumerate(beats):
-        shared = own & np.any([later for _, later in beats[place + 1 :]], axis=0)
-        shared &= (own & ~shared).any()
-        short, usual, long = np.quantile(excess[own & ~shared], [0.25, 0.5, 0.75])
-        # Waits in a queue keep the rhythm of a time limit, but not their length.
-        if (usual >= min_stop and long >= _UNEVEN * short) or (own & waits).any():
-            waits |= own
-        else:
-            lengths = pause_lengths(excess, own & ~shared, min_stop) + shared * usual
-            found.append(Rhythm(every, lengths))
-            excess = excess - lengths
+class _Period(NamedTuple):
+    """A period that delays keep to."""
+
+    score: int
+    """The delays that it explains, less `_MISS` for each that failed to come."""
+    every: float
+    phase: int | None
+    """The pause follows the steps of this remainder. None if only the distances are regular."""
+    rows: slice | Codes
+    """With a phase, the stretch of gaps over which it holds. Without, the gaps themselves."""
+    is_unbroken: bool = False
+
+
+def periodic_pauses(
+    gaps: Gaps, excess: Floats, tolerance: Floats, unexplained: Mask, pace: float
+) -> list[Periodic]:
+    """Return the periodic pauses in the `unexplained` gaps, which take `excess` too long.
+
+    Each period's usual pause is taken off before the next is sought, so one gap may hold several.
+    """
+    found, excess, tolerance = [], excess.copy(), tolerance.copy()
+    for _ in range(_MOST_PERIODS):
+        rows = np.flatnonzero(unexplained & (excess > tolerance))
+        if len(rows) < 2 or not (period := _best_period(gaps, rows, unexplained)):
+            break
+        counts = _counts(gaps, period) * unexplained
+        own = counts > 0
+        lengths = excess[own] / counts[own]
+        if _are_waits(gaps, period, own, lengths, pace):
+            unexplained = unexplained & ~own
+            continue
+        # Low quantiles, since up to half of these gaps may hold a longer pause as well.
+        seen = lengths[excess[own] > tolerance[own]]
+        lowest, low, middle = np.quantile(seen, [0.1, 0.25, 0.4], method="lower")
+        spread = float(middle - lowest)
+        usual = float(seen[seen <= low + 6 * spread + np.median(tolerance[own])].mean())
+        if period.phase is not None and not gaps.sampled:
+            alike = unexplained & ~own & (np.abs(excess - usual) < 3 * spread + usual / 20)
+            counts += alike & (excess > tolerance) & _at_a_round_step(gaps, period)
+        found.append(Periodic(period.every, counts, usual, spread))
+        excess -= counts * usual
+        tolerance += (counts > 0) * (6 * spread + usual / 20)
     return found
 
 
-def _beats(
-    gaps: Gaps, delays: Delays, excess: Floats, min_stop: float
-) -> Iterator[tuple[float, Mask]]:
-    """The period and the gaps of each rhythm. The plainest come first, lest others blur them."""
-    taken, once = np.zeros((2, len(gaps)), dtype=bool)
-    periods: list[float] = []
-    passes = (delays.long, 3, 0.0), (delays.long, 5, _DRIFT), (delays.delayed, 6, 0.0)
-    for candidates, fewest, drift in passes:
-        while len(periods) < _MOST_RHYTHMS:
-            if not (beats := _rhythm(gaps, candidates & ~taken, fewest, drift)):
-                break
-            every, own = beats
-            if not np.isclose(periods, every, rtol=0.1).any():
-                yield beats
-            elif (own & ~once).sum() > (own & once).sum():  # Another pause with the same period.
-                yield every, own & ~once
-            # A gap with room for a stop may hold a second pause, as an evaluation with a save.
-            taken |= own & (once | (excess < np.quantile(excess[own], 0.25) + min_stop))
-            once |= own
-            periods.append(every)
+def pause_lengths(pauses: list[Periodic], excess: Floats, min_stop: float) -> list[Floats]:
+    """Share each gap's excess among its pauses. One with room for a stop pays only the usual."""
+    usual = sum((each.counts * each.usual for each in pauses), np.zeros(len(excess)))
+    spread = sum(each.counts * each.spread for each in pauses)
+    room = np.maximum(np.minimum(2 * usual, _SHORTEST_RESTART), np.maximum(12 * spread, min_stop))
+    for own in (each.counts > 0 for each in pauses):
+        # Many long ones in a row are a time of slow saves.
+        others = median_filter((excess - usual)[own], 7, mode="mirror")
+        room[own] = np.maximum(room[own], 1.5 * others)
+    share = np.divide(excess, usual, out=np.ones(len(excess)), where=usual > 0)
+    share[excess - usual > room] = 1
+    return [each.counts * each.usual * share for each in pauses]
 
 
-def _rhythm(gaps: Gaps, candidates: Mask, fewest: int, drift: float) -> tuple[float, Mask] | None:
-    """The shortest distance that the candidates keep to through the run, if there is one."""
-    rows = np.flatnonzero(candidates)
-    at = (gaps.before + gaps.after)[rows] / 2
-    places = np.unique(at)
-    if len(places) < fewest:
-        return None
-    run, record = np.nanmax(gaps.after) - np.nanmin(gaps.after), float(np.median(gaps.moves[rows]))
+def _counts(gaps: Gaps, period: _Period) -> Floats:
+    """Return how many of a period's pauses fall in each gap."""
+    counts, rows = np.zeros(len(gaps)), period.rows
+    counts[rows] = 1
+    if period.phase is not None:
+        first, last = _multiples(gaps.before[rows], gaps.after[rows], period.every, period.phase)
+        counts[rows] = np.nan_to_num(np.maximum(last - first + 1, 0))
+    return counts
+
+
+def _at_a_round_step(gaps: Gaps, period: _Period) -> Mask:
+    """Mark the gaps in which the same pause could be, before or after its interval changed."""
+    parts = (period.every / n for n in (2, 4, 5, 10))
+    periods = [period.every, *(p for p in parts if p % 1 == 0 and p >= 5 * gaps.stride)]
+    found = [_counts(gaps, period._replace(every=every, rows=slice(None))) for every in periods]
+    return np.asarray(np.any(found, axis=0))
+
+
+def _are_waits(gaps: Gaps, period: _Period, own: Mask, lengths: Floats, pace: float) -> bool:
+    """Return whether periodic delays are waits for a new job, as after a time limit.
+
+    Those are long, and either erratic, as a queue is, or hours apart at steps that nobody chose.
+    """
+    usual = np.median(lengths)
+    erratic = np.median(np.abs(np.diff(np.log(np.maximum(lengths, 1))))) > _ERRATIC
+    ends_epochs = np.diff(np.floor(gaps.log.steps.epoch), prepend=np.nan, append=np.nan) > 0
+    is_chosen = period.phase is not None and (period.every in _ROUND or ends_epochs[own].all())
+    if is_chosen:
+        # Evaluations at every second save alternate, and a queue does not.
+        alternate = np.abs(lengths[2:] - lengths[:-2]) < usual / 10
+        return bool(
+            erratic and lengths.min() >= _SHORTEST_RESTART and 3 * alternate.sum() < len(alternate)
+        )
+    return bool(usual >= _SHORTEST_RESTART and period.every * pace >= _SHORTEST_LIMIT)
+
+
+def _best_period(gaps: Gaps, rows: Codes, unexplained: Mask) -> _Period | None:
+    """Return the period that best explains the delayed gaps `rows`, if any is beyond chance."""
+    at = np.unique(gaps.before[rows] + gaps.after[rows]) / 2
     # Distances to the second and third next count too, since other delays may lie between.
-    distances = np.concatenate([places[n:] - places[:-n] for n in (1, 2, 3)])
-    tried = np.unique(np.quantile(distances, np.linspace(0, 1, 61), method="lower"))
-    for every in tried[tried > 1.5 * record].tolist():
-        # An interval that is no multiple of the records' shows a record early or late.
-        for slack in (record / 2, max(record * (record > 1), drift * every)):
-            amid = places[
-                _near(places, places - every, slack) & _near(places, places + every, slack)
-            ]
-            by_chance = len(places) * min(1, len(places) * max(2 * slack, record) / run) ** 2
-            if len(amid) >= max(fewest - 2, _KEPT_UP * (run / every - 2), 2 * by_chance):
-                # A beat whose neighbours fell in stops is still one.
-                beats = np.any(
-                    [_near(amid, at + n * every, slack * abs(n)) for n in range(-2, 3)], axis=0
-                )
-                return _one_phase(gaps, rows[beats], every, slack + record)
-    return None
+    distances = np.concatenate([at[n:] - at[:-n] for n in (1, 2, 3)])
+    if not len(distances):
+        return None
+    tried = np.unique(np.quantile(distances, np.linspace(0, 1, 41), method="lower"))
+    record = float(np.median(gaps.moves[rows]))
+    near = _ROUND[(np.abs(_ROUND[:, None] - tried) <= record).any(axis=1)]
+    periods = np.union1d(near, tried[tried % 1 == 0])
+    periods = periods[periods > (1 if gaps.sampled else 1.5 * gaps.stride)]
+    chances = len(rows) * gaps.moves[unexplained].sum() / gaps.moves[rows].sum()
+    exact = list(_at_multiples(gaps, rows, periods, chances))
+    best = max(exact, key=lambda each: each.score, default=None)
+    spaced = _evenly_spaced(gaps, rows, tried[tried > 1.5 * record])
+    if not best or (spaced and spaced.score > 2.5 * best.score):
+        return spaced
+    # Where the interval changed, the longer one has the more multiples, and the shorter goes first.
+    divisors = [each for each in exact if each.is_unbroken and best.every % each.every == 0]
+    return min(divisors, key=lambda each: (each.every, -each.score), default=best)
 
 
-def _one_phase(gaps: Gaps, rows: Codes, every: float, slack: float) -> tuple[float, Mask]:
-    """The rhythm of these gaps. If they hold two with one period, that which takes more time."""
-    at = (gaps.before + gaps.after)[rows] / 2
-    if np.mean(np.diff(np.unique(at)) < every - slack) > 0.25:
-        phase = np.unique(at % every, return_inverse=True)[1]
-        longest = phase == np.bincount(phase, gaps.length[rows]).argmax()
-        rows, at = rows[longest], at[longest]
-    apart = np.diff(np.unique(at))
-    apart = apart[np.abs(apart - every) <= slack]
-    return float(apart.mean()) if len(apart) else every, np.isin(np.arange(len(gaps)), rows)
+def _multiples(before: Floats, after: Floats, every: float, phase: int) -> tuple[Floats, Floats]:
+    """Return the number of the first and the last multiple of `every` in each gap."""
+    return np.maximum(np.ceil((before - phase) / every), 1), np.ceil((after - phase) / every) - 1
 
 
-def _near(places: Floats, wanted: Floats, slack: float) -> Mask:
-    """Whether there is one of the places within `slack` of each that is wanted."""
-    places = np.sort(places)
-    return np.searchsorted(places, wanted + slack, "right") > np.searchsorted(
-        places, wanted - slack
-    )
+def _at_multiples(gaps: Gaps, rows: Codes, periods: Floats, chances: float) -> Iterator[_Period]:
+    """Yield each period whose multiples are delayed too often for chance.
+
+    `chances` is the count of gaps that could have been delayed.
+    """
+    before, after = gaps.before[rows], gaps.after[rows]
+    ends = np.array([np.nanmin(gaps.after), np.nanmax(gaps.after)])
+    # The hypergeometric chance, as minus its log, that so many chosen gaps are all delayed.
+    drawn = np.arange(len(rows))
+    surprise = np.cumsum(np.log(np.maximum((chances - drawn) / (len(rows) - drawn), 1)))
+    for every, phase in product(periods.tolist(), _PHASES):
+        first, last = _multiples(before, after, every, phase)
+        if len(hit := np.flatnonzero(last >= first)) < 2:
+            continue
+        missed = np.append(0, np.maximum(first[hit][1:] - last[hit][:-1] - 1, 0))
+        running = np.cumsum(1 - _MISS * missed)
+        end = int(np.argmax(running - np.minimum.accumulate(running)))
+        begin = int(np.argmin(running[: end + 1]))
+        hits, score = end - begin + 1, int(running[end] - running[begin]) + 1
+        lowest, highest = np.ravel(_multiples(ends[:1], ends[1:], every, phase))
+        is_whole = first[hit[begin]] - lowest + highest - last[hit[end]] <= (hits > 3)
+        fewest = 3 - (every in _ROUND) if is_whole else _FEWEST_OF_A_PART
+        needed = (_EVIDENT + math.log(len(periods))) * (1 if is_whole else 2)
+        if hits >= fewest and surprise[score - 1] > needed:
+            span = slice(None) if is_whole else slice(rows[hit[begin]], rows[hit[end]] + 1)
+            yield _Period(score, every, phase, span, score > 0.8 * hits)
 
 
-def pause_lengths(excess: Floats, paused: Mask, min_stop: float) -> Floats:
-    """How much of each gap's excess is its pause: all, unless that leaves room for a stop too."""
-    lengths = np.where(paused, excess, 0.0)
-    if paused.any():
-        usual = max(float(np.median(excess[paused])), 0)
-        lengths[lengths > max(_LONGEST * usual, usual + min_stop)] = usual
-    return lengths
+def _evenly_spaced(gaps: Gaps, rows: Codes, periods: Floats) -> _Period | None:
+    """Return the distance that most delays keep from the delay or the restart before them.
+
+    This finds saves that go by the clock, or that count their steps from each restart.
+    """
+    done = np.cumsum(np.where(gaps.forward, gaps.moves, 0))
+    at, record = done[rows] - gaps.moves[rows] / 2, float(np.median(gaps.moves[rows]))
+    restarts = done[~gaps.forward | gaps.starts]
+    earlier, best = np.sort(np.append(at, restarts - record / 2)), None
+    for every in periods.tolist():
+        slack = max(record * (record > 1), _DRIFT * every, 0.5)
+        nearest = np.minimum(np.searchsorted(earlier, at - every - slack), len(earlier) - 1)
+        linked = np.abs(at - earlier[nearest] - every) <= slack
+        if (hits := int(linked.sum())) < 3:
+            continue
+        part = at[linked][[0, -1]] if hits >= _FEWEST_OF_A_PART else (0, done[-1])
+        due = (np.diff(np.clip(np.append(0, restarts), *part)) // (every + slack)).sum()
+        score = int(hits - _MISS * max(due - hits, 0))
+        by_chance = min(len(earlier) * (2 * slack + record) / done[-1], 1)
+        is_evident = bdtrc(score - 1, len(at), by_chance) * len(periods) < math.exp(-_EVIDENT)
+        if is_evident and not (best and best.score >= score):
+            apart = float((at - earlier[nearest])[linked].mean())
+            best = _Period(score, apart, None, rows[linked | np.isin(at, earlier[nearest[linked]])])
+    return best

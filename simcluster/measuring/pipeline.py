@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.logs.dates import SECOND
 from simcluster.measuring import forecast, remarks
-from simcluster.measuring.abandoned import last_run
 from simcluster.measuring.accounting import Account, account
 from simcluster.measuring.calibration import calibrate
 from simcluster.measuring.findings import MeasuredRun
 from simcluster.measuring.progress import in_order
 from simcluster.measuring.readers.files import read_logs
+from simcluster.measuring.runs import last_run
 from simcluster.measuring.scenario_file import Extent, scenario_text
 from simcluster.measuring.summary import date, summarize
 from simcluster.measuring.training_log import MeasureOptions, TrainingLog
+from simcluster.measuring.trends import ramped_pace
 from simcluster.units import YEAR, format_duration
 
 _LONGEST_REST = 30 * YEAR
@@ -28,42 +31,53 @@ def measure_logs(
     run = account(in_order(read_logs(paths, options), options.log), options)
     if not options.log.since and (log := last_run(run)):
         run = account(log, options)
-    found, model = summarize(run, options), calibrate(run)
-    stretch = Extent(run.wall) if total_steps is None else _rest(run, total_steps)
-    doubts = list(remarks.of_the_model(run))
+    left = _steps_left(run, total_steps) if total_steps else 0
+    ramped = ramped_pace(run, left, options.final_batch) if left else None
+    model = calibrate(run, left, ramped)
+    found, extent = summarize(run, model.cost, options), Extent(run.wall)
+    caveats = list(remarks.of_the_model(run, model))
+    if ramped:
+        ramp = f"the batch size is still rising, so a step will take {format_duration(ramped)}"
+        model = replace(
+            model, shifts=(*model.shifts, f"{ramp} on average over the rest of the run")
+        )
+    update: dict[str, Any] = {"backtest": forecast.backtest(run, options) if backtest else None}
+    if total_steps:
+        ends = run.log.span[1]
+        extent = Extent(left * model.step_time, left, run.log.clock.date(ends * SECOND))
+        advises = "goodput" not in found.unknown
+        update["forecast"] = forecast.forecast(
+            model, extent, total_steps, lambda after: date(run.log, ends + after), advises
+        )
+    elif backtest:
+        update["notes"] = [*found.notes, *model.shifts]
     if backtest or total_steps:
-        ahead = total_steps and forecast.forecast(
-            model, stretch, total_steps, lambda after: date(run.log, run.log.span[1] + after)
-        )
-        found = found.model_copy(
-            update={
-                "backtest": forecast.backtest(run, options) if backtest else None,
-                "forecast": ahead or None,
-                "warnings": [*found.warnings, *doubts],
-            }
-        )
+        found = found.model_copy(update=update | {"warnings": [*found.warnings, *caveats]})
     subject = "The rest of the run" if total_steps else "A run like that"
     heading = (
         f"{subject} in {Path(found.logs[0]).name}:"
         f" steps {found.first_step:,} to {found.last_step:,} took {format_duration(run.wall)}, at a"
-        f" goodput of {run.goodput:.1%}.{''.join(f' Beware: {doubt}.' for doubt in doubts)}"
-    )
-    return found, scenario_text(model, stretch, heading, remarks.interval_source(run)), run.log
+        f" goodput of {run.goodput:.1%}."
+    ) + "".join(f" Note that {each}." for each in (*model.shifts, *caveats))
+    return found, scenario_text(model, extent, heading, remarks.interval_source(run)), run.log
 
 
-def _rest(run: Account, total_steps: int) -> Extent:
-    """What is left after the last step that stands."""
-    last = max([*run.stops, *run.ends], key=lambda each: each.gap)
-    left = total_steps - math.floor(last.resumed)
-    if left <= 0:
-        cause, hint = (
-            f"the log has reached step {last.resumed:,.0f}",
-            "give the run's last step, or leave it out",
+def _steps_left(run: Account, total_steps: int) -> int:
+    """Return the steps still to do. Raise `InputError` if `total_steps` cannot be right."""
+    reached = math.floor(max([*run.stops, *run.ends], key=lambda each: each.gap).resumed)
+    work = (total_steps - reached) * run.pace[-1]
+    if run.log.counter == "samples":
+        cause = "the log counts samples, not steps"
+        hint = (
+            "give the trainer's text output, or write the scenario without this and give it the"
+            " samples that are left, as job.work: N steps"
         )
-        raise InputError(Problem(cause, hint, argument("total_steps")))
-    if (work := left * run.pace[-1]) > _LONGEST_REST:
+    elif total_steps <= reached:
+        cause = f"the log has reached step {reached:,}"
+        hint = "give the run's last step, or leave it out"
+    elif work > _LONGEST_REST:
         cause = f"so many steps would take {format_duration(work)} without a stop"
-        raise InputError(
-            Problem(cause, "give steps, and not samples or tokens", argument("total_steps"))
-        )
-    return Extent(work, left, run.log.clock.date(run.log.span[1] * SECOND))
+        hint = "give steps, and not samples or tokens"
+    else:
+        return total_steps - reached
+    raise InputError(Problem(cause, hint, argument("total_steps")))

@@ -10,34 +10,42 @@ from simcluster.logs.dates import SECOND
 from simcluster.logs.errors import errors_in, log_error
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.table import Mask
-from simcluster.measuring.training_log import StepRecords, TrainingLog, joined, resolution
-from simcluster.units import HOUR
+from simcluster.measuring.counters import batch_sizes, with_global_steps
+from simcluster.measuring.training_log import Mark, StepRecords, TrainingLog, joined, resolution
+from simcluster.units import HOUR, MINUTE, format_duration
 from simcluster.units.text import counted
 
 _RANKS_WITHIN_S = 60
 """How far apart the clocks of two hosts that log the same step may be."""
-_MIXED = 3
-"""So many strays from the run's own steps are another run, and fewer are slips."""
+_MIXED, _MIXED_SHARE = 3, 0.25
+"""Stray records are a second run if they come so many times, and are this share of the records."""
+_AT_ONCE_S, _LONGEST_FLUSH_S = 0.05, 2
+"""Records so close together were written in one flush, unless they go on for longer than this."""
+_DEEPEST_LAST = 0.1
+"""The share of the run that a last record may undo, with no later record to confirm it."""
 _LATE = 1.5
 """A gap of so many times the usual is no ordinary one."""
 
 
 def in_order(log: TrainingLog, options: LogOptions) -> TrainingLog:
-    """The log within its window, sorted by time, without other ranks' copies and stray steps."""
+    """Return the log within its window, sorted by time, with one record for each step done."""
     with errors_in(Path(log.files[0])):
-        steps = _past_daylight_saving(log, options)
+        as_written = _past_daylight_saving(log, options)
         since, until = (
             log.clock.window_edge(text, name) / SECOND if text else edge
             for name, text, edge in zip(
                 ("since", "until"), (options.since, options.until), log.span, strict=True
             )
         )
-    steps = steps.take(np.lexsort([steps.step, steps.time]))
+    steps = as_written.take(np.lexsort([as_written.step, as_written.time]))
     marks = log.marks.take(np.lexsort([log.marks.kind, log.marks.time]))
     whole, log = log, within(replace(log, steps=steps, marks=marks), since, until)
     if len(log.steps.time) > 1:
-        log = _without_strays(log)
-        log = replace(log, steps=log.steps.take(~_echoes(log)))
+        log = replace(log, steps=with_global_steps(log.steps, stride(log.steps)))
+        log = _without_strays(log, _clock_falls(as_written))
+        steps = log.steps.take(~_echoes(log))
+        steps = steps._replace(batch=batch_sizes(steps))
+        log = replace(log, steps=steps.take(~_flushed(steps)))
     if not has_pace(log.steps):
         cause = f"too few steps: the step never rises in {counted(len(log.steps.time), 'record')}"
         hint = "give a longer log"
@@ -49,12 +57,12 @@ def in_order(log: TrainingLog, options: LogOptions) -> TrainingLog:
 
 
 def has_pace(steps: StepRecords) -> bool:
-    """Whether the step ever rises while time passes."""
+    """Return whether the step ever rises while time passes."""
     return bool(((np.diff(steps.step) > 0) & (np.diff(steps.time) > 0)).any())
 
 
 def within(log: TrainingLog, since: float, until: float) -> TrainingLog:
-    """A part of a sorted log. An end that falls amid steady training gets a step of its own."""
+    """Return a part of a sorted log. An end amid steady training gets a record of its own."""
     time, step, batch, *_ = log.steps
     parts = [log.steps.take((time >= since) & (time <= until))]
     for place, edge in ((0, since), (2, until)):
@@ -70,7 +78,7 @@ def within(log: TrainingLog, since: float, until: float) -> TrainingLog:
 
 
 def rough_pace(steps: StepRecords) -> float:
-    """The usual seconds for a step, near enough to tell what is far from it."""
+    """Return the typical seconds per step, which is good enough to recognise outliers."""
     gaps, moves = np.diff(steps.time), np.diff(steps.step)
     gaps, moves = gaps[moves > 0], moves[moves > 0]
     if not len(gaps):
@@ -80,13 +88,13 @@ def rough_pace(steps: StepRecords) -> float:
 
 
 def stride(steps: StepRecords) -> float:
-    """The usual number of steps from one record to the next."""
+    """Return the typical number of steps from one record to the next."""
     moves = np.diff(steps.step[:100_000])
     return float(np.ceil(np.median(moves[moves > 0]))) if (moves > 0).any() else 1.0
 
 
 def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
-    """The steps, with those of the second pass through an hour that clocks repeat an hour later."""
+    """Return the records, with the hour that repeats as daylight saving ends put in order."""
     time, step, *_ = log.steps
     gaps, moves = np.diff(time), np.diff(step)
     slack = min(10 * np.median(np.abs(gaps)) + 60, HOUR - 60) if len(gaps) else 0
@@ -103,53 +111,91 @@ def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
     return log.steps._replace(time=time)
 
 
-def _without_strays(log: TrainingLog) -> TrainingLog:
-    """Drop the few records that cannot be the run's own. Refuses a log with many."""
+def _clock_falls(steps: StepRecords) -> str:
+    """Describe where, in file order, the clock goes back while the run carries on, or return ""."""
+    falls, moves = -np.diff(steps.time), np.diff(steps.step)
+    resumes = (falls > 15 * MINUTE) & (np.abs(moves) < np.ptp(steps.step) / 4)
+    if not 0 < resumes.sum() < len(falls) / 4:
+        return ""
+    at = int(resumes.argmax())
+    return f"the clock goes back by {format_duration(falls[at])} after step {steps.step[at]:,.0f}"
+
+
+def _without_strays(log: TrainingLog, clock_falls: str) -> TrainingLog:
+    """Drop records that the run does not carry on from. Raise `InputError` if they are many."""
     steps = log.steps
-    strays, count = _strays(steps)
-    if count >= _MIXED:
+    strays = _strays(steps)
+    if _is_second_run(strays):
         by_step = np.lexsort([steps.time, steps.step])
         again = np.diff(steps.step[by_step]) == 0
         again &= np.diff(steps.time[by_step]) < _RANKS_WITHIN_S
         steps = steps.take(np.sort(by_step[np.append(True, ~again)]))
-        strays, count = _strays(steps)
-    if not count:
+        strays = _strays(steps)
+    strays[-1] |= _ends_oddly(replace(log, steps=steps))
+    if not strays.any():
         return replace(log, steps=steps)
     at = int(strays.argmax())
     example = (
         f"at {log.written(steps.time[at])} step {steps.step[at]:,.0f} follows step"
-        f" {steps.step[at - 1]:,.0f}, which is passed again too soon for a rollback"
+        f" {steps.step[at - 1]:,.0f}"
     )
-    if count >= _MIXED:
-        cause = f"two runs are mixed, or validation steps are among those of training: {example}"
-        hint = (
-            f"give the files of one run, or pick it with {argument('where')},"
-            f" {argument('pattern')}, {argument('since')} or {argument('until')}"
-        )
-        file = log.files[0] + (
-            f" and {counted(len(log.files) - 1, 'other')}" if log.files[1:] else ""
-        )
-        raise InputError(Problem(f"{cause}, and so {count:,} times in all", hint, file=file))
-    note = f"left out {counted(int(strays.sum()), 'record')} of some other run: {example}"
-    return replace(log, steps=steps.take(~strays), notes=(*log.notes, note))
+    if not _is_second_run(strays):
+        count = counted(int(strays.sum()), "record")
+        note = f"left out {count} that the run does not carry on from: {example}"
+        return replace(log, steps=steps.take(~strays), notes=(*log.notes, note))
+    window = f"{argument('since')} or {argument('until')}"
+    cause = f"two runs are mixed: {example}, and they keep alternating"
+    hint = f"give the files of one run, or pick it with {argument('where')}, {argument('pattern')},"
+    hint += f" {window}"
+    if clock_falls:
+        cause = f"{clock_falls}, as if one job wrote its times in another time zone"
+        hint = f"correct that job's times, or measure the jobs apart with {argument('timezone')}"
+    others = f" and {counted(len(log.files) - 1, 'other')}" if log.files[1:] else ""
+    raise InputError(Problem(cause, hint, file=log.files[0] + others))
 
 
-def _strays(steps: StepRecords) -> tuple[Mask, int]:
-    """The records that fall behind the furthest step, and are overtaken with no time to catch up.
+def _is_second_run(strays: Mask) -> bool:
+    rows = np.flatnonzero(strays)
+    stretches = np.count_nonzero(np.diff(rows) > 1) + 1
+    return bool(stretches >= _MIXED and len(rows) > _MIXED_SHARE * np.ptp(rows))
 
-    Returns them, and how many stretches they make.
+
+def _strays(steps: StepRecords) -> Mask:
+    """Mark each record that leaps ahead alone, or goes back and does not stay back.
+
+    A step has not stayed back if the furthest one is passed with no time to have caught up.
     """
+    step, strays = steps.step, np.zeros(len(steps.step), dtype=bool)
+    onward = step[2:] - step[:-2]
+    strays[1:-1] = (onward > 0) & (step[1:-1] - step[2:] > 10 * np.maximum(onward, stride(steps)))
+    steps = steps.take(~strays)
     furthest = np.maximum.accumulate(steps.step)
     is_lead = np.append(True, np.diff(furthest) > 0)
     leads = np.flatnonzero(is_lead)
     falls = (steps.step[leads] - np.minimum.reduceat(steps.step, leads))[:-1]
     needed = (np.diff(steps.step[leads]) + falls / 2) * rough_pace(steps.take(leads))
     too_soon = np.append((falls > 0) & (np.diff(steps.time[leads]) < 0.9 * needed), False)
-    return too_soon[np.cumsum(is_lead) - 1] & ~is_lead, int(too_soon.sum())
+    strays[~strays] = too_soon[np.cumsum(is_lead) - 1] & ~is_lead
+    return strays
+
+
+def _ends_oddly(log: TrainingLog) -> bool:
+    """Return whether the last record goes back, and nothing else suggests a restart."""
+    time, step, *_ = log.steps
+    if len(step) < 3 or step[-1] >= step[-2] or _follows_a_start(log)[-1]:
+        return False
+    is_late = time[-1] - time[-2] > _LATE * stride(log.steps) * rough_pace(log.steps)
+    return not (is_late and step[-2] - step[-1] < _DEEPEST_LAST * np.ptp(step[:-1]))
+
+
+def _follows_a_start(log: TrainingLog) -> Mask:
+    """Mark the records that have a line of a job's start just before them."""
+    starts = log.marks.time[log.marks.kind <= Mark.READY]
+    return np.diff(np.searchsorted(starts, log.steps.time, "right"), prepend=0) > 0
 
 
 def _echoes(log: TrainingLog) -> Mask:
-    """The records that give the step before them again, though it was not done again.
+    """Mark the records that repeat the step before them, though it was not done again.
 
     Other ranks write them at once, and evaluations late but at regular steps.
     """
@@ -160,4 +206,12 @@ def _echoes(log: TrainingLog) -> Mask:
     late = same & (waits > usual)
     apart = np.diff(step[late])
     irregular = len(apart) > 1 and 2 * np.unique(apart, return_counts=True)[1].max() <= len(apart)
-    return same & ~(late & (irregular | (waits > HOUR + _LATE * usual)))
+    return same & ~(late & (irregular | _follows_a_start(log) | (waits > HOUR + _LATE * usual)))
+
+
+def _flushed(steps: StepRecords) -> Mask:
+    """Mark the records that were stamped together with a later step, whose time that is."""
+    at_once = np.append((np.diff(steps.time) < _AT_ONCE_S) & (np.diff(steps.step) > 0), False)
+    flush = np.cumsum(np.append(False, ~at_once[:-1]))
+    took = np.bincount(flush, np.append(np.diff(steps.time), 0) * at_once)
+    return at_once & (took[flush] < _LONGEST_FLUSH_S) & (flush[-1] > 0)

@@ -1,4 +1,4 @@
-"""Says what was taken for what in a log, and which argument settles it."""
+"""The notes and warnings of `measure`: what a log does not show, and what was assumed instead."""
 
 from collections.abc import Iterator
 
@@ -6,12 +6,11 @@ import numpy as np
 
 from simcluster.errors import argument
 from simcluster.logs.dates import SECOND
-from simcluster.measuring.abandoned import fresh_starts, goes_back
 from simcluster.measuring.accounting import Account
-from simcluster.measuring.calibration import ASSUMED_INTERVAL, ASSUMED_STOP, FEW_STOPS
-from simcluster.measuring.findings import Stop
-from simcluster.measuring.pace import lasting_change
-from simcluster.measuring.readers.formats import GOOGLE
+from simcluster.measuring.advice import FEWEST_FAULTS
+from simcluster.measuring.calibration import ASSUMED_STOP, Calibration
+from simcluster.measuring.findings import Stop, Unknown
+from simcluster.measuring.runs import goes_back
 from simcluster.measuring.training_log import MeasureOptions
 from simcluster.units import HOUR, format_duration
 from simcluster.units.text import counted
@@ -19,60 +18,109 @@ from simcluster.units.text import counted
 _NOTABLE = 0.05
 """A share of wall time."""
 _SUNDAY = 6
-_FEW_RECORDS = 5
+_FEW_RECORDS, _FEW_STOPS = 5, 10
+_LIKELY_MISSED = 0.2
+"""The expected number of uncounted stops from which the count is said to be uncertain."""
+
+
+def unknowns(run: Account) -> Iterator[tuple[Unknown, str]]:
+    """Yield each figure that the log cannot show, with a warning that says how to get it."""
+    log, gaps = run.log, run.gaps
+    own_step = "log the trainer's own step as a metric, and export every row with scan_history()"
+    if gaps.sampled:
+        every_row = (
+            f"the log is a sample of {len(log.steps.time):,} rows, so it hides rollbacks, and may"
+            " hide short pauses or merge stops; give the event files, or export every row (in W&B,"
+            " with scan_history())"
+        )
+        yield from (("lost_work", every_row), ("stops", every_row))
+    elif run.hides_lost_work:
+        why, cure = "no stop shows the step going back", "give the trainer's own output"
+        if log.counter == "tracker":
+            why, cure = "W&B's _step never goes back", own_step
+        hidden = (
+            f"lost work is unknown, since {why}: any steps that were done again, and any stop among"
+            f" them, count as part of the stop before. To see them, {cure}"
+        )
+        yield from (("lost_work", hidden), ("stops", hidden))
+    if run.may_count_calls and run.stops:
+        yield (
+            "goodput",
+            "goodput may be lower: if _step counts calls of wandb.log(), steps that were done again"
+            f" after a stop count as progress. To settle it, {own_step}",
+        )
+    if log.clock_stops:
+        still = (
+            "the log's times are elapsed ones, which may stand still while the job is down, so"
+            " stops may be missing and goodput lower; give a log with the time of day"
+        )
+        yield from (("goodput", still), ("stops", still))
+    # Two faults with no record between them look like one, unless lines show each start.
+    record, training = gaps.stride * float(np.median(run.pace)), run.done @ run.pace
+    missed = len(run.faults) * len(run.stops) * record / training
+    if missed > _LIKELY_MISSED and not (run.hides_lost_work or gaps.starts.any()):
+        yield (
+            "stops",
+            f"there may have been more stops: the log has a record every {format_duration(record)},"
+            " and stops with no record between them count as one; the trainer's own output shows"
+            " each start",
+        )
 
 
 def interval_source(run: Account) -> str:
-    """How the checkpoint interval is known, for a comment."""
+    """Return how the checkpoint interval is known, for a comment in the scenario."""
     if not run.interval:
-        return "no stop was seen to lose work" if run.stops else "assumed"
+        return "assumed" if run.hides_lost_work or not run.faults else "no stop lost any work"
     return {
         "given": "as given",
         "saves": "from the log's own saves",
-        "rhythm": "from the rhythm of the pauses",
+        "rhythm": "from the periodic pauses",
         "rollbacks": "estimated from the rollbacks",
     }[run.interval.known_from]
 
 
 def notes(run: Account, stops: list[Stop], options: MeasureOptions) -> Iterator[str]:
-    """The readings that the log left open."""
+    """Yield a note for each ambiguous interpretation, with the argument that settles it."""
     log, save_every = run.log, argument("save_every", "STEPS", "STEPS")
     shortest = argument("min_stop", "DURATION", "DURATION")
-    if silent := [each for each in stops if each.evidence == "gap"]:
+    if silent := [each for each in stops if each.evidence == "gap" and each.cause == "fault"]:
         yield (
-            f"{counted(len(silent), 'stop')} with no rollback and no line of a start, only a gap of"
-            f" {format_duration(run.min_stop)} or more; a save or an evaluation can look the same,"
-            f" and {shortest} sets the limit"
+            f"the only evidence for {counted(len(silent), 'stop')} is a gap of"
+            f" {format_duration(run.min_stop)} or more in the log; if those were saves or"
+            f" evaluations, give a longer {shortest}"
         )
-    for rhythm in (each for each in run.rhythms if each.usual >= run.min_stop):
+    for every, lengths in run.pauses:
+        if (usual := float(np.median(lengths[lengths != 0]))) >= run.min_stop:
+            yield (
+                f"the gaps of {format_duration(usual)} every {every:,.0f} steps were taken for"
+                f" pauses, such as evaluations; if they are stops, give a shorter {shortest}"
+            )
+    if fresh := [each for each in run.stops if goes_back(each, run.ends[0], run.gaps.stride)]:
         yield (
-            f"the gaps of {format_duration(rhythm.usual)} every {rhythm.every:,.0f} steps were"
-            f" taken for pauses, such as evaluations; if they are stops, give a shorter {shortest}"
-        )
-    if fresh := fresh_starts(run):
-        since = log.written(log.steps.time[fresh[-1].gap])
-        yield (
-            f"{counted(len(fresh), 'return')} to the log's beginning taken for a restart that lost"
-            f" its work; if a new run began, give {argument('since', since)}"
+            f"the step went back to the beginning {counted(len(fresh), 'time')}, which is counted"
+            " as lost work, as after a fault before the first save; if a new run began, give"
+            f" {argument('since', log.written(log.steps.time[fresh[-1].gap - 1] + 1))}"
         )
     if run.interval and run.interval.known_from == "rhythm":
         long = run.saving.sum() >= run.min_stop * np.count_nonzero(run.saving)
         yield (
-            f"the pauses every {run.interval.steps:,.0f} steps were taken for saves, though no line"
-            f" says so; {save_every} settles it{f', or {shortest} if they are stops' * bool(long)}"
+            f"the pauses every {run.interval.steps:,.0f} steps were taken for saves; if the save"
+            f" interval is another, give {save_every}"
+            + f", and if they are stops, a shorter {shortest}"
+            * bool(long)
         )
     elif run.interval and run.interval.known_from == "rollbacks":
         yield (
-            f"no save was seen, and the rollbacks suggest one every {run.interval.steps:,.0f}"
-            f" steps; {save_every} settles it"
+            f"the log shows no saves, and its rollbacks suggest one every {run.interval.steps:,.0f}"
+            f" steps; if the save interval is another, give {save_every}"
         )
     if run.interval and run.interval.steps <= run.gaps.stride and not run.saving.any():
-        only = (
-            "the only steps are those that were saved"
-            if log.format == GOOGLE.name
-            else "a save comes with every record"
+        yield (
+            "the log has no record between one save and the next, so the pause for a save is part"
+            " of the step time, and lost work is part of the stopped time"
         )
-        yield f"{only}, so any pause for a save is in the pace, and lost work is in `stopped`"
+    if log.counter == "samples":
+        yield "the log counts samples, not steps, so every figure in steps here is in samples"
     if log.clock.in_utc:
         yield (
             f"the log's times have offsets, so times here and in {argument('since')} and"
@@ -80,80 +128,67 @@ def notes(run: Account, stops: list[Stop], options: MeasureOptions) -> Iterator[
         )
     if not options.log.timezone and (at := _lost_hour(run, stops)):
         yield (
-            f"the stop of an hour at {at} may be the start of daylight saving;"
-            f" {argument('timezone', 'ZONE')} settles it"
+            f"the stop of an hour at {at} may be the start of daylight saving; to correct for"
+            f" that, give {argument('timezone', 'ZONE')}"
         )
 
 
 def _lost_hour(run: Account, stops: list[Stop]) -> str | None:
+    """Return when a stop of one hour began early on a Sunday, as clocks go forward, if one did."""
     for stop in stops:
         date = run.log.clock.date((run.log.span[0] + stop.at_s) * SECOND)
-        if (
-            date
-            and date.weekday() == _SUNDAY
-            and date.hour < 4
-            and abs(stop.length_s - HOUR) < run.min_stop
-        ):
+        is_an_hour = abs(stop.length_s - HOUR) < run.min_stop
+        if date and date.weekday() == _SUNDAY and date.hour < 4 and is_an_hour:
             return stop.at
     return None
 
 
 def warnings(run: Account) -> Iterator[str]:
-    """The signs that the figures may not mean what they seem to."""
-    gaps, ledger = run.gaps, run.ledger
-    if (last := run.stops[-1:]) and last[0].gap == len(gaps) - 1 and goes_back(run, last[0]):
-        yield (
-            "the log ends with a start from its beginning, so all its steps count as lost; if that"
-            f" is another run, give {argument('until', run.log.written(gaps.start[-1] + 1))}"
-        )
+    """Yield a warning for each sign that the log is not of one steady run."""
+    gaps = run.gaps
     if len(run.log.steps.time) < _FEW_RECORDS:
         yield (
             f"the log has only {len(run.log.steps.time)} records of steps, too few to tell the"
-            " healthy pace from a slow start"
+            " usual step time from a slow start"
         )
     if len(jumps := np.flatnonzero(gaps.jumps)):
         at = jumps[0]
         yield (
-            f"{counted(len(jumps), 'jump')} of the step, too far for the time, counted as no work:"
-            f" from {gaps.before[at]:,.0f} to {gaps.after[at]:,.0f} at"
-            f" {run.log.written(gaps.start[at])}; if that is another run, give"
+            f"the step jumps further than the time allows {counted(len(jumps), 'time')}, as from"
+            f" {gaps.before[at]:,.0f} to {gaps.after[at]:,.0f} at"
+            f" {run.log.written(gaps.start[at])}, and those steps are not counted as work; if"
+            " another run begins there, give"
             f" {argument('since', 'TIME')} or {argument('until', 'TIME')}"
         )
-    if ledger["straggler"] > _NOTABLE * run.wall:
+    if (slow := run.ledger["straggler"] / run.wall) > _NOTABLE:
         yield (
-            f"steps were slower than the healthy pace for long spells, which cost"
-            f" {ledger['straggler'] / run.wall:.0%} of the time; if the job's size or its steps"
-            f" changed, measure each part with {argument('since')} and {argument('until')}"
-        )
-    if (
-        not gaps.saves.any()
-        and run.saving.sum() + run.pausing.sum() + run.held.sum() > run.done @ run.pace
-    ):
-        yield (
-            "pauses take longer than the steps between them; if records are stamped in batches,"
-            " the pace and the goodput are too low: give a log that is written at each step"
+            f"for long stretches steps were slower than the run's best, which cost {slow:.0%} of"
+            " the time; if the job's size or its work per step changed, measure each part with"
+            f" {argument('since')} and {argument('until')}"
         )
 
 
-def of_the_model(run: Account) -> Iterator[str]:
-    """The warnings for someone who will forecast from this run."""
-    if change := lasting_change(run.gaps, run.steady):
-        gap, before, since = change
-        at = run.log.written(run.gaps.start[gap])
+def of_the_model(run: Account, model: Calibration) -> Iterator[str]:
+    """Yield a warning for each figure that a forecast needs and the log does not show well."""
+    if not run.faults:
         yield (
-            f"a step has taken {format_duration(since)} since {at}, and"
-            f" {format_duration(before)} before; the forecast mixes the two, so if the new pace"
-            f" lasts, give {argument('since', at)}"
+            "the log has no fault, so it says little of how often one comes and nothing of its"
+            f" cost; the forecast assumes a stop of {format_duration(ASSUMED_STOP)} every"
+            f" {format_duration(model.mtbf)}, with a wide range"
         )
-    if not run.stops:
-        interval = "" if run.interval else f", and a save every {format_duration(ASSUMED_INTERVAL)}"
+    elif model.stops < _FEW_STOPS:
         yield (
-            "the log has no stop, so it says little of how often one comes and nothing of its cost;"
-            f" the forecast assumes one of {format_duration(ASSUMED_STOP)} at most once a day"
-            f"{interval}, with a wide range"
+            f"the rate of faults rests on only {counted(model.stops, 'stop')}, so the forecast's"
+            f" range is wide{', and no advice depends on it' * (model.stops < FEWEST_FAULTS)}"
         )
-    elif len(run.stops) < FEW_STOPS:
+    if model.assumes_interval:
         yield (
-            f"the log has only {counted(len(run.stops), 'stop')}, too few to tell their rate and"
-            " their length well, so the range is wide"
+            f"the save interval is unknown, so the forecast assumes about {model.interval:,} steps;"
+            f" give it with {argument('save_every', 'STEPS', 'STEPS')}"
+        )
+    if model.cost.write and model.cost.write_range:
+        least, most = map(format_duration, model.cost.write_range)
+        yield (
+            "saves are written in the background, and no line says for how long; the rollbacks put"
+            f" it between {least} and {most}, and the forecast uses that range"
         )

@@ -1,25 +1,28 @@
 """The scenario of a measured run, as a file that a person can read and edit."""
 
 import math
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import reduce
 from statistics import NormalDist
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simcluster.logs.table import Floats
 from simcluster.measuring.calibration import Calibration
-from simcluster.scenario.model.tree import KeyPath, Place, Section, from_python
+from simcluster.scenario.model import Scenario
+from simcluster.scenario.model.tree import KeyPath
+from simcluster.scenario.parsing.loading import from_mapping
 from simcluster.scenario.parsing.yaml_text import write_yaml
-from simcluster.units import YEAR, format_duration, printable
+from simcluster.units import YEAR, format_duration
 from simcluster.units.text import counted
 
 _MOST_VALUES = 200
 _P95 = NormalDist().inv_cdf(0.95)
 _LONGEST = 100 * YEAR
+_UNKNOWN = 0.4
+"""The standard deviation of the log of a figure that had to be assumed: about half to double."""
 
 
 class Extent(NamedTuple):
@@ -28,6 +31,8 @@ class Extent(NamedTuple):
     seconds: float
     steps: int | None = None
     begins: datetime | None = None
+    with_ranges: bool = True
+    """Whether to write the ranges of what the log leaves uncertain."""
 
 
 Setting = tuple[str, Any, str]
@@ -38,38 +43,71 @@ def scenario_text(
     model: Calibration, extent: Extent, heading: str = "", interval_from: str = ""
 ) -> str:
     """Return the scenario as commented YAML. `interval_from` says how the interval is known."""
+    tree, comments = _nested(_settings(model, extent, interval_from))
+    return write_yaml(tree, comments | ({(): heading} if heading else {}))
+
+
+def scenario_of(model: Calibration, extent: Extent) -> Scenario:
+    """Return the scenario that `scenario_text` writes."""
+    return from_mapping(_nested(_settings(model, extent, ""))[0], name="measured")
+
+
+def _nested(settings: Iterable[Setting]) -> tuple[dict[str, Any], dict[KeyPath, str]]:
+    """Return the settings as nested sections, and their comments by path."""
     tree: dict[str, Any] = {}
     comments: dict[KeyPath, str] = {}
-    for key, value, comment in _settings(model, extent, interval_from):
+    for key, value, comment in settings:
         # Under `uncertain`, a dotted key is one name.
         *sections, name = path = tuple(key.split(".", 1 if key.startswith("uncertain") else -1))
         reduce(lambda parent, each: parent.setdefault(each, {}), sections, tree)[name] = value
         if comment:
             comments[path] = comment
-    lines = textwrap.wrap(printable(heading), 98)
-    body = write_yaml(cast(Section, from_python(tree, Place())), comments)
-    return "".join(f"# {line}\n" for line in lines) + body
+    return tree, comments
+
+
+def range_factor(sigma: float) -> float:
+    """Return the 95th percentile of a lognormal factor whose log has this standard deviation."""
+    return math.exp(_P95 * sigma)
 
 
 def _settings(model: Calibration, extent: Extent, interval_from: str) -> Iterator[Setting]:
     yield "cluster.nodes", 1, "one node stands for the whole job"
-    yield "job.step_time", _duration(model.step_time, 6), "without pauses or slow steps"
-    if extent.steps:
-        yield "job.work", f"{extent.steps} steps", "what is left"
-    for name, share in model.overheads.items():
-        yield f"job.overheads.{name}", f"{share:.3%}", "of training time"
-    yield "checkpoint.interval", f"{model.interval} steps", interval_from
-    yield "checkpoint.stall", _duration(model.stall), "measured" if model.stall else "none was seen"
+    yield from _job(model, extent)
+    yield from _checkpoint(model, interval_from)
     yield from _failures(model)
     yield from _recovery(model)
-    if model.sigma:
-        factor = math.exp(_P95 * model.sigma)
-        said = f"a 90% range, since the log has only {counted(model.stops, 'stop')}"
-        yield "uncertain.failures.*.mtbf", {"times": f"{1 / factor:.4g} to {factor:.4g}"}, said
+    if extent.with_ranges:
+        yield from _uncertain(model)
     if not extent.steps:
         yield "run.horizon", _duration(extent.seconds, 6), "as long as the log"
     if extent.begins:
         yield "run.begins", f"{extent.begins:%Y-%m-%d %H:%M:%S}", "when the log ends"
+
+
+def _job(model: Calibration, extent: Extent) -> Iterator[Setting]:
+    yield "job.step_time", _duration(model.step_time, 6), "without pauses"
+    if extent.steps:
+        yield "job.work", f"{extent.steps} steps", "what is left"
+    for name, share in model.overheads.items():
+        yield f"job.overheads.{name}", f"{share:.3%}", "of training time"
+    if limit := model.allocation:
+        yield "job.allocation.limit", _duration(limit.limit, 6), "how long each job ran"
+        yield "job.allocation.queue", _delay(limit.queue), "the wait after each time limit"
+        yield "job.allocation.save", "yes" if limit.save else "no", "whether it saves at the limit"
+
+
+def _checkpoint(model: Calibration, interval_from: str) -> Iterator[Setting]:
+    stall, write, bounds = model.cost
+    # Only a duration can have a range.
+    guess = _duration(model.interval * model.step_time, 6)
+    interval = guess if model.assumes_interval else f"{model.interval} steps"
+    yield "checkpoint.interval", interval, interval_from
+    yield "checkpoint.stall", _duration(stall), "measured" if stall else "none was seen"
+    if write:
+        yield "checkpoint.mode", "async", ""
+        yield "checkpoint.write_time", _duration(write), "estimated" if bounds else "measured"
+    if model.fails:
+        yield "checkpoint.fails", f"{model.fails:.2%}", "since rollbacks went past the last save"
 
 
 def _failures(model: Calibration) -> Iterator[Setting]:
@@ -80,21 +118,42 @@ def _failures(model: Calibration) -> Iterator[Setting]:
         yield "failures.stops.mtbf", mtbf, seen if model.stops else f"assumed, from {seen}"
     if model.lossless:
         key, gap = "failures.stops_that_lose_no_work", min(model.mtbf / model.lossless, _LONGEST)
-        wait = _delay(np.maximum(model.reschedule - model.stall, 0))
         yield f"{key}.scope", "cluster", ""
         yield f"{key}.kind", "planned", "the job saves before it stops"
         yield f"{key}.mtbf", _duration(gap), f"{model.lossless:.0%} of the {seen}"
-        yield f"{key}.recovery.reschedule", wait, "without the time of that save"
 
 
 def _recovery(model: Calibration) -> Iterator[Setting]:
-    said = "each stop's downtime, as measured" if model.stops else "assumed"
-    if model.deeper:
-        said += f", plus {format_duration(model.deeper)} of work lost beyond the last checkpoint"
+    said = "each fault's downtime, as measured" if model.stops else "assumed"
+    if model.presumed:
+        said += f", less {format_duration(model.presumed)} for lost work that the log does not show"
     yield "recovery.reschedule", _delay(model.reschedule), said
     for name, values in (("restart", model.restart), ("restore", model.restore)):
         if values.any():
             yield f"recovery.{name}", _delay(values), "as measured"
+    if model.allocation and model.allocation.requeues:
+        rung = {"name": "requeue", "requeue": "yes"}
+        yield "recovery.ladder", [rung], "a fault ends the allocation, so the queue comes on top"
+
+
+def _uncertain(model: Calibration) -> Iterator[Setting]:
+    def times(sigma: float) -> dict[str, str]:
+        return {"times": f"{1 / range_factor(sigma):.4g} to {range_factor(sigma):.4g}"}
+
+    few = f"a 90% range for a rate that is measured from {counted(model.stops, 'fault')}"
+    yield "uncertain.failures.*.mtbf", times(model.sigma), few
+    yield "uncertain.job.step_time", times(model.pace_sigma), "how much it has drifted"
+    if model.assumes_interval:
+        yield "uncertain.checkpoint.interval", times(_UNKNOWN), "the log does not show it"
+    if model.presumed:
+        yield "uncertain.checkpoint.fails", _uniform("0%", "10%"), "the log hides lost work"
+    if model.cost.write and (bounds := model.cost.write_range) and bounds[1] > bounds[0] + 1:
+        ends = _uniform(*(_duration(max(each, 1e-3), 6) for each in bounds))
+        yield "uncertain.checkpoint.write_time", ends, "what the rollbacks allow"
+
+
+def _uniform(least: str, most: str) -> dict[str, str]:
+    return {"distribution": "uniform", "min": least, "max": most}
 
 
 def _duration(seconds: float, digits: int = 4) -> str:

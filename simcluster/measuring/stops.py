@@ -19,12 +19,16 @@ class Split(NamedTuple):
     """The step after which training went on."""
     steps: float
     """How many of the steps up to the gap's end it had the time for."""
-    saving: float
     restart: float
     restore: float
     stopped: float
     starts: int
-    """How many the log shows, those that failed included."""
+    """The job starts that the log shows in it, those that failed included."""
+    undone: float
+    """The logged steps that were rolled back."""
+    began: float
+    ended: float
+    """When training stopped and when it went on, by the log's clock."""
 
     @property
     def downtime(self) -> float:
@@ -34,7 +38,7 @@ class Split(NamedTuple):
 def split(gaps: Gaps, gap: int, pace: float, paused: float) -> Split:
     """Account for one gap, of which `paused` is known to be a save or another pause."""
     marks, end = gaps.start_marks(gap), gaps.start[gap] + gaps.length[gap]
-    starts, resumed = _starts(marks), resumed_step(gaps, gap)
+    starts, resumed = _starts(marks), _resumed_step(gaps, gap, pace)
     before, after = gaps.before[gap], np.nan_to_num(gaps.after[gap], nan=resumed)
     room = gaps.length[gap] - paused
     since_start = min(end - max(starts[-1].values()), room) if starts else room
@@ -50,27 +54,31 @@ def split(gaps: Gaps, gap: int, pace: float, paused: float) -> Split:
     starting = sum(last - min(each.values()) for each, last in zip(starts, reached, strict=True))
     restart = max(min(starting, room) - restore, 0)
     steps = (working + earlier) / pace
-    return Split(
-        gap, resumed, steps, paused, restart, restore, room - restart - restore, len(starts)
-    )
+    times = restart, restore, room - restart - restore
+    undone = float(np.nan_to_num(max(before - resumed, 0)))
+    began = gaps.start[gap] + earlier + paused
+    return Split(gap, resumed, steps, *times, len(starts), undone, began, end - working)
 
 
-def resumed_step(gaps: Gaps, gap: int) -> float:
-    """The step that the log says was loaded, or else one record's worth before the next."""
+def _resumed_step(gaps: Gaps, gap: int, pace: float) -> float:
+    """Return the step that a line says was loaded, or else the one a record before the next."""
     before, after, marks = gaps.before[gap], gaps.after[gap], gaps.start_marks(gap)
-    said = marks.step[np.isfinite(marks.step) & ~(marks.step > after)]
-    if len(said):
-        return float(said[-1])
-    if np.isnan(after) or (after > before and not gaps.jumps[gap]):
+    # A replica that rejoins others says that it starts at 0, and then takes their step.
+    reach = 2 * (gaps.start[gap] + gaps.length[gap] - marks.time) / pace + 2 * gaps.stride
+    said = np.isfinite(marks.step) & ~(marks.step > after) & ~(after - marks.step > reach)
+    if said.any():
+        return float(marks.step[said][-1])
+    if np.isnan(after) or gaps.forward[gap]:
         return float(before)
+    # Some trainers log the first step after a start, whatever their logging interval.
     stride = gaps.stride
     if gap + 1 < len(gaps) and 0 < gaps.moves[gap + 1] < stride:
-        stride = gaps.moves[gap + 1]
+        stride = 1 if gaps.moves[gap + 1] == stride - 1 else gaps.moves[gap + 1]
     return float(max(after - stride, 0))
 
 
 def _starts(marks: Marks) -> list[dict[Mark, float]]:
-    """The starts in a gap, each as the time of its marks. A mark out of turn begins another."""
+    """Return each start's marks with their times. A mark out of order begins another start."""
     starts: list[dict[Mark, float]] = []
     last_seen: dict[Mark, float] = {}
     for time, kind in zip(marks.time.tolist(), map(Mark, marks.kind.tolist()), strict=True):
@@ -86,7 +94,7 @@ def _starts(marks: Marks) -> list[dict[Mark, float]]:
 
 
 def _loads_again(start: dict[Mark, float], kind: Mark) -> bool:
-    """Whether this is a start's second load, as of its weights and then of its optimizer."""
+    """Return whether this is a start's second load, as of its optimizer after its weights."""
     return kind in (Mark.LOADING, Mark.LOADED) and Mark.LOADING in start and Mark.READY not in start
 
 
@@ -95,6 +103,6 @@ def _loading(start: dict[Mark, float]) -> float:
 
 
 def last_start(gaps: Gaps, gap: int) -> float | None:
-    """When the last start in a gap began, if the log shows one."""
+    """Return when the last job start in a gap began, or None if the log shows none."""
     starts = _starts(gaps.start_marks(gap))
     return min(starts[-1].values()) if starts else None

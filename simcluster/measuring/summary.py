@@ -7,21 +7,22 @@ import numpy as np
 from simcluster.logs.dates import SECOND
 from simcluster.measuring import remarks
 from simcluster.measuring.accounting import Account
+from simcluster.measuring.checkpoints import SaveCost
 from simcluster.measuring.findings import MeasuredRun, Pause, Saves, Stop
-from simcluster.measuring.readers.formats import GOOGLE
 from simcluster.measuring.stops import Split
 from simcluster.measuring.training_log import MeasureOptions, TrainingLog
 
 
-def summarize(run: Account, options: MeasureOptions) -> MeasuredRun:
-    """The figures of a run, with no forecast."""
+def summarize(run: Account, cost: SaveCost, options: MeasureOptions) -> MeasuredRun:
+    """Return the figures of a run, with no forecast."""
     log, steps = run.log, run.log.steps
-    stops = [_stop(run, each) for each in run.stops]
-    paused = run.saving != 0
+    by_limit = run.limit.stops.tolist() if run.limit else [False] * len(run.stops)
+    stops = [_stop(run, *each) for each in zip(run.stops, by_limit, strict=True)]
+    paused, unknown = run.saving != 0, list(remarks.unknowns(run))
     sizes, first = np.unique(steps.batch, return_index=True)
     by_batch = dict(zip(sizes.astype(int).tolist(), run.pace[first].tolist(), strict=True))
-    # Google's log has no record of a step but its saves and loads.
-    first_step = run.ends[0].resumed if log.format == GOOGLE.name else steps.step[0]
+    # Such a log shows its first step only in the line of a load.
+    first_step = run.ends[0].resumed if log.saves_only else steps.step[0]
     return MeasuredRun(
         logs=list(log.files),
         format=log.format,
@@ -33,12 +34,14 @@ def summarize(run: Account, options: MeasureOptions) -> MeasuredRun:
         ),
         wall_s=run.wall,
         step_time_s=run.pace[-1],
-        step_time_by_batch_s=by_batch if run.gaps.batch.any() else {},
+        step_time_by_batch_s=by_batch if len(sizes) > 1 else {},
         first_step=math.ceil(first_step),
         last_step=math.floor(steps.step[-1]),
         kept_steps=round(run.kept.sum()),
-        repeated_steps=sum(each.repeated_steps for each in stops),
+        repeated_steps=None if run.hides_lost_work else sum(s.repeated_steps or 0 for s in stops),
         interruptions=len(stops),
+        time_limit_s=run.limit.uptime if run.limit else None,
+        unknown=list(dict.fromkeys(figure for figure, _ in unknown)),
         ledger_s=run.ledger,
         before_first_step_s=run.gaps.length[0],
         after_last_step_s=run.gaps.length[-1],
@@ -47,34 +50,40 @@ def summarize(run: Account, options: MeasureOptions) -> MeasuredRun:
             known_from=run.interval.known_from if run.interval else None,
             pauses=int(paused.sum()),
             mean_pause_s=run.ledger["checkpoint_stall"] / paused.sum() if paused.any() else None,
+            write_s=cost.write or None,
         ),
         pauses=[
-            Pause(every_steps=r.every, count=int(r.gaps.sum()), mean_s=r.lengths[r.gaps].mean())
-            for r in run.rhythms
+            Pause(every_steps=every, count=int((times != 0).sum()), mean_s=times[times != 0].mean())
+            for every, times in run.pauses
         ],
         stops=stops,
         backtest=None,
         forecast=None,
         notes=[*log.notes, *remarks.notes(run, stops, options)],
-        warnings=[*log.warnings, *remarks.warnings(run)],
+        warnings=[
+            *log.warnings,
+            *dict.fromkeys(said for _, said in unknown),
+            *remarks.warnings(run),
+        ],
     )
 
 
 def date(log: TrainingLog, time: float) -> str | None:
-    """A time in ISO 8601, to the second, or None if the log has no dates."""
+    """Return a time in ISO 8601, to the second, or None if the log has no dates."""
     moment = log.clock.date(time * SECOND)
     return moment.isoformat(timespec="seconds") if moment else None
 
 
-def _stop(run: Account, split: Split) -> Stop:
-    began, undone = float(run.gaps.start[split.gap]), round(run.undone(split))
+def _stop(run: Account, split: Split, by_limit: bool) -> Stop:
+    began, undone = float(run.gaps.start[split.gap]), round(split.undone)
     return Stop(
         at_s=began - run.log.span[0],
         at=date(run.log, began),
         length_s=split.downtime,
         last_step=round(run.gaps.before[split.gap]),
         resumed_after=round(split.resumed),
-        repeated_steps=undone,
+        repeated_steps=None if run.hides_lost_work else undone,
+        cause="time_limit" if by_limit else "fault",
         starts=split.starts,
         evidence="rollback" if undone else "start" if split.starts else "gap",
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from simcluster.ledger import BUCKETS, LOSSES
-from simcluster.measuring.findings import Finish, HalfTest, MeasuredRun, Pause, RestOfRun
+from simcluster.measuring.findings import Finish, HalfTest, MeasuredRun, Pause, RestOfRun, Stop
 from simcluster.report.blocks import Bar, Block, Cell, Heading, NamedPlot, Section, Table, Text
 from simcluster.report.text import counted, label, percent, shorten
 from simcluster.units import format_duration
@@ -39,7 +39,8 @@ def measure_blocks(run: MeasuredRun, *, page: bool = False) -> Iterator[Block]:
         yield Section("The second half, predicted from the first", list(_backtest(run.backtest)))
     if ahead := run.forecast:
         note = f"{counted(ahead.steps_left, 'step')}, if it goes on from the log's end"
-        yield Section("The rest of the run", [_finish(ahead)], note)
+        follows = (f"{each[0].upper()}{each[1:]}." for each in ahead.follows)
+        yield Section("The rest of the run", [_finish(ahead), *follows], note)
         yield Section(
             "What would gain most",
             [_changes(ahead)] if ahead.changes else [],
@@ -53,10 +54,24 @@ def title(run: MeasuredRun) -> str:
     return counted(len(run.logs), "file") if run.logs[1:] else shorten(name, 48)
 
 
+def done_again(run: MeasuredRun) -> str:
+    """Return how many steps were rolled back, in words."""
+    count = "an unknown number" if run.repeated_steps is None else f"{run.repeated_steps:,}"
+    return f"{count} done again"
+
+
 def _headline(run: MeasuredRun) -> str:
+    bound = "at most " * ("goodput" in run.unknown)
+    text = (
+        f"Goodput was {bound}{percent(run.goodput, 1)} over {format_duration(run.wall_s)}, with"
+        f" {counted(run.interruptions, 'interruption')}"
+    )
+    if not run.time_limit_s:
+        return f"{text}."
+    limits = sum(each.cause == "time_limit" for each in run.stops)
     return (
-        f"Goodput was {percent(run.goodput, 1)} over {format_duration(run.wall_s)}, with"
-        f" {counted(run.interruptions, 'interruption')}."
+        f"{text}: {limits:,} at a time limit, after {format_duration(run.time_limit_s)} of"
+        f" training, and {counted(run.interruptions - limits, 'fault')}."
     )
 
 
@@ -106,11 +121,13 @@ def _facts(run: MeasuredRun) -> Table:
     saving = [f"every {saves.every_steps:,.0f} steps"] if saves.every_steps else []
     if saves.mean_pause_s:
         saving.append(f"{counted(saves.pauses, 'pause')} of {format_duration(saves.mean_pause_s)}")
+    if saves.write_s:
+        saving.append(f"then {format_duration(saves.write_s)} in the background")
     rows = [
         ("window", f"{_date(run.since)} to {_date(run.until)}" if run.since else ""),
         (
             "steps",
-            f"{run.first_step:,} to {run.last_step:,}, with {run.repeated_steps:,} done again",
+            f"{run.first_step:,} to {run.last_step:,}, with {done_again(run)}",
         ),
         ("step time", pace),
         ("saves", ", ".join(saving)),
@@ -137,12 +154,18 @@ def _stops(run: MeasuredRun, most: int) -> Table:
             _date(each.at) or f"{format_duration(each.at_s)} in",
             format_duration(each.length_s),
             f"{each.last_step:,}",
-            f"{each.repeated_steps:,}",
-            f"{each.starts:,} starts" if each.starts > 1 else _EVIDENCE[each.evidence],
+            "unknown" if each.repeated_steps is None else f"{each.repeated_steps:,}",
+            _evidence(each),
         ]
         for each in sorted(run.stops, key=lambda each: -each.length_s)[:most]
     ]
     return Table(("from", "for", "at step", "done again", "evidence"), rows, right=[1, 2, 3])
+
+
+def _evidence(stop: Stop) -> str:
+    if stop.cause == "time_limit":
+        return "the time limit"
+    return f"{stop.starts:,} starts" if stop.starts > 1 else _EVIDENCE[stop.evidence]
 
 
 def _backtest(test: HalfTest) -> Iterator[Block]:
@@ -167,5 +190,9 @@ def _finish(ahead: RestOfRun) -> Table:
 
 
 def _changes(ahead: RestOfRun) -> Table:
-    rows = [[c.change, format_duration(c.saves_s), percent(c.goodput, 1)] for c in ahead.changes]
-    return Table(("change", "saves", "goodput"), rows, right=[1, 2])
+    as_it_is = f"none: {format_duration(ahead.mean_s)} to go"
+    rows = [[as_it_is, "", "", percent(ahead.mean_goodput, 1)]]
+    for each in ahead.changes:
+        ends = f"{format_duration(each.low_s, 2)} to {format_duration(each.high_s, 2)}"
+        rows.append([each.change, format_duration(each.saves_s), ends, percent(each.goodput, 1)])
+    return Table(("change", "saves", "90% range", "goodput"), rows, right=[1, 2, 3])

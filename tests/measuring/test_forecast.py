@@ -1,7 +1,9 @@
 """The scenario of a measured run, and what is predicted from it."""
 
 from datetime import datetime
+from itertools import pairwise
 
+import numpy as np
 import pytest
 
 import simcluster
@@ -31,7 +33,8 @@ def test_a_stop_of_10_minutes_in_every_18_leaves_four_ninths(tmp_path):
 
 @pytest.mark.parametrize("lost", [0, 10, 50, 180])
 def test_the_scenario_gives_back_the_goodput_whatever_the_stops_lose(tmp_path, lost):
-    starts = ((900 * (n > 0), 700 * n, 700 * (n + 1) + lost) for n in range(30))
+    saved = np.cumsum([0, *np.random.default_rng(0).geometric(1 / 6, 30) * 100 + 200]).tolist()
+    starts = ((900 * (first > 0), first, last + lost) for first, last in pairwise(saved))
     log = write_table(tmp_path / "log.csv", run_of(*starts, pauses={100: 40}))
     run = simcluster.measure(log, min_stop="5 min")
     assert run.record.interruptions == 29
@@ -65,7 +68,7 @@ def test_few_stops_are_said_and_widen_the_range(tmp_path):
     (few, warned), (many, _) = spread(2), spread(60)
     assert "only 2 stops" in warned[0]
     assert few > 2 * many
-    assert "has no stop" in spread(0)[1][0]
+    assert "has no fault" in spread(0)[1][0]
 
 
 def test_a_second_half_that_differs_is_outside_the_range(tmp_path):
@@ -91,18 +94,13 @@ def test_googles_run(google_log):
 
 
 @pytest.mark.parametrize(("before", "since", "at_step"), [(10, 15, 1000), (15, 10, 1700)])
-def test_a_lasting_change_of_pace_is_warned_of_with_its_time(tmp_path, before, since, at_step):
+def test_the_forecast_follows_a_lasting_change_of_pace(tmp_path, before, since, at_step):
     times = [min(n, at_step) * before + max(n - at_step, 0) * since for n in range(2001)]
     log = write_table(tmp_path / "log.csv", zip(times, range(2001), strict=True))
-    (said,) = (
-        w for w in simcluster.measure(log, backtest=True).data["warnings"] if "new pace" in w
-    )
-    assert f"{since} s since {at(at_step * before):%Y-%m-%dT%H:%M:%S}, and {before} s" in said
-    later = simcluster.measure(
-        log, backtest=True, since=f"{at(at_step * before):%Y-%m-%dT%H:%M:%S}"
-    )
-    assert later.record.step_time_s == pytest.approx(since)
-    assert not any("new pace" in each for each in later.data["warnings"])
+    run = simcluster.measure(log, backtest=True)
+    said = f"{since} s since {at(at_step * before):%Y-%m-%dT%H:%M:%S}, and {before} s"
+    assert said in run.record.notes[-1]
+    assert run.scenario.jobs[0].step_time == pytest.approx(since)
 
 
 def test_a_second_half_that_is_slow_throughout_is_not_healthy(tmp_path):
@@ -112,12 +110,11 @@ def test_a_second_half_that_is_slow_throughout_is_not_healthy(tmp_path):
     assert run.record.backtest.second_half == pytest.approx(10 / 15, abs=1e-3)
 
 
-def test_long_waits_after_a_time_limit_are_stops_unless_the_user_says_otherwise(tmp_path):
+def test_a_delay_at_round_steps_is_a_pause_however_long(tmp_path):
     log = write_table(tmp_path / "log.csv", run_of((0, 0, 2400), pauses={200: 8 * 3600}))
     run = simcluster.measure(log).record
-    assert (run.interruptions, run.ledger_s["stopped"]) == (11, pytest.approx(11 * 8 * 3600))
-    saves = simcluster.measure(log, save_every=200).record
-    assert saves.ledger_s["checkpoint_stall"] == pytest.approx(11 * 8 * 3600)
+    assert (run.interruptions, run.ledger_s["checkpoint_stall"]) == (0, 11 * 8 * 3600)
+    assert simcluster.measure(log, min_stop="1 h").record.interruptions == 11
 
 
 def test_the_interval_is_no_longer_than_a_step_that_was_saved(tmp_path):

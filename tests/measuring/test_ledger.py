@@ -117,14 +117,23 @@ def test_the_window_adds_time_or_cuts_it(measured):
     assert spent(narrower) == pytest.approx({"productive": 750, "stopped": 1000})
 
 
-def test_an_abandoned_run_is_left_out_unless_the_window_holds_it(measured):
-    records = run_of((0, 0, 400), (500, 0, 1001))
+def test_a_run_that_did_not_use_its_checkpoint_is_left_out_unless_the_window_holds_it(measured):
+    records = run_of((0, 0, 400), (500, 0, 1001), pauses={100: 30})
     run = measured(records)
-    assert (run.wall_s, run.interruptions) == (10_000, 0)
-    assert "1 abandoned run" in run.notes[-1]
-    assert "since" in run.notes[-1]
+    assert (run.wall_s, run.interruptions) == (10_300, 0)
+    assert "the log holds 2 runs" in run.notes[1]
     whole = measured(records, since=at(10))
     assert (whole.repeated_steps, whole.interruptions) == (400, 1)
+
+
+def test_with_no_sign_of_a_checkpoint_a_return_to_the_beginning_loses_its_work(measured):
+    run = measured(run_of((0, 0, 400), (500, 0, 1001)))
+    assert (run.wall_s, run.repeated_steps) == (14_500, 400)
+
+
+def test_the_same_steps_at_another_pace_are_another_run(measured):
+    slower = run_of((0, 0, 60), pace=13)
+    assert measured(slower + run_of((1000, 0, 1001))).wall_s == 10_000
 
 
 def test_a_fault_before_the_first_save_is_no_abandoned_run(measured):

@@ -111,13 +111,12 @@ def test_a_start_that_fails_is_counted_from_its_own_file(megatron):
     assert [stop.starts for stop in simcluster.measure(megatron.parent).record.stops] == [2]
 
 
-def test_a_last_start_from_the_beginning_is_warned_of(tmp_path):
+def test_a_run_that_has_only_just_begun_does_not_undo_the_one_before(tmp_path):
     anew = printed(MEGATRON, [("launch", 900, 0), ("loaded", 920, 0)])
     (log := tmp_path / "log").write_text(printed(MEGATRON, two_jobs()[0]) + anew)
     run = simcluster.measure(log).record
-    assert run.goodput == 0
-    assert "2026-03-02T08:12:51" in run.warnings[0]
-    assert simcluster.measure(log, until="2026-03-02T08:12:51").record.kept_steps == 70
+    assert (run.kept_steps, run.goodput) == (70, pytest.approx(700 / 770))
+    assert "the log holds 2 runs" in run.notes[0]
 
 
 def test_times_without_a_year_pass_new_year(tmp_path):

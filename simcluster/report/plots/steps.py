@@ -7,6 +7,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from simcluster.measuring.findings import MeasuredRun
 from simcluster.report import style
+from simcluster.report.measure import done_again
 from simcluster.report.text import counted, percent
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
 
@@ -17,7 +18,7 @@ def steps_plot(run: MeasuredRun, seconds: Any, steps: Any) -> style.Plot:
     """Plot the logged `steps` against the `seconds` since the log began, and shade each stop."""
     subtitle = (
         f"Goodput {percent(run.goodput, 1)} over {format_duration(run.wall_s)}, with"
-        f" {counted(run.interruptions, 'stop')} and {run.repeated_steps:,} steps done again"
+        f" {counted(run.interruptions, 'stop')}; of its steps, {done_again(run)}"
     )
     plot, (axes,) = style.figure("Steps against time", subtitle)
     units = (("days", DAY), ("hours", HOUR), ("minutes", MINUTE))

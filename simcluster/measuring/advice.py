@@ -1,0 +1,150 @@
+"""What would speed a measured run up most. Each change is tried by simulating the scenario."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from simcluster.measuring.calibration import Calibration
+from simcluster.measuring.findings import Change
+from simcluster.measuring.scenario_file import range_factor
+from simcluster.units import format_duration
+
+FEWEST_FAULTS = 5
+"""Fewer say too little of their rate for advice to rest on it."""
+_CHANGES = 3
+_NOTABLE = 1e-3
+"""The least share of the time left that a change must save."""
+_INTERVALS = (1 / 8, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 1.5, 2, 3, 5, 8)
+"""The multiples of the save interval that are tried."""
+_OVERHEADS = {
+    "pauses": "evaluations and other pauses",
+    "slow_steps": "slow steps",
+    "short_delays": "short delays",
+}
+
+
+class _Option(NamedTuple):
+    words: str
+    key: str
+    factor: float | None
+    apply: Callable[[Calibration], Calibration]
+
+
+def best_changes(
+    model: Calibration, work: float, mean_time: Callable[[Calibration], float]
+) -> list[Change]:
+    """Return the changes that save most of the `mean_time` that a model needs for its `work`.
+
+    A change must also gain at both ends of the range of what the log leaves uncertain.
+    """
+    cases = [model, *(_at_the_end(model, side) for side in (-1, 1))]
+    before = [mean_time(case) for case in cases]
+    tried = [(before[0] - mean_time(each.apply(model)), each) for each in _options(model)]
+    found: dict[str, Change] = {}
+    for saves, option in sorted(tried, key=lambda each: -each[0]):
+        if len(found) == _CHANGES or saves < _NOTABLE * before[0]:
+            break
+        if option.key in found:
+            continue
+        ends = [before[n] - mean_time(option.apply(cases[n])) for n in (1, 2)]
+        if min(ends) > 0:
+            found[option.key] = Change(
+                change=option.words,
+                key=option.key,
+                factor=option.factor,
+                saves_s=saves,
+                low_s=min(saves, *ends),
+                high_s=max(saves, *ends),
+                goodput=work / (before[0] - saves),
+            )
+    return list(found.values())
+
+
+def _at_the_end(model: Calibration, side: int) -> Calibration:
+    """Return the model with the fewest faults (`side` -1) or the most (1) that the log allows."""
+    cost, limit = model.cost, model.allocation
+    if cost.write_range and side < 0:
+        cost = cost._replace(write=cost.write_range[1])
+    if limit:  # Where the limit falls among the saves must not decide.
+        limit = limit._replace(limit=limit.limit * (1 + side / 100))
+    running = model.running / range_factor(model.sigma) ** side if model.stops else model.running
+    return replace(model, running=running, cost=cost, allocation=limit)
+
+
+def _options(model: Calibration) -> Iterator[_Option]:
+    """Yield each loss that the log shows, halved, and other save intervals."""
+    cost, limit = model.cost, model.allocation
+    # A pause is no advice while it is unknown whether it is a save or an evaluation.
+    names_pauses = model.knows_interval or not cost.stall
+    if cost.stall and names_pauses:
+        yield _halved("the pause for a save", cost.stall, "checkpoint.stall", _in("cost", "stall"))
+    if cost.write and not cost.write_range:
+        quicker = _in("cost", "write")
+        yield _halved("the background write", cost.write, "checkpoint.write_time", quicker)
+    for name, share in model.overheads.items():
+        words = f"halve {_OVERHEADS[name]}: {share:.1%} → {share / 2:.1%} of training"
+        halved = model.overheads | {name: share / 2}
+        if names_pauses or name != "pauses":
+            yield _Option(words, f"job.overheads.{name}", 0.5, _setting(overheads=halved))
+    if limit and len(limit.queue) > 1:
+        key = "job.allocation.queue"
+        yield _halved("the wait in the queue", limit.queue.mean(), key, _in("allocation", "queue"))
+    if limit and not limit.save:
+        saving = _in("allocation", "save", lambda _: True)
+        yield _Option("save just before the time limit", "job.allocation.save", None, saving)
+    knows_faults = model.stops >= FEWEST_FAULTS
+    if knows_faults:
+        yield from _fewer_or_shorter_stops(model)
+    loses_work = knows_faults or (limit and not limit.save)
+    if loses_work and cost.stall and model.knows_interval and not (model.presumed or model.fails):
+        for steps in sorted({_rounded(model.interval * factor) for factor in _INTERVALS}):
+            words = f"save every {steps:,} steps, not {model.interval:,}"
+            factor = steps / model.interval
+            yield _Option(words, "checkpoint.interval", factor, _setting(interval=steps))
+
+
+def _fewer_or_shorter_stops(model: Calibration) -> Iterator[_Option]:
+    every = " → ".join(format_duration(n * model.mtbf) for n in (1, 2))
+    yield _Option(
+        f"stop half as often: every {every}",
+        "failures.*.mtbf",
+        2,
+        lambda case: replace(case, running=2 * case.running),
+    )
+    if not model.presumed:
+        wait = "the wait for a restart" if model.restart.any() else "each stop"
+        shorter = _setting(reschedule=model.reschedule / 2)
+        yield _halved(wait, model.reschedule.mean(), "recovery.reschedule", shorter)
+    for name, what in (("restart", "starting up"), ("restore", "loading a checkpoint")):
+        if (times := getattr(model, name)).any():
+            yield _halved(what, times.mean(), f"recovery.{name}", _setting(**{name: times / 2}))
+
+
+def _halved(
+    what: str, seconds: float, key: str, apply: Callable[[Calibration], Calibration]
+) -> _Option:
+    words = f"halve {what}: {format_duration(seconds)} → {format_duration(seconds / 2)}"
+    return _Option(words, key, 0.5, apply)
+
+
+def _setting(**fields: Any) -> Callable[[Calibration], Calibration]:
+    """Return the function that sets these fields of a model."""
+    return lambda model: replace(model, **fields)
+
+
+def _in(
+    part: str, name: str, change: Callable[[Any], Any] = lambda value: value / 2
+) -> Callable[[Calibration], Calibration]:
+    """Return the function that changes one field of a part of a model. By default it halves it."""
+
+    def apply(model: Calibration) -> Calibration:
+        old = getattr(model, part)
+        return replace(model, **{part: old._replace(**{name: change(getattr(old, name))})})
+
+    return apply
+
+
+def _rounded(steps: float) -> int:
+    """Return a positive number of steps with two significant digits."""
+    return max(int(round(steps, 1 - math.floor(math.log10(max(steps, 10))))), 1)

@@ -1,0 +1,185 @@
+"""What a log shows of its checkpoints: their interval, their pause and their background write."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from simcluster.logs.table import Floats
+from simcluster.measuring.gaps import Gaps
+from simcluster.measuring.pauses import Periodic
+from simcluster.measuring.stops import Split
+from simcluster.measuring.training_log import Mark
+
+_RECENT = 7
+"""The interval is that of the last so many saves."""
+LONGEST_ASYNC_STALL = 15
+"""With no line to tell, a shorter pause than this may be only the copy of an async save."""
+
+
+class SaveInterval(NamedTuple):
+    """The steps between checkpoints as the log ends, and how they are known."""
+
+    steps: float
+    known_from: Literal["given", "saves", "rhythm", "rollbacks"]
+    saved: Floats
+    """The steps at which saves were seen, sorted."""
+    is_guess: bool = False
+
+    def since_save(self, step: float) -> float:
+        """Return how many steps the last checkpoint lies before this step."""
+        earlier = self.saved[self.saved <= step]
+        return float((step - earlier.max(initial=0)) % self.steps)
+
+
+class SaveCost(NamedTuple):
+    """What one checkpoint costs, in seconds."""
+
+    stall: float
+    """The pause, without any wait for the write before it."""
+    write: float = 0.0
+    """The background write. It is 0 for a sync save."""
+    write_range: tuple[float, float] | None = None
+    """Bounds on a background write whose end no line shows. A save may be sync if `write` is 0."""
+
+
+def taken_for_saves(gaps: Gaps, pauses: list[Periodic], given: int | None) -> list[Periodic]:
+    """Return the periodic pauses that are saves, in a log that has no lines for them.
+
+    They are those at the `given` interval, or else the costliest of those that most rollbacks
+    return to. An interval that changed makes several, one after the other.
+    """
+    given = given or gaps.log.settings.save_every
+    back = (gaps.moves <= 0) & (gaps.after > gaps.stride)
+
+    def with_other_intervals(pause: Periodic) -> list[Periodic]:
+        alike = [p for p in pauses if p is not pause and 0.7 < p.usual / pause.usual < 1.4]
+        first, last = np.flatnonzero(pause.counts)[[0, -1]]
+        apart = [p for p in alike if p.counts[first : last + 1].sum() < p.counts.sum() / 10]
+        return [pause, *apart]
+
+    def share_held(group: list[Periodic]) -> float:
+        saved = np.append(0, np.sort(gaps.before[sum(each.counts for each in group) > 0]))
+        resumed = gaps.after[back]
+        since = resumed - saved[np.searchsorted(saved, resumed, "right") - 1]
+        is_recent = -gaps.moves[back] <= 2.5 * max(each.every for each in group)
+        return float(np.mean((since <= 2 * gaps.stride) & is_recent))
+
+    groups = [with_other_intervals(each) for each in pauses]
+    if given:
+        groups = [each for each in groups if abs(each[0].every - given) < gaps.stride]
+    elif back.any() and not gaps.sampled:
+        most = max(0.6, *map(share_held, groups), 0)
+        groups = [each for each in groups if share_held(each) >= most]
+        if back.sum() < 4:  # So few may all return to an evaluation's step by chance.
+            return min(groups, key=lambda group: group[0].every, default=[])
+    return max(groups, key=lambda group: group[0].usual * group[0].counts.sum(), default=[])
+
+
+def find_interval(
+    gaps: Gaps, pauses: list[Periodic], has_others: bool, stops: list[Split], given: int | None
+) -> SaveInterval | None:
+    """Return the save interval from the strongest evidence there is, or None if there is none.
+
+    `pauses` are those taken for saves, and `has_others` says that there are other periodic ones.
+    """
+    marks = gaps.log.marks
+    rows = np.flatnonzero((gaps.saves & gaps.forward) | (sum(p.counts for p in pauses) > 0))
+    saved = gaps.before[rows]
+    said = marks.step[(marks.kind >= Mark.SAVING) & (marks.kind <= Mark.SAVED)]
+    saved = np.unique(said[said > 0] if (said > 0).any() else saved)
+    if given:
+        return SaveInterval(given, "given", saved)
+    if gaps.log.saves_only:
+        return SaveInterval(gaps.stride, "saves", saved)
+    if pauses:
+        # With no rollback to tell, saves and evaluations may have been taken for each other.
+        is_guess = has_others and (gaps.sampled or not any(each.undone for each in stops))
+        latest = max(pauses, key=lambda each: np.flatnonzero(each.counts)[-1])
+        apart = np.diff(saved)[-2:]
+        changed = (
+            not gaps.sampled and np.ptp(apart) == 0 and abs(apart[-1] / latest.every - 1) > 0.3
+        )
+        return SaveInterval(
+            round(apart[-1] if changed else latest.every), "rhythm", saved, is_guess
+        )
+    if len(saved) > 2 or (len(saved) > 1 and not gaps.log.settings.save_every):
+        # A save at a time limit cuts an interval in two, so the median would be too low.
+        steps = np.quantile(np.diff(saved)[-_RECENT:], 0.7, method="lower")
+        return SaveInterval(float(steps), "saves", saved)
+    if gaps.log.settings.save_every:
+        return SaveInterval(gaps.log.settings.save_every, "saves", saved)
+    return None if gaps.sampled else _from_rollbacks(gaps, stops)
+
+
+def _from_rollbacks(gaps: Gaps, stops: list[Split]) -> SaveInterval | None:
+    """Return the divisor of the steps that rollbacks return to, or else twice the mean loss."""
+    if not (back := [each for each in stops if each.undone]):
+        return None
+    lost, saved = [s.undone for s in back], np.unique([round(s.resumed) for s in back])
+    divisor = float(np.gcd.reduce(saved))
+    if len(saved) > 2 and divisor >= max(np.median(lost), 2 * gaps.stride):
+        return SaveInterval(divisor, "rollbacks", saved * 1.0)
+    # A step that training went back to was saved, so the first save came no later.
+    latest_first = saved[-1] if saved[-1] > gaps.stride else np.inf
+    steps = max(round(min(2 * sum(lost) / len(stops), latest_first)), 1)
+    return SaveInterval(steps, "rollbacks", saved * 1.0, is_guess=True)
+
+
+def save_cost(gaps: Gaps, saving: Floats, stops: list[Split], interval_s: float) -> SaveCost:
+    """Return the cost of a save, from the time `saving` that each gap lost to one."""
+    broken = np.array([0, *(each.gap for each in stops), len(gaps) - 1])
+    rows = np.setdiff1d(np.flatnonzero(saving), broken)
+    if not len(rows):
+        return SaveCost(0.0)
+    lengths = saving[rows] / np.maximum(np.round(gaps.length[rows] / interval_s) * gaps.sampled, 1)
+    stall, marks = max(float(lengths.mean()), 0.0), gaps.log.marks
+    is_async = Mark.STAGED in marks.kind or bool(gaps.log.settings.async_save)
+    if gaps.saving.any() and not is_async and stall > LONGEST_ASYNC_STALL:
+        return SaveCost(stall)
+    # The first save of each job has no earlier write to wait for.
+    is_first = np.diff(np.searchsorted(broken, rows), prepend=0) > 0
+    if is_async and not is_first.all():
+        first, later = np.median(lengths[is_first]), np.median(lengths[~is_first])
+        if later > 1.5 * first + 2 * gaps.resolution:
+            return SaveCost(max(float(first), 0.0), float(interval_s + later - first))
+    if writes := _shown_writes(gaps):
+        return SaveCost(stall, float(np.mean(writes)))
+    least, most = _write_bounds(gaps, rows, stops, interval_s)
+    if is_async or 0 < least <= most:
+        return SaveCost(stall, (least + most) / 2, (min(least, most), max(least, most)))
+    may_be_async = stall < LONGEST_ASYNC_STALL and not gaps.saving.any()
+    return SaveCost(stall, 0.0, (0.0, most) if may_be_async else None)
+
+
+def _shown_writes(gaps: Gaps) -> list[float]:
+    """Return the time from each async save's staging to its commit, where lines show both."""
+    writes, staged = [], dict[float, float]()
+    for time, kind, step in zip(*(column.tolist() for column in gaps.log.marks), strict=True):
+        key = -1.0 if np.isnan(step) else step
+        if kind <= Mark.READY:
+            staged.clear()
+        elif kind == Mark.STAGED:
+            staged[key] = time
+        elif kind == Mark.SAVED and staged:
+            writes.append(time - staged.pop(key if key in staged else next(reversed(staged))))
+    return writes if any(writes) else []
+
+
+def _write_bounds(
+    gaps: Gaps, rows: np.ndarray, stops: list[Split], interval_s: float
+) -> tuple[float, float]:
+    """Return the least and the most that a background write can take, judging by the rollbacks.
+
+    A stop that comes so long after a save, and cannot resume from it, shows that it takes longer.
+    """
+    least, most, previous = 0.0, interval_s, 0
+    for each in stops:
+        earlier = rows[(rows < each.gap) & (rows > previous)]
+        previous = each.gap
+        if len(earlier) and each.undone and not gaps.sampled:
+            age = each.began - gaps.start[earlier[-1] + 1]
+            if each.resumed < gaps.before[earlier[-1]] - gaps.stride:
+                least = max(least, age)
+            else:
+                most = min(most, age + 2 * gaps.length[each.gap - 1])
+    return least, most

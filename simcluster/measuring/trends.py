@@ -1,0 +1,140 @@
+"""Finds lasting changes in a run, so that a forecast starts from the run as it is now."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simcluster.errors import InputError, Problem, argument
+from simcluster.logs.table import Floats
+from simcluster.measuring.accounting import Account
+
+_LASTING = 0.05
+"""A change must have held for this share of the log."""
+_PACE_CHANGED, _STOPS_CHANGED = 1.03, 1.5
+"""The least factor that counts as a change."""
+_EVIDENT = 5.0
+"""The log of the likelihood ratio that the best of all cuts must reach."""
+_FEWEST_RECORDS, _FEWEST_STOPS = 20, 3
+
+
+class Shift(NamedTuple):
+    """A lasting change: the index from which it holds, and the mean before and since."""
+
+    at: int
+    before: float
+    since: float
+
+
+def pace_shift(run: Account) -> Shift | None:
+    """Return the gap from which steps keep another pace, as a multiple of the healthy one."""
+    gaps, rows = run.gaps, np.flatnonzero(run.steady)
+    fewest = max(_FEWEST_RECORDS, int(_LASTING * len(rows)))
+    found, begin = None, 0
+    took, healthy = gaps.length[rows], (gaps.moves * run.pace)[rows]
+    # After one change there may be a later one, as when a slow spell ends.
+    while len(took) - begin > 2 * fewest:
+        time, due = np.cumsum(took[begin:]), np.cumsum(healthy[begin:])
+        cuts = np.arange(fewest - 1, len(time) - fewest)
+        early, late = due[cuts], due[-1] - due[cuts]
+        before, since = time[cuts] / early, (time[-1] - time[cuts]) / late
+        best = np.argmax((before - since) ** 2 * early * late)
+        if max(before[best], since[best]) <= _PACE_CHANGED * min(before[best], since[best]):
+            break
+        begin += cuts[best] + 1
+        found = Shift(int(rows[begin]), float(before[best]), float(since[best]))
+    return found
+
+
+def rate_shift(times: Floats, total: float) -> Shift | None:
+    """Return the first stop at a new rate, and the mean time between stops before and since.
+
+    `times` are those of the stops, and `total` that of the log's end, in running time.
+    """
+    if (count := len(times)) < 2 * _FEWEST_STOPS:
+        return None
+    # A higher rate begins just before a stop, and a lower one just after.
+    cuts, early = np.tile(times, 2), np.concatenate([np.arange(count), np.arange(count) + 1])
+    fits = (cuts > _LASTING * total) & (cuts < (1 - 2 * _LASTING) * total)
+    cuts, early, late = cuts[fits], early[fits], count - early[fits]
+    gain = sum(
+        n * np.log(np.maximum(n, 1) / time * total / count)
+        for n, time in ((early, cuts), (late, total - cuts))
+    )
+    if not fits.any():
+        return None
+    best = int(np.argmax(gain))
+    at, cut = int(early[best]), float(cuts[best])
+    before, since = cut / max(at, 0.5), (total - cut) / max(count - at, 0.5)
+    # Stops that come in bursts look like changes, and are none.
+    scaled = np.diff(times, prepend=0) / np.where(np.arange(count) < at, before, since)
+    bursts = max(float(np.var(np.delete(scaled, min(at, count - 1)))), 1)
+    return Shift(at, before, since) if np.max(gain) / bursts > _EVIDENT else None
+
+
+def length_shift(lengths: Floats) -> tuple[Shift | None, float]:
+    """Return the first stop of a new typical length, and the log likelihood ratio for it."""
+    cuts = range(_FEWEST_STOPS, len(lengths) - _FEWEST_STOPS + 1)
+    if not cuts:
+        return None, 0.0
+    logs = np.log(lengths + 1)
+    total, early = np.cumsum(logs - logs.mean()), np.array(cuts)
+    at = cuts[int(np.argmax(total[early - 1] ** 2 / (early * (len(logs) - early))))]
+    means = float(lengths[:at].mean()), float(lengths[at:].mean())
+    fitted = np.where(np.arange(len(logs)) < at, logs[:at].mean(), logs[at:].mean())
+    gain = _gain(logs, fitted)
+    is_change = gain > _EVIDENT and max(means) > _STOPS_CHANGED * min(means)
+    return Shift(at, *means) if is_change else None, gain
+
+
+def length_trend(steps: Floats, lengths: Floats, to_beat: float) -> tuple[float, float] | None:
+    """Return the slope and intercept of stops' lengths against their step, if they grow steadily.
+
+    The line must explain them better than a sudden change, whose log likelihood ratio is `to_beat`.
+    """
+    if len(lengths) < 5 or not np.ptp(steps):
+        return None
+    slope, intercept = np.polyfit(steps, lengths, 1, w=(lengths + 1) ** -0.5)
+    fitted = np.maximum(slope * steps + intercept, lengths.min())
+    grows = fitted[-1] > _STOPS_CHANGED * fitted[0] and slope > 0
+    is_evident = _gain(np.log(lengths + 1), np.log(fitted + 1)) > max(_EVIDENT - 1, to_beat)
+    return (float(slope), float(intercept)) if grows and is_evident else None
+
+
+def _gain(logs: Floats, fitted: Floats) -> float:
+    """Return the log likelihood ratio of fitted values against a constant, under normal errors."""
+    floor = 0.02**2
+    return (len(logs) - 3) / 2 * math.log((logs.var() + floor) / ((logs - fitted).var() + floor))
+
+
+def ramped_pace(run: Account, steps_left: int, final_batch: int | None) -> float | None:
+    """Return the mean step time over the steps left, if the batch size has yet to stop rising.
+
+    Raise `InputError` if it is still rising, and neither the log nor the user says to what size.
+    """
+    gaps, settings = run.gaps, run.log.settings
+    sizes, size_of = np.unique(gaps.batch[run.steady], return_inverse=True)
+    now, final = float(gaps.batch[-1]), final_batch or settings.final_batch
+    if len(sizes) < 2 or now < sizes[-1] or (final and now >= final):
+        return None
+    # A gap in which the size changed has a mean of two sizes, and is no stage of the ramp.
+    is_stage = np.bincount(size_of) > min(np.bincount(size_of).max() / 20, 1.5)
+    stages = np.union1d(sizes[is_stage], now)
+    reached = np.cumsum(run.kept * gaps.batch)
+    begins = np.array([reached[np.argmax(gaps.batch >= size)] for size in stages])
+    increment, lasts = float(np.median(np.diff(stages))), float(np.median(np.diff(begins)))
+    if settings.ramp and settings.final_batch:
+        first, increment, samples = settings.ramp
+        lasts = samples * increment / (settings.final_batch - first)
+    elif not final and (len(stages) < 3 or reached[-1] - begins[-1] > 1.5 * np.diff(begins).max()):
+        return None
+    if not final:
+        cause = f"the batch size has risen from {sizes[0]:,.0f} to {now:,.0f} and may rise further"
+        hint = f"say where it ends, as with {argument('final_batch', *[f'{now:.0f}'] * 2)}"
+        raise InputError(Problem(f"{cause}, which would make steps slower", hint))
+    ahead = np.append(np.arange(now, final, increment), final)
+    steps = np.append(lasts / ahead[:-1], np.inf)
+    steps[0] = max(lasts - (reached[-1] - begins[-1]), 0) / now
+    steps = np.diff(np.minimum(np.cumsum(steps), steps_left), prepend=0)
+    slope = max(np.polyfit(gaps.batch[run.steady], run.pace[run.steady], 1)[0], 0)
+    return float(steps @ (run.pace[-1] + slope * (ahead - now)) / steps_left)
