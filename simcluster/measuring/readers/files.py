@@ -186,7 +186,7 @@ def _is_binary(head: bytes, named: bool) -> bool:
 def _column_names(text: str, options: MeasureOptions) -> list[str]:
     """Return the header or the keys that the text begins with, if it is a table."""
     text = re.sub("\n+", "\n", text[:_HEAD])
-    if re.match(r'\s*(```.*\n)?(\[\s*)?\{\s*"', text):
+    if re.match(r'\s*((```|//).*\n)*(\[\s*)?\{\s*"', text):
         return re.findall(r'"([^"\n]+)"\s*:', text)
     with suppress(InputError):
         header = find_header(text + "\n", tables.header_score(options))

@@ -9,7 +9,7 @@ from simcluster.measuring.training_log import StepRecords, resolution
 _IN_FULL = 200_000
 """So many records are kept whole. Of the next so many every second is, then every third."""
 _UNEVEN = 1.5
-MOST_RECORDS = 5_000_000
+MOST_RECORDS = 10_000_000
 """The most records that may remain after thinning."""
 
 
