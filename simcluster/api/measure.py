@@ -1,6 +1,5 @@
 """`simcluster.measure`: from a training log to its goodput and a forecast."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,7 +68,7 @@ class Measurement:
 
 
 def measure(
-    *logs: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *logs: arguments.Log | Iterable[arguments.Log],
     total_steps: int | str | None = None,
     backtest: bool | None = None,
     since: object = None,
@@ -90,7 +89,7 @@ def measure(
     The arguments that are not listed here are the flags of `simcluster measure` with those names.
 
     Args:
-        logs: The files or folders of one run, or lists of them, in any order.
+        logs: The files, folders or pandas DataFrames of one run, or lists of them, in any order.
         total_steps: The run's last step. The scenario is then the rest of the run, and
             `data["forecast"]` says when it ends.
         backtest: Whether to predict the log's second half from its first. By default, that is
@@ -113,4 +112,4 @@ def measure(
     options = MeasureOptions(reading, step, pattern, every, shortest, batch)
     total = arguments.steps(total_steps, "total_steps")
     tested = total is not None if backtest is None else backtest
-    return Measurement(*measure_logs(arguments.paths(logs), options, total, tested))
+    return Measurement(*measure_logs(arguments.sources(logs), options, total, tested))

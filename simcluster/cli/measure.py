@@ -66,11 +66,12 @@ def command(
     """Measure a real run's goodput from its own log, and forecast the rest.
 
     Each LOG is a file or a folder, and may be compressed: TensorBoard's event files, a table with
-    a step and a time, the output of Megatron-LM, torchtitan or MaxText, Google's event log, or
-    any other text with --pattern.
+    a step and a time, MLflow's folder, or the output of a trainer such as Megatron-LM, torchtitan,
+    MaxText, NeMo or DeepSpeed. Any other text needs --pattern.
     """
     from simcluster.api.measure import measure
-    from simcluster.cli.progress import compile_display
+    from simcluster.cli.progress import compile_display, progress_display
+    from simcluster.measuring.readers.files import reporting_to
     from simcluster.report.console import note, show, warn
     from simcluster.report.measure import measure_blocks
     from simcluster.store.outputs import require_replaceable
@@ -78,7 +79,11 @@ def command(
     require_replaceable([out / "steps.png", out / "measured.html"] if out else [], "measure")
     if backtest is None and scenario:
         backtest = True
-    with compile_display():
+    with (
+        compile_display(),
+        progress_display("MB", first_line_s=2) as show_read,
+        reporting_to(show_read),
+    ):
         run = measure(*logs, where=conditions(where), backtest=backtest, **options)
     written = run.write(scenario=scenario, out=out)
     if as_json:

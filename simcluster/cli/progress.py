@@ -19,12 +19,14 @@ _LONGEST_SILENCE_S = 300.0
 
 
 @contextmanager
-def progress_display() -> Iterator[Progress]:
+def progress_display(
+    unit: str = "replications", first_line_s: float = _FIRST_LINE_S
+) -> Iterator[Progress]:
     """Yield a progress callback: a bar on a terminal, and occasional lines in a log."""
     if not sys.stderr.isatty():
-        yield _Lines()
+        yield _Lines(unit, first_line_s)
         return
-    bar = _ProgressBar()
+    bar = _ProgressBar(unit)
     try:
         yield bar
     finally:
@@ -58,7 +60,8 @@ def compile_display() -> Iterator[None]:
 class _Lines:
     """Prints progress as lines, ever further apart, so that a long run's log stays short."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str, first_s: float) -> None:
+        self.unit, self.first_s = unit, first_s
         self.label: str | None = None
         self.pause = self.due = 0.0
 
@@ -66,10 +69,10 @@ class _Lines:
         if not 0 < done < total:  # the wait for a first result is mostly loading and compiling
             self.label = None
         elif label != self.label:
-            self.label, self.pause = label, _FIRST_LINE_S
+            self.label, self.pause = label, self.first_s
             self.due = time.monotonic() + self.pause
         elif time.monotonic() >= self.due:
-            line = f"{clean(label)}: {done:,} of {total:,} replications ({done / total:.0%})"
+            line = f"{clean(label)}: {done:,} of {total:,} {self.unit} ({done / total:.0%})"
             click.echo(line, err=True)
             self.pause = min(1.5 * self.pause, _LONGEST_SILENCE_S)
             self.due = time.monotonic() + self.pause
@@ -78,7 +81,8 @@ class _Lines:
 class _ProgressBar:
     """Shows a bar, and clears it after each study so that results can be printed in between."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
         self.due: float | None = None
         self.display: rich.Progress | None = None
 
@@ -101,7 +105,7 @@ class _ProgressBar:
         self.display = rich.Progress(
             rich.TextColumn("{task.description}", markup=False),
             rich.BarColumn(),
-            rich.TextColumn("{task.completed:,} of {task.total:,} replications"),
+            rich.TextColumn("{task.completed:,} of {task.total:,} " + self.unit),
             rich.TimeRemainingColumn(),
             console=Console(stderr=True),
             transient=True,

@@ -3,19 +3,23 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
 
 from simcluster.errors import InputError, Problem, about
 from simcluster.units import parse_count, parse_duration
 
-_Path = str | os.PathLike[str]
+Log: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
-def paths(given: Iterable[_Path | Iterable[_Path]]) -> list[Path]:
-    """Flatten paths and lists of paths into one list. Raise `InputError` if it is empty."""
-    lists = ([each] if isinstance(each, str | os.PathLike) else each for each in given)
-    if found := [Path(path).expanduser() for each in lists for path in each]:
-        return found
-    raise InputError(Problem("no log is given", "give a file or a folder"))
+def sources(given: Iterable[Log | Iterable[Log]]) -> list[Path | pd.DataFrame]:
+    """Flatten paths, DataFrames and lists of them. Raise `InputError` if there are none."""
+    lists = ([e] if isinstance(e, str | os.PathLike | pd.DataFrame) else e for e in given)
+    flat = [each for logs in lists for each in logs]
+    if not flat:
+        raise InputError(Problem("no log is given", "give a file or a folder"))
+    return [each if isinstance(each, pd.DataFrame) else Path(each).expanduser() for each in flat]
 
 
 def steps(value: int | str | None, name: str) -> int | None:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from simcluster.errors import InputError, Problem, argument
 from simcluster.logs.dates import SECOND
 from simcluster.measuring import forecast, remarks
@@ -25,10 +27,13 @@ _LONGEST_REST = 30 * YEAR
 
 
 def measure_logs(
-    paths: Iterable[Path], options: MeasureOptions, total_steps: int | None, backtest: bool
+    sources: Iterable[Path | pd.DataFrame],
+    options: MeasureOptions,
+    total_steps: int | None,
+    backtest: bool,
 ) -> tuple[MeasuredRun, str, TrainingLog]:
     """Return the findings, the scenario as text, and the log as it was measured."""
-    run = account(in_order(read_logs(paths, options), options.log), options)
+    run = account(in_order(read_logs(sources, options), options.log), options)
     if not options.log.since and (log := last_run(run)):
         run = account(log, options)
     left = _steps_left(run, total_steps) if total_steps else 0

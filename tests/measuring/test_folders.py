@@ -71,9 +71,8 @@ def test_progress_rises_to_the_end(tmp_path):
         log = write_table(tmp_path / f"{rank}.csv", RECORDS)
         log.write_text(log.read_text() + "\n" * 10**6)
     shown = []
-    token = files.on_progress.set(lambda *each: shown.append(each))
-    files.read_logs([tmp_path], MeasureOptions())
-    files.on_progress.reset(token)
+    with files.reporting_to(lambda *each: shown.append(each)):
+        files.read_logs([tmp_path], MeasureOptions())
     assert sorted({done for label, done, _ in shown if label == "Reading"}) == [1, 2, 3, 4]
     assert shown[-1] == ("Reading", 4, 4)
 

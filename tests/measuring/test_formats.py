@@ -28,6 +28,8 @@ STEP_LINES = {
     "OpenMMLab ": "{t:%Y/%m/%d %T} - mmengine - INFO - Epoch(train)  [{epoch}][{within:3}/100]",
     "detectron2": "[{t:%m/%d %T}] d2.utils.events INFO:  eta: 0:10:00  iter: {m}  total_loss: 2.0",
     "a script on Accelerate": "9%|#| {t:%m/%d/%Y %T} - INFO - __main__ -   Step: {n}, Loss: 2.0",
+    "a script's lines with a step and a loss": "{t:%F %T},000 Epoch: {epoch}, iter {within}, loss 2"
+    "\n{t:%F %T},000 validation at iter 7: loss 3",
     "MLPerf's logger": MLLOG % ("global_batch_size", 64, "")
     + "\n"
     + MLLOG % ("train_loss", 2.0, '"samples_count": {samples}'),
@@ -122,6 +124,12 @@ def test_elapsed_time_runs_on_when_the_job_starts_again(tmp_path, row):
     assert sorted(read.marks.time.round()) == [0, 1300]
 
 
+def test_a_last_row_that_sums_up_the_run_brings_no_rival_column(tmp_path):
+    rows = [{"global_step/max_steps": f"{n}/900", "timestamp": EPOCH + t} for t, n in RECORDS]
+    (log := tmp_path / "log").write_text(as_lines([*rows, {"global_step": 301}]))
+    assert_is_the_run(log)
+
+
 def marks_of(tmp_path, *lines):
     (log := tmp_path / "log").write_text("".join(printed(line, 0, 50) + "\n" for line in lines))
     read = read_logs([log], MeasureOptions())
@@ -151,6 +159,17 @@ def test_megatrons_async_save_and_arguments(tmp_path):
     ]
     assert read.settings == (None, 1024, (64, 32, 500_000), True, 230 * 60)
     assert (read.steps.batch[0], read.steps.samples[0]) == (64, 3200)
+
+
+def test_detectron2s_save_is_over_by_its_next_line(tmp_path):
+    read, marks = marks_of(
+        tmp_path,
+        "[03/02 08:00:00] d2.utils.events INFO:  eta: 0:10:00  iter: 19  total_loss: 2.0",
+        "[03/02 08:00:10] fvcore.common.checkpoint INFO: Saving checkpoint to o/model_0000049.pth",
+        "[03/02 08:00:13] d2.evaluation.evaluator INFO: Start inference on 99 batches",
+    )
+    assert marks == [(Mark.SAVING, 50), (Mark.SAVED, 50), (Mark.EVALUATED, None)]
+    assert (read.marks.time - read.steps.time[0]).tolist() == [10, 13, 13]
 
 
 def test_maxtexts_wait_for_a_step_is_no_save(tmp_path):

@@ -33,8 +33,8 @@ from simcluster.measuring.training_log import (
 from simcluster.units import HOUR, printable
 from simcluster.units.text import counted
 
-on_progress = ContextVar[Callable[[str, int, int], None] | None]("on_progress", default=None)
-"""Called as logs are read, with what is being done, and the megabytes done and in all."""
+_Progress = Callable[[str, int, int], None]
+_progress = ContextVar[_Progress | None]("progress", default=None)
 
 _EVENTS, _TABLE, _MLFLOW, _STEPLESS, _NO_LOG = "events", "table", "MLflow", "stepless", "no log"
 """The kinds of file that are not a trainer's text. Stepless text may be a start that failed."""
@@ -103,9 +103,19 @@ def read_logs(sources: Iterable[Path | pd.DataFrame], options: MeasureOptions) -
     return log
 
 
+@contextmanager
+def reporting_to(progress: _Progress) -> Iterator[None]:
+    """Call `progress` with a label, the megabytes read and their total, as the block reads logs."""
+    token = _progress.set(progress)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
 def _with_progress(paths: list[Path], label: str) -> Iterator[Path]:
     """Yield the paths, and report how much of them has been read, block by block."""
-    show, done = on_progress.get(), 0
+    show, done = _progress.get(), 0
     sizes = [path.stat().st_size if path.exists() else 0 for path in paths]
     total = sum(sizes) // 10**6 + 1
 
@@ -169,6 +179,8 @@ def _kind(path: Path, options: MeasureOptions, named: bool) -> formats.Format | 
             if score(names) == 2:
                 return _TABLE
             maybe_table = named and len(names) > 1 and score(names) == 1
+        if found := recognise(text, [formats.ANY_SCRIPT]):
+            return found
         if not named and (number + 1) * BLOCK_BYTES >= _FIRST_STEP_WITHIN:
             return _NO_LOG
     return _TABLE if maybe_table else _STEPLESS

@@ -27,6 +27,8 @@ class Rule(NamedTuple):
     """Its group `step` is the step. Without a group `time`, the line's timestamp is taken."""
     offset: int = 0
     """Added to the step."""
+    at_next_line: bool = False
+    """Whether the event has no line of its own, and is over by the time of the one after."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +121,13 @@ def _fairseq(logger: str) -> Format:
 
 
 _GOOGLE_STEP = r'"step": ?"?(?P<step>[\d.e+]+)'
+_SCRIPT_STEP = (
+    r"(?i:(?:epoch\W{0,3}(?P<epoch>\d+).{0,40}?)?"
+    rf"\b(?:global_)?(?:step|iter|iteration)[:=\[ ]+{_STEP}\b(?={_NEARBY}loss))"
+)
+_NO_EVALUATION = r"(?i:(?!(?:(?!loss).){0,600}(?:\b|_)(?:e?val|test)))"
+"""Passes unless a word such as "validation" comes before the next "loss"."""
+_VALIDATING = (Rule(Mark.EVALUATED, "Validating"), Rule(Mark.EVALUATED, "Evaluating"))
 _DEEPSPEED = (
     Rule(Mark.INITIALIZED, "DeepSpeed info: version"),
     Rule(Mark.LOADING, "[Torch] Loading checkpoint from"),
@@ -271,8 +280,9 @@ FORMATS = (
         Rule(Mark.LOADING, "Checkpointer] Loading from"),
         Rule(Mark.READY, "Starting training from iteration", rf"iteration {_STEP}"),
         Rule(Mark.SAVING, "Saving checkpoint to ", rf"model_{_STEP}\.pth", offset=1),
+        Rule(Mark.SAVED, "Saving checkpoint to ", rf"model_{_STEP}\.pth", 1, at_next_line=True),
         Rule(Mark.EVALUATED, "Start inference on "),
-        Rule(Mark.EVALUATED, "copypaste: Task"),
+        Rule(Mark.EVALUATED, "Total inference time"),
         Rule(Mark.FINISHED, "model_final.pth", "Saving checkpoint to "),
         offset=1,
     ),
@@ -280,21 +290,28 @@ FORMATS = (
     _trainer(
         "a script on Accelerate",
         " - INFO - ",
-        r" - INFO - (?i:(?=.*loss)(?!.*(?:\b|_)(?:e?val|test))"
-        rf"{_NEARBY}\b(?:global_)?steps?[:= ]+{_STEP})",
+        f" - INFO - {_NEARBY}{_SCRIPT_STEP}",
         Rule(Mark.INITIALIZED, "Distributed environment: "),
         Rule(Mark.LOADING, "Loading states from"),
         Rule(Mark.READY, "***** Running training *****"),
         Rule(Mark.SAVING, "Saving current state to", rf"(?:step_|checkpoint-){_STEP}\s*$|$"),
         Rule(Mark.SAVED, "Random states saved in"),
-        *_DEEPSPEED[3:],
-        time=f"(?:{ANY_TIME})(?= - )",
+        *_VALIDATING,
+        *(rule for rule in _DEEPSPEED if rule.mark >= Mark.SAVING),
+        time=f"(?:{ANY_TIME})(?= - ){_NO_EVALUATION}",
     ),
     # deepspeed/runtime/engine.py and checkpoint_engine/torch_checkpoint_engine.py
     _trainer("DeepSpeed", ", skipped=", rf" step={_STEP}, skipped=", *_DEEPSPEED),
 )
 """The text formats. A file has the first of which it holds a step."""
-GOOGLE = FORMATS[3]
+ANY_SCRIPT = _trainer(
+    "a script's lines with a step and a loss",
+    "oss",
+    _SCRIPT_STEP,
+    *_VALIDATING,
+    time=f"(?:{ANY_TIME})(?![.,]?\\d){_NO_EVALUATION}",
+)
+"""The format of text that is neither a table nor one of `FORMATS`."""
 
 
 class Export(NamedTuple):

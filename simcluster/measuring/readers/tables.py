@@ -206,7 +206,8 @@ class _StepTable:
             is_panel = step == "Step" and any(" - " in name for name in table.columns)
             if is_panel or re.fullmatch(r"(?i)(.* - )?_step", step):
                 self.counter = "tracker"
-        marks = Marks(times, np.full(len(times), float(Mark.EVALUATED)), steps)
+        # An evaluation's row is written as it ends, so it precedes a step of the same time.
+        marks = Marks(times - _AT_ONCE_S, np.full(len(times), float(Mark.EVALUATED)), steps)
         self.marks.append(marks.take(evaluations & np.isfinite(times)))
         batch, epoch, samples = (_optional(table, role) for role in ("batch", "epoch", "samples"))
         return StepRecords.of(times, steps, np.nan_to_num(batch), epoch, samples).take(table.kept)
@@ -261,6 +262,8 @@ def _column(table: LogTable, role: str, given: str | None) -> str:
     if given:
         return columns.require(table, given, role)
     found = columns_for(role, table.columns)
+    if len(found) > 1:  # One may be only that of a last row which sums up the run.
+        found = [name for name in found if filled(table.columns[name]).sum() > 1] or found
     if len(found) != 1:
         cause = f"any of {columns.listing(found)} could be the {role}"
         cause = cause if found else f"has no {role}s: no column is named like one"

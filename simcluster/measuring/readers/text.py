@@ -173,6 +173,8 @@ def _marks(text: str, rules: Iterable[Rule], form: Format, stamps: StampReader) 
             if found := search(text[start:end]):
                 groups = found.groupdict()
                 time = groups.get("time") or _time_near(text, start, end, rule.mark, form)
+                if rule.at_next_line:
+                    time = first_time(islice(_lines_from(text, end + 1, True), _NEIGHBOURS))
                 times.append(time)
                 kinds.append(rule.mark)
                 steps.append(groups.get("step"))
