@@ -106,8 +106,9 @@ class Account:
         """Whether the step may be W&B's count of `log()` calls, in which redone steps count."""
         moves = self.gaps.moves[self.gaps.forward]
         by_ones = self.gaps.sampled or (moves == 1).mean() > 0.5
-        begins_at_one = self.log.steps.step[0] == 1
-        return self.log.counter == "tracker" and bool(by_ones and not begins_at_one)
+        # A count of calls begins at 0, and after a rollback its saves leave the round numbers.
+        is_own = self.log.steps.step[0] == 1 or (self.interval and self.interval.at_multiples)
+        return self.log.counter == "tracker" and bool(by_ones and not is_own)
 
 
 def account(log: TrainingLog, options: MeasureOptions) -> Account:
@@ -128,7 +129,7 @@ def account(log: TrainingLog, options: MeasureOptions) -> Account:
     saving, evaluating = _shown_pauses(gaps, excess, ~broken & ~delays.steady, pace, min_stop)
 
     rest = excess - saving - evaluating
-    periodic = periodic_pauses(gaps, rest, delays.tolerance, ~broken, pace)
+    periodic = periodic_pauses(gaps, rest * ~delays.steady, delays.tolerance, ~broken, pace)
     saves = [] if gaps.saves.any() else taken_for_saves(gaps, periodic, options.save_every)
     if options.min_stop:
         named = saves if options.save_every else []
@@ -148,9 +149,12 @@ def account(log: TrainingLog, options: MeasureOptions) -> Account:
             pausing = pausing + lengths
             others.append((each.every, lengths))
 
-    broken |= ~steady & (rest >= min_stop)
+    # Two gaps in a row that are each a little long are slow steps, as in a warm-up.
+    is_mild = ~broken & ~steady & (rest < moves * paces.actual / 2)
+    is_long = is_mild & ~paused & (rest > delays.tolerance)
+    is_hiccup = (is_mild & (rest < 10)) | (is_long & (np.roll(is_long, 1) | np.roll(is_long, -1)))
+    broken |= ~steady & ~is_hiccup & (rest >= min_stop)
     is_slow = ~broken & (paces.actual > paces.healthy)
-    is_hiccup = ~broken & ~steady & (rest < np.minimum(moves * paces.actual / 2, 10))
     slowed = np.where(is_hiccup | (is_slow & steady), rest, 0.0)
     held = np.where(broken | steady | is_hiccup, 0.0, rest)
 
@@ -198,7 +202,8 @@ def _shown_pauses(
     alone = saves & ~evaluated & is_whole
     saving = np.where(alone, up_to_a_stop(excess, alone), gaps.saving)
     shown = np.maximum(gaps.last(Mark.EVALUATED) - gaps.first(Mark.EVALUATED), 0)
-    beside = np.minimum(np.median(saving[alone]), excess) if alone.any() else excess - shown
+    beside = (excess - shown) * ~(gaps.marked(Mark.SAVING) & gaps.marked(Mark.SAVED))
+    beside = np.minimum(np.median(saving[alone]), excess) if alone.any() else beside
     saving = np.where(saves & evaluated & (gaps.saving == 0), beside, saving)
     return saving, up_to_a_stop(excess - saving, evaluated)
 

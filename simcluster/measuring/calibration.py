@@ -20,6 +20,7 @@ _PRIOR_STOPS = 2
 """Until a log has shown otherwise, stops are taken to vary as much as so many exponential ones."""
 _WIDEST = 1.8
 _STEADIEST = 0.001
+_FREE = SaveCost(0.0)
 
 
 class MeasuredLimit(NamedTuple):
@@ -93,7 +94,9 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     waits = np.array([each.stopped if is_split else each.downtime for each in faults])
     cost = save_cost(run.gaps, run.saving, run.stops, interval * pace)
 
-    presumed = _presumed_loss(run, waits + lost, interval * pace) if run.hides_lost_work else lost
+    presumed = lost
+    if run.hides_lost_work:
+        presumed = _presumed_loss(run, waits + lost, interval * pace, cost)
     waits = waits + lost - presumed
     idle = np.zeros(len(run.gaps))
     for each in (*run.stops, *run.ends):
@@ -192,37 +195,38 @@ def _interval(run: Account, pace: float) -> int:
     return math.ceil(min(ASSUMED_INTERVAL, min(costs, default=math.inf)) / pace)
 
 
-def _presumed_loss(run: Account, costs: Floats, interval_s: float) -> Floats:
+def _presumed_loss(run: Account, costs: Floats, interval_s: float, cost: SaveCost) -> Floats:
     """Return the work that each fault must have lost, in a log that does not show it."""
     if not run.interval:
         return np.minimum(costs, interval_s / 2)
-    if not run.gaps.sampled:
+    if not run.gaps.sampled and not cost.write:
         lost = np.array([run.interval.since_save(s.resumed) * run.pace[s.gap] for s in run.faults])
         if (lost <= costs).all():
             return lost
     running = run.wall - costs.sum() + len(costs) * interval_s / 2
-    return np.asarray(costs * min(_mean_loss(interval_s, running / len(costs)) / costs.mean(), 0.9))
+    expected = _mean_loss(interval_s, running / len(costs), cost)
+    return np.asarray(costs * min(expected / costs.mean(), 0.9))
 
 
-def _mean_loss(period: float, mtbf: float) -> float:
-    """Return the mean time from the start of a period to a fault that falls within it."""
-    return mtbf - period / math.expm1(min(period / mtbf, 700))
+def _mean_loss(work: float, mtbf: float, cost: SaveCost = _FREE) -> float:
+    """Return the mean work that a fault loses, if a save follows every `work` seconds of it."""
+    cycle = max(work, cost.write) + cost.stall
+    saves = math.exp(-cost.write / mtbf) / math.expm1(min(cycle / mtbf, 700))
+    return work * (mtbf / cycle - saves)
 
 
 def _with_measured_loss(model: Calibration, lost: float) -> Calibration:
     """Return the model, changed so that a fault loses `lost` seconds if it clearly would not."""
-    work, mtbf, cost = model.interval * model.step_time, model.mtbf, model.cost
-    cycle = max(work, cost.write) + cost.stall
-    # The chances that the job outlasts one cycle, and one background write.
-    survives, commits = math.exp(-cycle / mtbf), math.exp(-cost.write / mtbf)
-    expected = mtbf * work / cycle - work * commits * survives / (1 - survives)
+    work, cost = model.interval * model.step_time, model.cost
+    expected = _mean_loss(work, model.mtbf, cost)
     if abs(lost - expected) <= _EVIDENT * (work + cost.write) / math.sqrt(12 * model.stops):
         return model
     if lost < expected:
         share = 1 - lost / expected
         waits = np.maximum(model.reschedule - share * (cost.stall + cost.write), 0)
         return replace(model, lossless=share, reschedule=waits)
-    further = (lost - expected) / (work * commits + 1e-9)
+    # Each unusable checkpoint loses one more interval, if the job had run for that long.
+    further, survives = (lost - expected) / work, math.exp(-(work + cost.stall) / model.mtbf)
     return replace(model, fails=min(further / (1 + further) / (survives + 1e-9), 0.95))
 
 

@@ -24,6 +24,8 @@ class SaveInterval(NamedTuple):
     saved: Floats
     """The steps at which saves were seen, sorted."""
     is_guess: bool = False
+    at_multiples: bool = False
+    """Whether pauses show that the saves fall on its multiples all through the log."""
 
     def since_save(self, step: float) -> float:
         """Return how many steps the last checkpoint lies before this step."""
@@ -88,7 +90,7 @@ def find_interval(
     said = marks.step[(marks.kind >= Mark.SAVING) & (marks.kind <= Mark.SAVED)]
     saved = np.unique(said[said > 0] if (said > 0).any() else saved)
     if given:
-        return SaveInterval(given, "given", saved)
+        return SaveInterval(given, "given", saved, at_multiples=any(p.at_multiples for p in pauses))
     if gaps.log.saves_only:
         return SaveInterval(gaps.stride, "saves", saved)
     if pauses:
@@ -99,9 +101,8 @@ def find_interval(
         changed = (
             not gaps.sampled and np.ptp(apart) == 0 and abs(apart[-1] / latest.every - 1) > 0.3
         )
-        return SaveInterval(
-            round(apart[-1] if changed else latest.every), "rhythm", saved, is_guess
-        )
+        steps = round(apart[-1] if changed else latest.every)
+        return SaveInterval(steps, "rhythm", saved, is_guess, latest.at_multiples)
     if len(saved) > 2 or (len(saved) > 1 and not gaps.log.settings.save_every):
         # A save at a time limit cuts an interval in two, so the median would be too low.
         steps = np.quantile(np.diff(saved)[-_RECENT:], 0.7, method="lower")
@@ -138,10 +139,11 @@ def save_cost(gaps: Gaps, saving: Floats, stops: list[Split], interval_s: float)
         return SaveCost(stall)
     # The first save of each job has no earlier write to wait for.
     is_first = np.diff(np.searchsorted(broken, rows), prepend=0) > 0
-    if is_async and not is_first.all():
-        first, later = np.median(lengths[is_first]), np.median(lengths[~is_first])
-        if later > 1.5 * first + 2 * gaps.resolution:
-            return SaveCost(max(float(first), 0.0), float(interval_s + later - first))
+    own = float(np.median(lengths[is_first]))
+    waited = ~is_first & (lengths > 1.5 * own + max(2 * gaps.resolution, LONGEST_ASYNC_STALL))
+    if (is_async or own < LONGEST_ASYNC_STALL) and waited.sum() > max(len(rows) / 5, 1):
+        ends = gaps.start[rows + 1]
+        return SaveCost(max(own, 0.0), float(np.median(np.diff(ends)[waited[1:]])) - own)
     if writes := _shown_writes(gaps):
         return SaveCost(stall, float(np.mean(writes)))
     least, most = _write_bounds(gaps, rows, stops, interval_s)

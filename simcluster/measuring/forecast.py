@@ -18,7 +18,7 @@ from simcluster.scenario.model.sets import SETS
 from simcluster.study.replicate import replicate
 
 CHANCES = (0.05, 0.5, 0.9, 0.95)
-_MOST_RUNS, _RUNS_FOR_A_CHANGE, _STOPS_A_RUN = 16 * SETS, 4 * SETS, 500
+_MOST_RUNS, _RUNS_FOR_A_CHANGE, _STOPS_A_RUN = 16 * SETS, 2 * SETS, 500
 _GIVES_UP = 100
 """A simulation ends at so many times the work."""
 _FEWEST_RECORDS = 10

@@ -11,14 +11,11 @@ from scipy.special import bdtrc
 
 from simcluster.logs.table import Codes, Floats, Mask
 from simcluster.measuring.gaps import Gaps
-from simcluster.units import MINUTE
+from simcluster.units import HOUR, MINUTE
 
-_ROUND = np.unique(
-    [
-        *(lead * 10**power for lead in (*range(1, 100), 125) for power in range(7)),
-        *(2**power for power in range(24)),
-    ]
-).astype(float)
+_POWERS = 10.0 ** np.arange(7)
+_VERY_ROUND = np.append(np.outer([*range(1, 10), 12, 15, 25, 75, 125], _POWERS), 2 ** np.arange(24))
+_ROUND = np.union1d(_VERY_ROUND, np.outer(range(10, 100), _POWERS))
 """The intervals that people choose: two significant digits, or a power of two."""
 _PHASES = 0, -1, -2, 1
 """A pause may come after its step's record or before it, and steps may count from 0."""
@@ -31,6 +28,7 @@ _FEWEST_OF_A_PART = 6
 _DRIFT = 0.02
 """Pauses that go by the clock come after a slightly different number of steps each time."""
 _MOST_PERIODS = 8
+_ALL = slice(None)
 _SHORTEST_RESTART, _SHORTEST_LIMIT = 3 * MINUTE, 70 * MINUTE
 _ERRATIC = 0.3
 """The typical difference between the logs of two waits in a queue is more than this."""
@@ -46,6 +44,8 @@ class Periodic(NamedTuple):
     """The typical length of one, in seconds."""
     spread: float
     """About the standard deviation of that length."""
+    at_multiples: bool = False
+    """Whether they fall on the multiples of `every` all through the log."""
 
 
 class _Period(NamedTuple):
@@ -68,7 +68,7 @@ def periodic_pauses(
 
     Each period's usual pause is taken off before the next is sought, so one gap may hold several.
     """
-    found, excess, tolerance = [], excess.copy(), tolerance.copy()
+    found, periods, excess, tolerance = [], [], excess.copy(), tolerance.copy()
     for _ in range(_MOST_PERIODS):
         rows = np.flatnonzero(unexplained & (excess > tolerance))
         if len(rows) < 2 or not (period := _best_period(gaps, rows, unexplained)):
@@ -84,12 +84,17 @@ def periodic_pauses(
         lowest, low, middle = np.quantile(seen, [0.1, 0.25, 0.4], method="lower")
         spread = float(middle - lowest)
         usual = float(seen[seen <= low + 6 * spread + np.median(tolerance[own])].mean())
-        if period.phase is not None and not gaps.sampled:
-            alike = unexplained & ~own & (np.abs(excess - usual) < 3 * spread + usual / 20)
-            counts += alike & (excess > tolerance) & _at_a_round_step(gaps, period)
-        found.append(Periodic(period.every, counts, usual, spread))
+        found.append(Periodic(period.every, counts, usual, spread, period.rows is _ALL))
+        periods.append(period)
         excess -= counts * usual
         tolerance += (counts > 0) * (6 * spread + usual / 20)
+        # A few pauses at another interval make no period, but have the same length and round steps.
+        for pause, its in zip(found, periods, strict=True):
+            alike = np.abs(excess - pause.usual) < 3 * pause.spread + pause.usual / 20
+            alike &= unexplained & (excess > tolerance) & (pause.counts == 0)
+            if its.phase is not None and not gaps.sampled and alike.any():
+                alike &= _at_a_round_step(gaps, its)
+                pause.counts[alike], excess[alike] = 1, 0
     return found
 
 
@@ -121,7 +126,7 @@ def _at_a_round_step(gaps: Gaps, period: _Period) -> Mask:
     """Mark the gaps in which the same pause could be, before or after its interval changed."""
     parts = (period.every / n for n in (2, 4, 5, 10))
     periods = [period.every, *(p for p in parts if p % 1 == 0 and p >= 5 * gaps.stride)]
-    found = [_counts(gaps, period._replace(every=every, rows=slice(None))) for every in periods]
+    found = [_counts(gaps, period._replace(every=every, rows=_ALL)) for every in periods]
     return np.asarray(np.any(found, axis=0))
 
 
@@ -131,16 +136,17 @@ def _are_waits(gaps: Gaps, period: _Period, own: Mask, lengths: Floats, pace: fl
     Those are long, and either erratic, as a queue is, or hours apart at steps that nobody chose.
     """
     usual = np.median(lengths)
-    erratic = np.median(np.abs(np.diff(np.log(np.maximum(lengths, 1))))) > _ERRATIC
     ends_epochs = np.diff(np.floor(gaps.log.steps.epoch), prepend=np.nan, append=np.nan) > 0
-    is_chosen = period.phase is not None and (period.every in _ROUND or ends_epochs[own].all())
-    if is_chosen:
-        # Evaluations at every second save alternate, and a queue does not.
-        alternate = np.abs(lengths[2:] - lengths[:-2]) < usual / 10
-        return bool(
-            erratic and lengths.min() >= _SHORTEST_RESTART and 3 * alternate.sum() < len(alternate)
-        )
-    return bool(usual >= _SHORTEST_RESTART and period.every * pace >= _SHORTEST_LIMIT)
+    # A time limit may happen to fall on a fairly round step, but is a whole number of hours.
+    running = np.median(np.diff(gaps.start[own]) - lengths[:-1]) if len(lengths) > 1 else 0
+    chosen = _VERY_ROUND if (MINUTE - running) % HOUR < 10 * MINUTE else _ROUND
+    if np.abs(chosen - period.every).min() >= 0.5 and not ends_epochs[own].all():
+        return bool(usual >= _SHORTEST_RESTART and period.every * pace >= _SHORTEST_LIMIT)
+    if len(lengths) < 3 or lengths.min() < _SHORTEST_RESTART:
+        return False
+    # Evaluations at every second save alternate, and the waits in a queue do not.
+    logs = np.log(lengths)
+    return all(np.median(np.abs(logs[n:] - logs[:-n])) > _ERRATIC for n in (1, 2))
 
 
 def _best_period(gaps: Gaps, rows: Codes, unexplained: Mask) -> _Period | None:
@@ -195,7 +201,7 @@ def _at_multiples(gaps: Gaps, rows: Codes, periods: Floats, chances: float) -> I
         fewest = 3 - (every in _ROUND) if is_whole else _FEWEST_OF_A_PART
         needed = (_EVIDENT + math.log(len(periods))) * (1 if is_whole else 2)
         if hits >= fewest and surprise[score - 1] > needed:
-            span = slice(None) if is_whole else slice(rows[hit[begin]], rows[hit[end]] + 1)
+            span = _ALL if is_whole else slice(rows[hit[begin]], rows[hit[end]] + 1)
             yield _Period(score, every, phase, span, score > 0.8 * hits)
 
 

@@ -77,6 +77,9 @@ def _steps_left(run: Account, total_steps: int) -> int:
             "give the trainer's text output, or write the scenario without this and give it the"
             " samples that are left, as job.work: N steps"
         )
+    elif run.may_count_calls and run.stops and run.saving.any():
+        cause = "W&B's _step counts calls of wandb.log() here, and not the trainer's steps"
+        hint = "log the trainer's own step as a metric, or give its text output"
     elif total_steps <= reached:
         cause = f"the log has reached step {reached:,}"
         hint = "give the run's last step, or leave it out"

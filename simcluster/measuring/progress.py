@@ -17,6 +17,7 @@ from simcluster.units.text import counted
 
 _RANKS_WITHIN_S = 60
 """How far apart the clocks of two hosts that log the same step may be."""
+_ZONES_APART_S = 15 * MINUTE
 _MIXED, _MIXED_SHARE = 3, 0.25
 """Stray records are a second run if they come so many times, and are this share of the records."""
 _AT_ONCE_S, _LONGEST_FLUSH_S = 0.05, 2
@@ -37,12 +38,13 @@ def in_order(log: TrainingLog, options: LogOptions) -> TrainingLog:
                 ("since", "until"), (options.since, options.until), log.span, strict=True
             )
         )
+    _require_one_clock(log, as_written)
     steps = as_written.take(np.lexsort([as_written.step, as_written.time]))
     marks = log.marks.take(np.lexsort([log.marks.kind, log.marks.time]))
     whole, log = log, within(replace(log, steps=steps, marks=marks), since, until)
     if len(log.steps.time) > 1:
         log = replace(log, steps=with_global_steps(log.steps, stride(log.steps)))
-        log = _without_strays(log, _clock_falls(as_written))
+        log = _without_strays(log)
         steps = log.steps.take(~_echoes(log))
         steps = steps._replace(batch=batch_sizes(steps))
         log = replace(log, steps=steps.take(~_flushed(steps)))
@@ -111,17 +113,25 @@ def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
     return log.steps._replace(time=time)
 
 
-def _clock_falls(steps: StepRecords) -> str:
-    """Describe where, in file order, the clock goes back while the run carries on, or return ""."""
-    falls, moves = -np.diff(steps.time), np.diff(steps.step)
-    resumes = (falls > 15 * MINUTE) & (np.abs(moves) < np.ptp(steps.step) / 4)
-    if not 0 < resumes.sum() < len(falls) / 4:
-        return ""
-    at = int(resumes.argmax())
-    return f"the clock goes back by {format_duration(falls[at])} after step {steps.step[at]:,.0f}"
+def _require_one_clock(log: TrainingLog, steps: StepRecords) -> None:
+    """Raise `InputError` if, in file order, the clock goes back while the run carries on."""
+    time, step = steps.time, steps.step
+    firsts = np.flatnonzero(np.diff(time, prepend=np.inf) < -_ZONES_APART_S)
+    lasts, margin = np.append(firsts[1:], len(time)) - 1, 2 * stride(steps)
+    # Files in the wrong order go back to earlier steps, and those of other ranks to the same ones.
+    moves = step[firsts[1:]] - step[lasts[:-1]]
+    carries_on = (np.diff(step[firsts]) > margin) & (np.diff(step[lasts]) > margin)
+    carries_on &= (moves < margin) & (moves > -np.ptp(step) / 4)
+    for at in firsts[1:][carries_on][:1]:
+        cause = (
+            f"the clock goes back by {format_duration(time[at - 1] - time[at])} after step"
+            f" {step[at - 1]:,.0f}, as if one job wrote its times in another time zone"
+        )
+        hint = f"correct that job's times, or measure it apart with its {argument('timezone')}"
+        raise InputError(Problem(cause, hint, file=log.files[0]))
 
 
-def _without_strays(log: TrainingLog, clock_falls: str) -> TrainingLog:
+def _without_strays(log: TrainingLog) -> TrainingLog:
     """Drop records that the run does not carry on from. Raise `InputError` if they are many."""
     steps = log.steps
     strays = _strays(steps)
@@ -147,9 +157,6 @@ def _without_strays(log: TrainingLog, clock_falls: str) -> TrainingLog:
     cause = f"two runs are mixed: {example}, and they keep alternating"
     hint = f"give the files of one run, or pick it with {argument('where')}, {argument('pattern')},"
     hint += f" {window}"
-    if clock_falls:
-        cause = f"{clock_falls}, as if one job wrote its times in another time zone"
-        hint = f"correct that job's times, or measure the jobs apart with {argument('timezone')}"
     others = f" and {counted(len(log.files) - 1, 'other')}" if log.files[1:] else ""
     raise InputError(Problem(cause, hint, file=log.files[0] + others))
 
@@ -168,6 +175,7 @@ def _strays(steps: StepRecords) -> Mask:
     step, strays = steps.step, np.zeros(len(steps.step), dtype=bool)
     onward = step[2:] - step[:-2]
     strays[1:-1] = (onward > 0) & (step[1:-1] - step[2:] > 10 * np.maximum(onward, stride(steps)))
+    strays &= strays.sum() < max(_MIXED, len(step) / 100)  # Many are the records of a second run.
     steps = steps.take(~strays)
     furthest = np.maximum.accumulate(steps.step)
     is_lead = np.append(True, np.diff(furthest) > 0)

@@ -161,10 +161,11 @@ def warnings(run: Account) -> Iterator[str]:
             f" {argument('since', 'TIME')} or {argument('until', 'TIME')}"
         )
     if (slow := run.ledger["straggler"] / run.wall) > _NOTABLE:
+        batch = "" if gaps.batch.any() else " The log does not show the batch size."
         yield (
-            f"for long stretches steps were slower than the run's best, which cost {slow:.0%} of"
-            " the time; if the job's size or its work per step changed, measure each part with"
-            f" {argument('since')} and {argument('until')}"
+            f"for long stretches steps were slower than the run's best, and {slow:.0%} of the time"
+            f" is counted as lost to that.{batch} If the job's size or its work per step changed,"
+            f" measure each part with {argument('since')} and {argument('until')}"
         )
 
 

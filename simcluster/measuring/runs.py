@@ -30,9 +30,11 @@ def last_run(whole: Account) -> TrainingLog | None:
         if goes_back(each, previous, gaps.stride) and _begins_another_run(whole, previous, each):
             edges.append(last_start(gaps, each.gap) or each.ended)
             previous = each
+    # Jobs that start after training has finished only evaluate.
+    finished = max(gaps.first(Mark.FINISHED)[-2:].min(), gaps.start[-1])
+    since, until = edges[-1], finished if gaps.starts[-1] and finished < np.inf else log.span[1]
     if len(edges) == 1:
-        return None
-    since, until = edges[-1], log.span[1]
+        return within(log, since, until) if until < log.span[1] else None
     if not has_pace(within(log, since, until).steps):  # The last run has only just begun.
         since, until = edges[-2], previous.began
     elif not previous.starts:

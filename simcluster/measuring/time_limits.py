@@ -56,7 +56,7 @@ def find_time_limit(gaps: Gaps, stops: list[Split], first: Split, pace: float) -
     own, apart = uptimes[rows], began[rows] - resumed[np.append(0, rows[:-1] + 1)]
     # The first allocation may have begun before the log did.
     own, apart = (each[len(rows) > 1 :] for each in (own, apart))
-    requeues = bool(np.ptp(own) < np.ptp(apart))
+    requeues = bool(np.ptp(own) < np.ptp(apart) and np.median(own) > 0.9 * uptimes[1:].max())
     return TimeLimit(caused, float(np.median(own if requeues else apart)), requeues)
 
 

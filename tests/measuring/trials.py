@@ -45,8 +45,8 @@ def trial(seed, folder, forecast=False):
     """The job of this seed, in the dialect of this seed."""
     job, dialect = random_job(seed), writer.DIALECTS[seed % len(writer.DIALECTS)]
     if dialect is writer.wandb_calls:
-        job = replace(job, log_every=1)
-    if dialect is writer.sampled:  # Its rows have no batch size.
+        job, forecast = replace(job, log_every=1), False  # --total-steps is refused for it.
+    if dialect in (writer.torchtitan, writer.sampled):  # They show no batch size.
         job = replace(job, ramp=None)
     whole = play(job, seed)
     seen = whole.until(SEEN * job.steps)
@@ -76,6 +76,8 @@ def followed(found):
     A change to something that the job does not have gains nothing.
     """
     job, ahead = found.whole.job, found.measured.forecast
+    if not ahead or job.ramp or job.replay:  # No scenario describes the rest of such a job.
+        return []
     job = job.at(job.steps)
     cases = [job]
     for change in ahead.changes:
@@ -83,6 +85,8 @@ def followed(found):
         # A log without lines for a start shows it as a part of the stop.
         if change.key == "recovery.reschedule" and not found.measured.ledger_s["restart"]:
             fields.append("restart")
+        if change.key == "recovery.reschedule" and job.requeues and not found.measured.time_limit_s:
+            fields.append("queue")
         settings = {name: getattr(job, name) * change.factor for name in fields}
         if change.key == "checkpoint.interval":
             settings["save_every"] = round(found.measured.checkpoints.every_steps * change.factor)

@@ -1,0 +1,213 @@
+"""The order of evidence, on runs whose truth can be worked out by hand."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+
+import simcluster
+from simcluster import InputError
+from simcluster.ledger import NS
+from simcluster.study.replicate import replicate
+from tests.measuring import writer
+from tests.measuring.helpers import EPOCH, run_of, spent, write_table
+from tests.measuring.jobs import Job, play
+
+FAULTY = Job(steps=8000, save_every=400, stall=20, mtbf=8000)
+
+
+@pytest.fixture
+def measured(tmp_path):
+    return lambda records, **options: (
+        simcluster.measure(write_table(tmp_path / "log.csv", records), **options).record
+    )
+
+
+@pytest.fixture
+def written(tmp_path):
+    """Measures a job's log in a dialect, up to a step or whole."""
+
+    def measure(job, dialect, until=None, **options):
+        run = play(job, 1)
+        dialect(run.until(until or job.steps), path := tmp_path / dialect.__name__)
+        return simcluster.measure(path, backtest=False, **options), run
+
+    return measure
+
+
+def goodput(run, settings):
+    exact = simcluster.override(run.scenario, {"uncertain": None, **settings})
+    ledgers = replicate([exact], range(64))[0]
+    return ledgers["productive"].sum() / ledgers["wall"].sum()
+
+
+def test_a_period_that_changes_is_still_one_kind_of_pause(measured):
+    saves = [*range(500, 2001, 500), *range(3000, 9000, 1000)]
+    records = [(t + 180 * sum(s < n for s in saves), n) for t, n in run_of((0, 0, 9001), every=10)]
+    run = measured(records)
+    assert spent(run) == pytest.approx({"productive": 89_900, "checkpoint_stall": 1800})
+    assert (run.interruptions, run.checkpoints.every_steps) == (0, 1000)
+
+
+def test_saves_by_the_clock_are_pauses(measured):
+    saves = [180 * n + n % 3 for n in range(1, 12)]
+    run = measured([(t + 90 * sum(s < n for s in saves), n) for t, n in run_of((0, 0, 2101))])
+    assert spent(run) == pytest.approx({"productive": 21_000, "checkpoint_stall": 11 * 90})
+
+
+@pytest.mark.parametrize("last", [0, 13, 50])
+def test_one_last_record_does_not_undo_the_run(measured, last):
+    run = measured([*run_of((0, 0, 501)), (5600, last)])
+    assert (run.last_step, run.interruptions, run.ledger_s["productive"]) == (501, 0, 5000)
+
+
+@pytest.mark.parametrize("odd", [0, 9_000_000])
+def test_nor_does_one_in_the_middle(measured, odd):
+    assert spent(measured([*run_of((0, 0, 501)), (2505, odd)])) == {"productive": 5000}
+
+
+def test_a_slow_warm_up_in_a_sparse_log_is_no_stop(measured):
+    run = measured([(3 * n + 0.8 * min(n, 200), n) for n in range(0, 5001, 100)])
+    assert spent(run) == pytest.approx({"productive": 15_000, "straggler": 160})
+
+
+def test_a_log_that_began_higher_holds_another_run(measured):
+    run = measured(run_of((0, 2500, 2600), (100, 0, 130), (600, 100, 301)))
+    assert spent(run) == pytest.approx({"productive": 3000, "lost_work": 300, "stopped": 600})
+
+
+@pytest.mark.parametrize("other", ["epoch", "consumed_samples"])
+def test_a_step_that_restarts_with_each_job_loses_nothing_if_another_counter_runs_on(
+    tmp_path, other
+):
+    per = {"epoch": 0.01, "consumed_samples": 64}[other]
+    jobs = run_of((0, 0, 250), (900, 250, 400), (900, 400, 701))
+    rows = (f"{EPOCH + t},{n - max(s for s in (0, 250, 400) if s < n)},{n * per}" for t, n in jobs)
+    (log := tmp_path / "log.csv").write_text("\n".join([f"timestamp,step,{other}", *rows]))
+    run = simcluster.measure(log).record
+    assert spent(run) == pytest.approx({"productive": 7000, "stopped": 1800})
+
+
+@pytest.mark.parametrize("dialect", [writer.epochs, writer.cut_short, writer.wandb])
+def test_counters_and_a_cut_line_change_nothing(written, dialect):
+    plain, other = (written(FAULTY, each)[0].record for each in (writer.table, dialect))
+    assert other.interruptions == plain.interruptions > 5
+    assert other.goodput == pytest.approx(plain.goodput, abs=1e-4)
+
+
+def test_a_clock_in_another_zone_is_named(measured):
+    records = run_of((0, 0, 900), (4 * 3600, 800, 1700), (-3.5 * 3600, 1600, 3000))
+    with pytest.raises(InputError, match=r"clock goes back by 3.5 h .* another time zone"):
+        measured(records)
+
+
+@pytest.mark.parametrize("dialect", [writer.megatron, writer.torchtitan])
+@pytest.mark.parametrize("write", [1500, 5000])
+def test_an_async_run_is_written_as_async(written, dialect, write):
+    run, _ = written(replace(FAULTY, steps=30_000, stall=5, write=write, mtbf=15_000), dialect)
+    saves = run.scenario.jobs[0].checkpoint
+    assert saves.mode == "async"
+    assert "stall: 5" in run.scenario_text or "stall: 4.9" in run.scenario_text
+    # Where no line or wait shows it, some 25 rollbacks in an interval of 4,000 s bound the write.
+    shown = dialect is writer.megatron or write > 4000
+    assert saves.write_time == pytest.approx(write, abs=5 if shown else 400)
+    assert goodput(run, {}) > 2 * goodput(run, {"checkpoint.interval": "25 steps"})
+
+
+def test_rows_that_wandb_dropped_make_lost_work_unknown_and_not_0(written):
+    (whole, _), (run, _) = (
+        written(FAULTY, each, total_steps=20_000) for each in (writer.wandb, writer.wandb_resumed)
+    )
+    assert run.record.goodput == pytest.approx(whole.record.goodput, abs=0.002)
+    assert (run.data["repeated_steps"], run.data["unknown"][0]) == (None, "lost_work")
+    assert "scan_history" in run.record.warnings[0]
+    # Young's interval is about 57 steps.
+    assert goodput(run, {"checkpoint.interval": "60 steps"}) > goodput(run, {}) + 0.05
+    advised = [{each.key for each in r.record.forecast.changes} for r in (whole, run)]
+    assert "checkpoint.interval" in advised[0] - advised[1]
+
+
+def test_a_count_of_calls_gives_an_upper_bound_and_no_forecast(written):
+    job = replace(FAULTY, log_every=1)
+    run, truth = written(job, writer.wandb_calls)
+    assert "goodput" in run.record.unknown
+    assert run.record.goodput > truth.goodput(truth.events[0])
+    with pytest.raises(InputError, match="counts calls"):
+        written(job, writer.wandb_calls, total_steps=20_000)
+
+
+def test_a_sample_of_rows_still_gives_the_goodput(written):
+    run, truth = written(replace(FAULTY, steps=40_000, log_every=1, mtbf=50_000), writer.sampled)
+    assert run.record.goodput == pytest.approx(truth.goodput(truth.events[0]), abs=0.002)
+    assert "a sample of 1,000 rows" in run.record.warnings[0]
+
+
+@pytest.mark.parametrize("dialect", [writer.megatron, writer.table])
+@pytest.mark.parametrize("requeues", [False, True])
+@pytest.mark.parametrize("saves", [False, True])
+def test_stops_by_the_clock_are_an_allocation_and_faults_are_not(written, dialect, requeues, saves):
+    limits = {"limit": 4 * 3600, "saves_at_limit": saves, "requeues": requeues}
+    run, truth = written(replace(FAULTY, steps=20_000, mtbf=40_000, **limits), dialect)
+    causes = [each.cause for each in run.record.stops]
+    records = writer.records(truth)
+    # A fault in the last minutes of an allocation ends it, and so is at the limit too.
+    assert causes.count("time_limit") - truth.stops(records, "limit") in (0, 1)
+    assert len(causes) == truth.stops(records) > causes.count("time_limit")
+    allocation = run.scenario.jobs[0].allocation
+    assert (allocation.save, "requeue" in run.scenario_text) == (saves, requeues)
+    assert allocation.limit == pytest.approx(4 * 3600, abs=200)
+
+
+def test_a_run_with_only_a_time_limit_ends_when_arithmetic_says(written):
+    job = Job(steps=60_000, limit=86_400, queue=6 * 3600)
+    run, truth = written(job, writer.table, 40_000, total_steps=job.steps)
+    left = truth.events[-1].time - truth.until(40_000).events[-1].time
+    assert run.record.forecast.finish[1].after_s == pytest.approx(left, rel=0.01)
+
+
+def test_one_setting_reaches_every_fault_and_holds_no_lost_work(measured, tmp_path):
+    # Every second stop loses nothing, and the others lose three intervals.
+    ends = [100 * n for n in (0, 7, 19, 24, 41, 50, 56, 77, 85, 99, 104, 131, 140)]
+    starts = [(900, a, b + 330 * (n % 2)) for n, (a, b) in enumerate(pairwise(ends))]
+    log = write_table(tmp_path / "log.csv", run_of(*starts, pauses={100: 20}))
+    run = simcluster.measure(log, min_stop="5 min")
+    exact = {"uncertain": None, "recovery.reschedule": "0 s"}
+    (as_it_is, quick) = replicate(
+        [simcluster.override(run.scenario, each) for each in ({"uncertain": None}, exact)],
+        range(64),
+    )
+    assert quick["reschedule"].sum() == 0
+    per_stop = as_it_is["reschedule"].sum() / as_it_is["interruptions"].sum() / NS
+    assert per_stop == pytest.approx(900, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("job", "said"),
+    [
+        (replace(FAULTY, change=(10_000, "pace", 1.5)), "a step has taken 15 s since"),
+        (replace(FAULTY, mtbf=60_000, change=(10_000, "mtbf", 0.08)), "between faults since"),
+        (replace(FAULTY, change=(10_000, "down", 10)), "a stop has taken"),
+        (replace(FAULTY, replay=0.5), "stops have grown steadily"),
+        (replace(FAULTY, ramp=(128, 32, 8_000_000)), "batch size is still rising"),
+    ],
+)
+@pytest.mark.slow
+def test_the_forecast_is_of_the_run_as_it_is_now(written, job, said):
+    job = replace(job, steps=40_000)
+    run, _ = written(job, writer.megatron, 16_000, total_steps=job.steps)
+    runs = [play(job, seed) for seed in range(8)]
+    left = math.fsum(r.events[-1].time - r.until(16_000).events[-1].time for r in runs) / 8
+    early, *_, late = run.record.forecast.finish
+    assert early.after_s < left < late.after_s
+    assert any(said in each for each in run.record.forecast.follows)
+
+
+def test_a_ramp_whose_end_the_log_does_not_give_is_asked_for(written):
+    job = Job(steps=20_000, stall=0, ramp=(128, 64, 3_000_000))
+    with pytest.raises(InputError, match=r"may rise further.*final_batch"):
+        written(job, writer.table, 9000, total_steps=job.steps)
+    run, truth = written(job, writer.table, 9000, total_steps=job.steps, final_batch=512)
+    left = truth.events[-1].time - truth.until(9000).events[-1].time
+    assert run.record.goodput == pytest.approx(1, abs=1e-3)
+    assert run.scenario.jobs[0].work == pytest.approx(left, rel=0.005)
