@@ -1,4 +1,4 @@
-"""`measure` on 500 generated runs, in 11 dialects, beside what really happened in each.
+"""`measure` on 500 generated runs, in 12 dialects, beside what really happened in each.
 
 Run it from the top folder: `python -m benchmarks.measured_runs`. It takes about 15 minutes. The
 arguments are the first seed and the count.

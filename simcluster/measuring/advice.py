@@ -32,23 +32,26 @@ class _Option(NamedTuple):
 
 
 def best_changes(
-    model: Calibration, work: float, mean_time: Callable[[Calibration], float]
+    model: Calibration, work: float, mean_time: Callable[[Calibration, bool], float]
 ) -> list[Change]:
     """Return the changes that save most of the `mean_time` that a model needs for its `work`.
 
-    A change must also gain at both ends of the range of what the log leaves uncertain.
+    `mean_time` is rough, or precise if its second argument says so. A change must also gain at
+    both ends of the range of what the log leaves uncertain.
     """
     cases = [model, *(_at_the_end(model, side) for side in (-1, 1))]
-    before = [mean_time(case) for case in cases]
-    tried = [(before[0] - mean_time(each.apply(model)), each) for each in _options(model)]
-    found: dict[str, Change] = {}
-    for saves, option in sorted(tried, key=lambda each: -each[0]):
-        if len(found) == _CHANGES or saves < _NOTABLE * before[0]:
+    before = [mean_time(case, False) for case in cases]
+    tried = [(before[0] - mean_time(each.apply(model), False), each) for each in _options(model)]
+    as_it_is, found = mean_time(model, True), dict[str, Change]()
+    for roughly, option in sorted(tried, key=lambda each: -each[0]):
+        if len(found) == _CHANGES or roughly < _NOTABLE * before[0]:
             break
         if option.key in found:
             continue
-        ends = [before[n] - mean_time(option.apply(cases[n])) for n in (1, 2)]
+        ends = [before[n] - mean_time(option.apply(cases[n]), False) for n in (1, 2)]
         if min(ends) > 0:
+            after = mean_time(option.apply(model), True)
+            saves = as_it_is - after
             found[option.key] = Change(
                 change=option.words,
                 key=option.key,
@@ -56,9 +59,9 @@ def best_changes(
                 saves_s=saves,
                 low_s=min(saves, *ends),
                 high_s=max(saves, *ends),
-                goodput=work / (before[0] - saves),
+                goodput=work / after,
             )
-    return list(found.values())
+    return sorted(found.values(), key=lambda each: -each.saves_s)
 
 
 def _at_the_end(model: Calibration, side: int) -> Calibration:
@@ -89,7 +92,7 @@ def _options(model: Calibration) -> Iterator[_Option]:
             yield _Option(words, f"job.overheads.{name}", 0.5, _setting(overheads=halved))
     if limit and len(limit.queue) > 1:
         key = "job.allocation.queue"
-        yield _halved("the wait in the queue", limit.queue.mean(), key, _in("allocation", "queue"))
+        yield _halved("the queue wait", limit.queue.mean(), key, _in("allocation", "queue"))
     if limit and not limit.save:
         saving = _in("allocation", "save", lambda _: True)
         yield _Option("save just before the time limit", "job.allocation.save", None, saving)

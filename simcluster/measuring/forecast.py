@@ -18,7 +18,7 @@ from simcluster.scenario.model.sets import SETS
 from simcluster.study.replicate import replicate
 
 CHANCES = (0.05, 0.5, 0.9, 0.95)
-_MOST_RUNS, _RUNS_FOR_A_CHANGE, _STOPS_A_RUN = 16 * SETS, 2 * SETS, 500
+_MOST_RUNS, _STOPS_A_RUN = 16 * SETS, 500
 _GIVES_UP = 100
 """A simulation ends at so many times the work."""
 _FEWEST_RECORDS = 10
@@ -65,8 +65,9 @@ def forecast(
     ends = np.quantile(times, CHANCES, method="inverted_cdf").tolist()
     exact, longest = rest._replace(with_ranges=False), _GIVES_UP * rest.seconds
 
-    def mean_time(case: Calibration) -> float:
-        return float(np.minimum(_finish_times(case, exact, _RUNS_FOR_A_CHANGE), longest).mean())
+    def mean_time(case: Calibration, precise: bool) -> float:
+        times = _finish_times(case, exact, _MOST_RUNS if precise else SETS)
+        return float(np.minimum(times, longest).mean())
 
     return RestOfRun(
         total_steps=total_steps,
@@ -78,7 +79,7 @@ def forecast(
             else Finish(chance=chance, after_s=None, date=None)
             for chance, end in zip(CHANCES, ends, strict=True)
         ],
-        mean_s=(mean := mean_time(model)),
+        mean_s=(mean := mean_time(model, True)),
         mean_goodput=rest.seconds / mean,
         changes=best_changes(model, rest.seconds, mean_time) if advises else [],
         follows=list(model.shifts),
@@ -93,7 +94,7 @@ def _finish_times(model: Calibration, rest: Extent, most: int) -> Floats:
     times = np.where(ledgers["finished"], ledgers["wall"] / NS, np.inf).ravel()
     if used:
         so_far = Extent(used * model.step_time, used, with_ranges=False)
-        times -= _simulated(model, so_far, _RUNS_FOR_A_CHANGE)["wall"].mean() / NS
+        times -= _simulated(model, so_far, SETS)["wall"].mean() / NS
     return np.maximum(times, rest.seconds) if used else times
 
 

@@ -30,8 +30,8 @@ _DRIFT = 0.02
 _MOST_PERIODS = 8
 _ALL = slice(None)
 _SHORTEST_RESTART, _SHORTEST_LIMIT = 3 * MINUTE, 70 * MINUTE
-_ERRATIC = 0.3
-"""The typical difference between the logs of two waits in a queue is more than this."""
+_ERRATIC = 1.4
+"""A typical wait in a queue is at least so many times as long as a short one."""
 
 
 class Periodic(NamedTuple):
@@ -142,11 +142,9 @@ def _are_waits(gaps: Gaps, period: _Period, own: Mask, lengths: Floats, pace: fl
     chosen = _VERY_ROUND if (MINUTE - running) % HOUR < 10 * MINUTE else _ROUND
     if np.abs(chosen - period.every).min() >= 0.5 and not ends_epochs[own].all():
         return bool(usual >= _SHORTEST_RESTART and period.every * pace >= _SHORTEST_LIMIT)
-    if len(lengths) < 3 or lengths.min() < _SHORTEST_RESTART:
-        return False
-    # Evaluations at every second save alternate, and the waits in a queue do not.
-    logs = np.log(lengths)
-    return all(np.median(np.abs(logs[n:] - logs[:-n])) > _ERRATIC for n in (1, 2))
+    # Only the shorter ones tell, since the others may hold an evaluation too.
+    shortest, middle = np.quantile(lengths, [0.1, 0.45])
+    return bool(len(lengths) > 2 and shortest >= _SHORTEST_RESTART and middle > _ERRATIC * shortest)
 
 
 def _best_period(gaps: Gaps, rows: Codes, unexplained: Mask) -> _Period | None:
@@ -159,7 +157,8 @@ def _best_period(gaps: Gaps, rows: Codes, unexplained: Mask) -> _Period | None:
     tried = np.unique(np.quantile(distances, np.linspace(0, 1, 41), method="lower"))
     record = float(np.median(gaps.moves[rows]))
     near = _ROUND[(np.abs(_ROUND[:, None] - tried) <= record).any(axis=1)]
-    periods = np.union1d(near, tried[tried % 1 == 0])
+    rare = _VERY_ROUND[(np.ptp(at) / 12 < _VERY_ROUND) & (np.ptp(at) + record >= _VERY_ROUND)]
+    periods = np.unique([*near, *rare, *tried[tried % 1 == 0]])
     periods = periods[periods > (1 if gaps.sampled else 1.5 * gaps.stride)]
     chances = len(rows) * gaps.moves[unexplained].sum() / gaps.moves[rows].sum()
     exact = list(_at_multiples(gaps, rows, periods, chances))
@@ -198,7 +197,7 @@ def _at_multiples(gaps: Gaps, rows: Codes, periods: Floats, chances: float) -> I
         hits, score = end - begin + 1, int(running[end] - running[begin]) + 1
         lowest, highest = np.ravel(_multiples(ends[:1], ends[1:], every, phase))
         is_whole = first[hit[begin]] - lowest + highest - last[hit[end]] <= (hits > 3)
-        fewest = 3 - (every in _ROUND) if is_whole else _FEWEST_OF_A_PART
+        fewest = 3 - (every in _VERY_ROUND) if is_whole else _FEWEST_OF_A_PART
         needed = (_EVIDENT + math.log(len(periods))) * (1 if is_whole else 2)
         if hits >= fewest and surprise[score - 1] > needed:
             span = _ALL if is_whole else slice(rows[hit[begin]], rows[hit[end]] + 1)
@@ -226,6 +225,7 @@ def _evenly_spaced(gaps: Gaps, rows: Codes, periods: Floats) -> _Period | None:
         by_chance = min(len(earlier) * (2 * slack + record) / done[-1], 1)
         is_evident = bdtrc(score - 1, len(at), by_chance) * len(periods) < math.exp(-_EVIDENT)
         if is_evident and not (best and best.score >= score):
-            apart = float((at - earlier[nearest])[linked].mean())
+            distances = (at - earlier[nearest])[linked]
+            apart = float(np.median(distances) if record == 1 else distances.mean())
             best = _Period(score, apart, None, rows[linked | np.isin(at, earlier[nearest[linked]])])
     return best

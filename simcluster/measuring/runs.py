@@ -65,7 +65,7 @@ def _begins_another_run(whole: Account, first: Split, stop: Split) -> bool:
         return False
     interval, saved = whole.interval.steps, whole.interval.saved
     pauses = whole.saving[whole.saving != 0]
-    is_sync = Mark.STAGED not in marks.kind and pauses.sum() > LONGEST_ASYNC_STALL * len(pauses)
+    is_sync = Mark.STAGED not in marks.kind and len(pauses) and pauses.min() > LONGEST_ASYNC_STALL
     if whole.interval.is_guess:
         interval = saved[saved > beyond].min(initial=np.inf) - stop.resumed
     past = interval * (_PAST_A_SYNC_SAVE if is_sync else _PAST_AN_ASYNC_SAVE)

@@ -142,7 +142,10 @@ def _uncertain(model: Calibration) -> Iterator[Setting]:
 
     few = f"a 90% range for a rate that is measured from {counted(model.stops, 'fault')}"
     yield "uncertain.failures.*.mtbf", times(model.sigma), few
-    yield "uncertain.job.step_time", times(model.pace_sigma), "how much it has drifted"
+    # Beside a wide range for the faults, a drift of the step time does not matter.
+    down = model.reschedule.mean() / (model.reschedule.mean() + model.mtbf)
+    if not model.stops or model.pace_sigma > down * model.sigma / 5:
+        yield "uncertain.job.step_time", times(model.pace_sigma), "how much it has drifted"
     if model.assumes_interval:
         yield "uncertain.checkpoint.interval", times(_UNKNOWN), "the log does not show it"
     if model.presumed:

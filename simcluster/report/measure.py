@@ -68,11 +68,11 @@ def _headline(run: MeasuredRun) -> str:
     )
     if not run.time_limit_s:
         return f"{text}."
-    limits = sum(each.cause == "time_limit" for each in run.stops)
-    return (
-        f"{text}: {limits:,} at a time limit, after {format_duration(run.time_limit_s)} of"
-        f" training, and {counted(run.interruptions - limits, 'fault')}."
-    )
+    faults = sum(each.cause == "fault" for each in run.stops)
+    limit = f"at a time limit, after {format_duration(run.time_limit_s)} of training"
+    if not faults:
+        return f"{text}, each {limit}."
+    return f"{text}: {counted(faults, 'fault')}, and {run.interruptions - faults:,} {limit}."
 
 
 def _finishing(ahead: RestOfRun) -> str:

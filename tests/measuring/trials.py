@@ -46,7 +46,9 @@ def trial(seed, folder, forecast=False):
     job, dialect = random_job(seed), writer.DIALECTS[seed % len(writer.DIALECTS)]
     if dialect is writer.wandb_calls:
         job, forecast = replace(job, log_every=1), False  # --total-steps is refused for it.
-    if dialect in (writer.torchtitan, writer.sampled):  # They show no batch size.
+    if dialect is writer.maxtext:
+        job = replace(job, log_every=1)
+    if dialect in (writer.torchtitan, writer.maxtext, writer.sampled):  # They show no batch size.
         job = replace(job, ramp=None)
     whole = play(job, seed)
     seen = whole.until(SEEN * job.steps)

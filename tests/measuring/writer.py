@@ -71,6 +71,26 @@ def torchtitan(run, path):
     path.write_text(_lines(run, {kind: start + form for kind, form in forms.items()}))
 
 
+def maxtext(run, path):
+    """It counts from 0 and logs every step, but the two before a save only after its pause."""
+    forms = {
+        "start": "System Information: Jax Version: 0.9",
+        "loaded": "restoring from this run's directory step {n}",
+        "step": "completed step: {n}, seconds: 1.000, loss: 2.000",
+        "evaluated": "Completed eval after train step {n}, loss=2.000",
+        "saving": "Waited 1.0 seconds for step {n} to finish before starting checkpointing.",
+        "staged": "Started an asynchronous checkpoint save for step {n}",
+        "saved": "Saved a checkpoint at step {n}.",
+    }
+    events = [e._replace(step=e.step - 1) for e in run.events if e.kind in forms]
+    for n, event in enumerate(events):
+        if event.kind == "staged" and [e.kind for e in events[n - 3 : n - 1]] == ["step", "step"]:
+            late = [e._replace(time=event.time + 0.003) for e in events[n - 3 : n - 1]]
+            events[n - 3 : n + 1] = [*events[n - 1 : n + 1], *late]
+    lines = (f"I{at(e.time):%m%d %T.%f} 1 x.py:1] {forms[e.kind].format(n=e.step)}" for e in events)
+    path.write_text("\n".join(lines))
+
+
 def tensorboard(run, path):
     """An event file for each start."""
     path.mkdir()
@@ -150,7 +170,7 @@ def sampled(run, path, size=1000):
     return [*chosen, last]
 
 
-SHOW_THE_START = (megatron, torchtitan, tensorboard)
+SHOW_THE_START = (megatron, torchtitan, maxtext, tensorboard)
 """Their logs begin when the job does. The others begin with its first record."""
 DIALECTS = (
     *SHOW_THE_START,
