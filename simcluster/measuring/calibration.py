@@ -110,7 +110,7 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     unlogged = record and _mean_loss(record, running / max(count, 0.5) + record / 2)
     unlogged = float(np.minimum(waits, unlogged).mean()) if faults else 0.0
     waits = _current_waits(run, np.maximum(waits - unlogged, 0), steps_left, shifts)
-    costs = waits + (down + lost - idle[rows])[len(down) - len(waits) :]
+    costs = waits + unlogged + (down + lost - idle[rows])[len(down) - len(waits) :]
     model = Calibration(
         step_time=step_time,
         pace_sigma=_pace_sigma(run, since),

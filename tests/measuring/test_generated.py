@@ -1,4 +1,4 @@
-"""The first of the generated runs of `benchmarks/measured_runs.py`."""
+"""A few generated runs, of the kind that are counted by `benchmarks/measured_runs.py`."""
 
 import pytest
 
