@@ -112,7 +112,8 @@ class TimeReader:
 
     def _cells(self, name: str, is_start: bool) -> pa.Array:
         """Return a column's text, joined with its other half if date and time are apart."""
-        cells = pc.if_else(self.given(name), self.table.columns[name], "")
+        cells, given = self.table.columns[name], self.given(name)
+        cells = cells if given.all() else pc.if_else(given, cells, "")
         for words in (("time", "date"), ("date", "time")):
             bare = columns.find(self.table, words[1]) if is_start else []
             other = columns.sibling(self.table, name, *words) or next(iter(bare), None)
@@ -244,6 +245,8 @@ def _mostly_numbers(cells: pa.Array) -> bool:
     compact_date = r"^20[0-4]\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?$"
     dotted_date = r"^(\d{1,2}\.\d{1,2}\.\d{2,4}|\d{4}\.\d{1,2}\.\d{1,2})\b"
     number = r"^[+-]?[\p{Nd}.,'’_\p{Zs}]+([eE][+-]?\d+)?$"
+    if _mostly(cells, ":"):  # Far quicker to tell, which counts in a log of many blocks.
+        return False
     return _mostly(cells, number) and not _mostly(cells, f"{compact_date}|{dotted_date}")
 
 

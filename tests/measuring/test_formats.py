@@ -158,7 +158,7 @@ def test_megatrons_async_save_and_arguments(tmp_path):
         (Mark.TIME_LIMIT, None),
     ]
     assert read.settings == (None, 1024, (64, 32, 500_000), True, 230 * 60)
-    assert (read.steps.batch[0], read.steps.samples[0]) == (64, 3200)
+    assert read.steps.batch.tolist() == [64]
 
 
 def test_detectron2s_save_is_over_by_its_next_line(tmp_path):

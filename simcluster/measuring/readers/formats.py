@@ -142,7 +142,7 @@ FORMATS = (
     _trainer(
         "Megatron-LM",
         " iteration ",
-        rf" (?<!, )iteration +{_STEP}/ *\d+ \|(?: consumed samples: +(?P<samples>\d+) )?",
+        rf" (?<!, )iteration +{_STEP}/ *\d+ \|",
         Rule(Mark.INITIALIZED, "[after megatron is initialized]"),
         Rule(Mark.LOADING, " checkpoint from ", r" loading (\w+ )*checkpoint from "),
         Rule(Mark.LOADED, "successfully loaded checkpoint", rf"at iteration +{_STEP}"),

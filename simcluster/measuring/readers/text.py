@@ -153,8 +153,9 @@ def _steps(columns: dict[str, list[str | None]], stamps: StampReader) -> StepRec
         if len(values) > 1 and np.isnan(values).all():
             cause = f"{quoted(columns[name][0] or '')} is taken for the {name}, and is no {kind}"
             raise log_error(cause, f"correct that group of {argument('pattern')}")
+    names = "batch", "epoch", "epoch_steps", "samples"
     batch, epoch, length, samples = (
-        _numbers(columns.get(name, [None])) for name in ("batch", "epoch", "epoch_steps", "samples")
+        _numbers(columns[n]) if n in columns else np.nan for n in names
     )
     if "epoch_steps" in columns:  # Epochs count from 1.
         step, epoch = step + np.nan_to_num((epoch - 1) * length), epoch * np.nan
