@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from simcluster.api.arguments import conditions, texts
 from simcluster.errors import about
 from simcluster.fit.analysis import LogAnalysis
@@ -32,7 +34,7 @@ class Fit:
     scenario: Scenario
     findings: LogAnalysis
     """The log as it was read, and the models that were fitted to it."""
-    _path: Path
+    _inputs: tuple[Path, ...]
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -59,7 +61,7 @@ class Fit:
         if plots:
             files |= {Path(plots, f"{name}.png"): png(p) for name, p in self.plots().items()}
         with forcing(force):
-            return write_files(files, "fit", editable=editable, inputs=[self._path])
+            return write_files(files, "fit", editable=editable, inputs=self._inputs)
 
     def __repr__(self) -> str:
         record = self.record
@@ -67,7 +69,7 @@ class Fit:
 
 
 def fit_log(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | pd.DataFrame,
     nodes: int | str,
     *,
     base: ScenarioLike | None = None,
@@ -94,7 +96,8 @@ def fit_log(
     The arguments that are not listed here are the flags of `simcluster fit` with the same names.
 
     Args:
-        path: The log, in any format that `simcluster fit` reads.
+        path: The log, in any format that `simcluster fit` reads, or a pandas DataFrame. The
+            scenario of a DataFrame is always a model, since a replay needs a file.
         nodes: The size of the fleet, nodes that never failed included.
         base: A name, a path, a dict or a `Scenario` that supplies what a log does not hold, such
             as the cost of a checkpoint.
@@ -124,4 +127,6 @@ def fit_log(
         merge=merge,
     )
     flags = {"goodput": goodput, "whole_log": whole_log, "replay": replay}
-    return Fit(*fit_file(Path(path), nodes, options, base, **flags), Path(path).absolute())
+    if isinstance(path, pd.DataFrame):
+        return Fit(*fit_file(path, nodes, options, base, **flags), ())
+    return Fit(*fit_file(Path(path), nodes, options, base, **flags), (Path(path).absolute(),))

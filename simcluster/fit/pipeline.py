@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from simcluster.errors import InputError, Problem, about
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.checks import compare_goodput, compare_nodes_down, replay_needed
@@ -12,6 +14,7 @@ from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.scenario_file import lacks_size, scenario_text
 from simcluster.fit.summary import FitSummary, summarize
 from simcluster.logs.fault_log import LogOptions
+from simcluster.logs.file_formats import FRAME_NAME
 from simcluster.logs.reader import read_log
 from simcluster.measuring.readers.files import refuse_training_log
 from simcluster.scenario.model import Scenario, limits
@@ -20,7 +23,7 @@ from simcluster.units import parse_count
 
 
 def fit_file(
-    path: Path,
+    source: Path | pd.DataFrame,
     nodes: int | str,
     options: LogOptions,
     base: ScenarioLike | None,
@@ -30,7 +33,8 @@ def fit_file(
     replay: bool,
 ) -> tuple[FitSummary, str, Scenario, LogAnalysis]:
     """Fit a fault log. Return its summary, its scenario as text and as loaded, and its analysis."""
-    if not (options.time or options.node or options.where):
+    path = source if isinstance(source, Path) else Path(FRAME_NAME)
+    if path is source and not (options.time or options.node or options.where):
         refuse_training_log(path)
     with about("nodes"):
         count, most = parse_count(nodes), limits.GPUS // 8
@@ -40,7 +44,7 @@ def fit_file(
     cluster = base.cluster if base else None
     if base and lacks_size(base):
         cluster = replace(base.cluster, nodes=count)
-    analysis = LogAnalysis.of(read_log(path, options, count), count, options, cluster)
+    analysis = LogAnalysis.of(read_log(source, options, count), count, options, cluster)
     forecast = None if whole_log else FaultForecast.of(analysis)
     down = compared = replayed = None
     warnings: list[str] = []
@@ -51,7 +55,7 @@ def fit_file(
             down = compare_nodes_down(analysis, analysis.failures)
         with _optional("goodput", warnings):
             compared = compare_goodput(whole, analysis)
-    if replay and path.is_file():
+    if replay and path is source and path.is_file():
         with _optional("nodes down at once", warnings):
             replayed = replay_needed(analysis, forecast, compared)
     text = scenario_text(analysis, path, base, replayed or forecast)

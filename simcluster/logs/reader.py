@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from simcluster.logs import columns, hostlist, slurm_jobs
 from simcluster.logs.dates import SECOND
@@ -12,7 +13,7 @@ from simcluster.logs.errors import check_shape, errors_in, log_error, option
 from simcluster.logs.fault_log import ROW_KINDS, STAND_IN, Details, FaultLog, LogOptions, Usage
 from simcluster.logs.fault_rows import FaultRows, Jobs
 from simcluster.logs.fault_table import read_faults
-from simcluster.logs.file_formats import read_table
+from simcluster.logs.file_formats import FRAME_NAME, frame_table, read_table
 from simcluster.logs.merging import group_leaders
 from simcluster.logs.table import (
     Codes,
@@ -33,17 +34,20 @@ _BACK_TO_BACK = 0.8
 """Runs that keep this share of their peak of nodes busy leave no room for jobs left out."""
 
 
-def read_log(path: str | Path, options: LogOptions = _DEFAULTS, nodes: int = 1) -> FaultLog:
-    """Read the faults in a file of any known format. Raise `InputError` if it is ambiguous.
+def read_log(
+    source: str | Path | pd.DataFrame, options: LogOptions = _DEFAULTS, nodes: int = 1
+) -> FaultLog:
+    """Read the faults in a file or a DataFrame. Raise `InputError` if it is ambiguous.
 
     A fault whose node is not known is put on one of a fleet of `nodes`, at random.
     """
-    path = Path(path)
+    is_frame = isinstance(source, pd.DataFrame)
+    path = Path(FRAME_NAME if is_frame else source)
     with errors_in(path):
         if options.rows not in (None, *ROW_KINDS):
             cause = f"{quoted(options.rows)} is not a kind of row"
             raise log_error(cause, f"{option('rows')} takes {', '.join(ROW_KINDS)}")
-        table = read_table(path, columns.log_scorer(options))
+        table = frame_table(source) if is_frame else read_table(path, columns.log_scorer(options))
         if not table.kept.any() and len(table.columns) != 1:
             raise log_error("has no rows below its header", "export a period that has faults")
         if not (options.time or options.rows):

@@ -17,6 +17,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import simcluster
 from simcluster.logs import read_replay
 from simcluster.logs.fault_log import LogOptions
 from simcluster.logs.merging import group_leaders
@@ -115,6 +116,13 @@ def test_every_way_of_saving_gives_the_same_log(tmp_path, how):
     assert faults(log) == CLEAN_FAULTS
     assert log.length == 20.5 * DAY
     assert log == read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_dataframe_gives_the_same_log_and_fit(tmp_path, indexed):
+    given = frame().set_index("time") if indexed else frame()
+    assert read_log(given) == read(tmp_path, CLEAN)
+    assert simcluster.fit_log(given, 16, goodput=False).data["node_mtbf_s"] == 16 * 20.5 * DAY / 4
 
 
 def test_logs_that_differ_are_not_equal(tmp_path):

@@ -34,6 +34,7 @@ from simcluster.units import DAY, MINUTE, quoted
 _NEIGHBOURS = 2000
 """How many lines away a line without a time may find one."""
 _SKEW_S = 60
+_SAMPLE = 100_000
 _LONGEST_LINE = 4000
 """A user's pattern sees only so much of a line, since it may take quadratic time."""
 
@@ -55,14 +56,12 @@ def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> T
     for text in text_blocks(path):
         if not form.words and "\x1b" in text:
             text = re.sub(COLOUR_CODE, "", text)
-        lines, ending = text.split("\n"), [*ending[-2:], text]
-        if not form.words and _has_long_line(text):
-            lines = [line[:_LONGEST_LINE] for line in lines]
-        if first is None and (first := first_time(lines)):
+        ending = [*ending[-2:], text]
+        if first is None and (first := first_time(_lines_from(text + "\n", 0, forwards=True))):
             stamps.read_mixed([first])  # It may give the year.
-        columns, others = _pick_apart(lines, form)
+        columns, others = _pick_apart(text, form)
         if form.batch and columns["step"]:
-            columns["batch"] = _batches(text, lines, len(columns["step"]), form)
+            columns["batch"] = _batches(text, len(columns["step"]), form)
         if rules := [rule for rule in form.rules if rule.words in others]:
             marks.append(_marks(text, rules, form, stamps))
         printed |= {key: v for key, p in form.settings.items() for v in re.findall(p, others)}
@@ -125,8 +124,16 @@ def _span(times: Floats, edges: Floats, notes: list[str]) -> tuple[float, float]
     return first, last
 
 
-def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | None]], str]:
+def _pick_apart(text: str, form: Format) -> tuple[dict[str, list[str | None]], str]:
     """Return the groups in the lines of steps, by name, and the text of the other lines."""
+    groups, count = form.step.groupindex.items(), form.step.groups
+    if form.time and 2 * text.count(form.words, 0, _SAMPLE) > text.count("\n", 0, _SAMPLE):
+        # Where most lines are steps, one split of the whole block saves two seconds a GB.
+        pieces = re.split(f"{form.step.pattern}.*", text, flags=re.ASCII)
+        return {name: pieces[at :: count + 1] for name, at in groups}, "".join(pieces[:: count + 1])
+    lines = text.split("\n")
+    if not form.words and _has_long_line(text):
+        lines = [line[:_LONGEST_LINE] for line in lines]
     words, search, cells, others = form.words, form.step.search, list[str | None](), []
     # Only strings are kept, since a list of matches would set the garbage collector off.
     for line in lines:
@@ -134,16 +141,15 @@ def _pick_apart(lines: list[str], form: Format) -> tuple[dict[str, list[str | No
             cells += found.groups()
         else:
             others.append(line)
-    groups = form.step.groupindex.items()
-    return {name: cells[at - 1 :: form.step.groups] for name, at in groups}, "\n".join(others)
+    return {name: cells[at - 1 :: count] for name, at in groups}, "\n".join(others)
 
 
-def _batches(text: str, lines: list[str], steps: int, form: Format) -> list[str | None]:
+def _batches(text: str, steps: int, form: Format) -> list[str | None]:
     """Return the batch size of each step, or one size if all are equal, which is much quicker."""
     batch = re.compile(form.batch, re.ASCII)
     if (first := batch.search(text)) is None or text.count(first[0]) == steps:
         return [first and first[1]]
-    of_steps = (line for line in lines if form.words in line and form.step.search(line))
+    of_steps = filter(form.step.search, text.split("\n"))
     return [found and found[1] for found in map(batch.search, of_steps)]
 
 
