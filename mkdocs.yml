@@ -51,6 +51,7 @@ nav:
   - Background:
       - Statistics: background/statistics.md
       - Fitting a fault log: background/fitting.md
+      - Measuring a training log: background/measuring.md
       - Published figures: background/published-figures.md
       - Performance: background/performance.md
       - Architecture: background/architecture.md

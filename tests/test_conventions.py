@@ -9,8 +9,9 @@ import simcluster
 PACKAGE = Path(simcluster.__file__).parent
 TWINS = {"engines/kernel", "engines/reference"}
 """The two engines give one name to one thing, each in its own way."""
-MAY_IMPORT_LATE = ("cli/", "logs/__init__.py")
-"""Commands, so that `--help` is quick; and the log readers, which most scenarios never need."""
+MAY_IMPORT_LATE = ("cli/", "logs/__init__.py", "api/measure.py", "measuring/pipeline.py")
+"""Commands, so that `--help` is quick; the log readers, which most scenarios never need; and the
+plots and engines, which double the time that `measure` takes for a log that needs neither."""
 
 
 def nodes(*kinds):

@@ -12,8 +12,6 @@ from simcluster.measuring import arguments
 from simcluster.measuring.findings import MeasuredRun
 from simcluster.measuring.pipeline import measure_logs
 from simcluster.measuring.training_log import MeasureOptions, TrainingLog
-from simcluster.report.measure_page import report_files
-from simcluster.report.plots.steps import steps_plot
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.loading import loads
 from simcluster.store.outputs import forcing, write_files
@@ -41,6 +39,8 @@ class Measurement:
 
     def plot(self) -> Any:
         """A Matplotlib figure of steps against time, with every stop marked."""
+        from simcluster.report.plots.steps import steps_plot  # Matplotlib is slow to load.
+
         time, step, *_ = self._log.steps
         return steps_plot(self.record, time - self._log.span[0], step)
 
@@ -58,6 +58,8 @@ class Measurement:
         files: dict[Path, str | bytes] = {Path(scenario): self.scenario_text} if scenario else {}
         editable = list(files)
         if out:
+            from simcluster.report.measure_page import report_files
+
             files |= report_files(self.record, self.plot(), Path(out))
         with forcing(force):
             return write_files(files, "measure", editable=editable, inputs=self.record.logs)

@@ -81,9 +81,10 @@ class Account:
             "straggler": self.slowed.sum(),
             "overhead": self.pausing.sum(),
         }
-        losses = {name: max(float(seconds), 0.0) for name, seconds in losses.items()}
-        # This is `kept @ pace`, but for pauses shorter than the noise, which may sum to below 0.
-        return {"productive": max(self.wall - sum(losses.values()), 0.0)} | losses
+        # Pauses that are shorter than the noise may add up to less than nothing.
+        shortfall = sum(min(seconds, 0) for seconds in losses.values())
+        ledger = {"productive": self.kept @ self.pace + shortfall} | losses
+        return {name: max(float(seconds), 0.0) for name, seconds in ledger.items()}
 
     @cached_property
     def hides_lost_work(self) -> bool:
@@ -120,12 +121,10 @@ def account(log: TrainingLog, options: MeasureOptions) -> Account:
     min_stop = options.min_stop or max(MINUTE, pace)
     excess = np.where(gaps.forward, gaps.length - moves * paces.actual, 0.0)
 
-    restarted = gaps.starts & (excess > gaps.resolution + paces.actual / 2)
-    # A file may be opened by a second writer, such as that of the validation loss.
-    restarted &= gaps.marked(*(k for k in Mark if Mark.OPENED < k <= Mark.READY)) | (
-        excess >= min_stop
-    )
-    broken = restarted | ~gaps.forward
+    # A file alone may have been opened by a second writer, such as that of the validation loss.
+    has_lines = gaps.marked(*(kind for kind in Mark if Mark.OPENED < kind <= Mark.READY))
+    shortest = np.where(has_lines, gaps.resolution + paces.actual / 2, min_stop)
+    broken = ~gaps.forward | (gaps.starts & (excess > shortest))
     saving, evaluating = _shown_pauses(gaps, excess, ~broken & ~delays.steady, pace, min_stop)
 
     rest = excess - saving - evaluating
@@ -154,7 +153,7 @@ def account(log: TrainingLog, options: MeasureOptions) -> Account:
     is_long = is_mild & ~paused & (rest > delays.tolerance)
     is_hiccup = (is_mild & (rest < 10)) | (is_long & (np.roll(is_long, 1) | np.roll(is_long, -1)))
     broken |= ~steady & ~is_hiccup & (rest >= min_stop)
-    is_slow = ~broken & (paces.actual > paces.healthy)
+    is_slow = ~broken & (paces.actual != paces.healthy)
     slowed = np.where(is_hiccup | (is_slow & steady), rest, 0.0)
     held = np.where(broken | steady | is_hiccup, 0.0, rest)
 

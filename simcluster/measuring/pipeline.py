@@ -10,7 +10,7 @@ import pandas as pd
 
 from simcluster.errors import InputError, Problem, argument
 from simcluster.logs.dates import SECOND
-from simcluster.measuring import forecast, remarks
+from simcluster.measuring import remarks
 from simcluster.measuring.accounting import Account, account
 from simcluster.measuring.calibration import calibrate
 from simcluster.measuring.findings import MeasuredRun
@@ -46,18 +46,21 @@ def measure_logs(
         model = replace(
             model, shifts=(*model.shifts, f"{ramp} on average over the rest of the run")
         )
-    update: dict[str, Any] = {"backtest": forecast.backtest(run, options) if backtest else None}
-    if total_steps:
-        ends = run.log.span[1]
-        extent = Extent(left * model.step_time, left, run.log.clock.date(ends * SECOND))
-        advises = "goodput" not in found.unknown
-        update["forecast"] = forecast.forecast(
-            model, extent, total_steps, lambda after: date(run.log, ends + after), advises
-        )
-    elif backtest:
-        update["notes"] = [*found.notes, *model.shifts]
     if backtest or total_steps:
-        found = found.model_copy(update=update | {"warnings": [*found.warnings, *caveats]})
+        from simcluster.measuring import forecast  # Loading the engines takes a second.
+
+        update: dict[str, Any] = {"warnings": [*found.warnings, *caveats]}
+        if backtest:
+            update["backtest"] = forecast.backtest(run, options)
+        if total_steps:
+            ends, advises = run.log.span[1], "goodput" not in found.unknown
+            extent = Extent(left * model.step_time, left, run.log.clock.date(ends * SECOND))
+            update["forecast"] = forecast.forecast(
+                model, extent, total_steps, lambda after: date(run.log, ends + after), advises
+            )
+        else:
+            update["notes"] = [*found.notes, *model.shifts]
+        found = found.model_copy(update=update)
     subject = "The rest of the run" if total_steps else "A run like that"
     heading = (
         f"{subject} in {Path(found.logs[0]).name}:"

@@ -83,14 +83,14 @@ def _in_a_chain(began: Floats, resumed: Floats, uptimes: Floats, record: float) 
         caused, errors, at = best & False, [abs(first - limit)], two
         caused[[one, two]] = True
         while (due := resumed[at + 1] + limit) < resumed[-1] + uptimes[-1] - slack:
-            at = int(np.abs(began - due).argmin())
-            if abs(began[at] - due) <= slack and not caused[at]:
+            last, at = at, int(np.abs(began - due).argmin())
+            if abs(began[at] - due) <= slack and at > last:
                 caused[at] = True
                 errors.append(abs(began[at] - due))
                 continue
             # The limit may have come while the job was down for a fault.
             at = int(np.searchsorted(began, due)) - 1
-            if resumed[at + 1] < due:
+            if at <= last or resumed[at + 1] < due:
                 break
         else:
             chance = np.minimum(2 * (np.array(errors) + record) / uptimes.mean(), 1).prod()

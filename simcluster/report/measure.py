@@ -44,7 +44,7 @@ def measure_blocks(run: MeasuredRun, *, page: bool = False) -> Iterator[Block]:
         yield Section(
             "What would gain most",
             [_changes(ahead)] if ahead.changes else [],
-            "one change at a time, on average",
+            "each alone; the range is for fewer or more faults",
         )
 
 
@@ -195,4 +195,4 @@ def _changes(ahead: RestOfRun) -> Table:
     for each in ahead.changes:
         ends = f"{format_duration(each.low_s, 2)} to {format_duration(each.high_s, 2)}"
         rows.append([each.change, format_duration(each.saves_s), ends, percent(each.goodput, 1)])
-    return Table(("change", "saves", "90% range", "goodput"), rows, right=[1, 2, 3])
+    return Table(("change", "saves", "range", "goodput"), rows, right=[1, 2, 3])

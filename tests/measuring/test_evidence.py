@@ -1,6 +1,8 @@
 """The order of evidence, on runs whose truth can be worked out by hand."""
 
 import math
+import random
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -211,3 +213,20 @@ def test_a_ramp_whose_end_the_log_does_not_give_is_asked_for(written):
     left = truth.events[-1].time - truth.until(9000).events[-1].time
     assert run.record.goodput == pytest.approx(1, abs=1e-3)
     assert run.scenario.jobs[0].work == pytest.approx(left, rel=0.005)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_short_log_adds_up_and_has_a_scenario_or_is_refused(tmp_path, seed):
+    draw = random.Random(seed)
+    for _ in range(12):
+        now, step, stride, records = 0, draw.choice([0, 500]), draw.choice([1, 10]), []
+        for _ in range(draw.choice([2, 3, 5, 12, 40])):
+            now += stride * 3 + draw.choice([0, 0, 0, 0, 1, 30, 700, -3 * stride])
+            step = max(step + stride * draw.choice([1, 1, 1, 1, 1, 1, 2, 0, -3, -60]), 0)
+            records.append((now, step))
+        run = None
+        with suppress(InputError):
+            run = simcluster.measure(write_table(tmp_path / "log.csv", records))
+        if run:
+            assert 0 <= spent(run.record).get("productive", 0) <= run.record.wall_s + 1e-6
+            assert run.scenario.jobs[0].step_time > 0
