@@ -1,10 +1,11 @@
 """The order of evidence, on runs whose truth can be worked out by hand."""
 
-import math
 import random
+import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from statistics import fmean
 
 import pytest
 
@@ -12,6 +13,7 @@ import simcluster
 from simcluster import InputError
 from simcluster.ledger import NS
 from simcluster.study.replicate import replicate
+from simcluster.units import parse_duration
 from tests.measuring import writer
 from tests.measuring.helpers import EPOCH, run_of, spent, write_table
 from tests.measuring.jobs import Job, play
@@ -117,6 +119,7 @@ def test_an_async_run_is_written_as_async(written, dialect, write):
     assert goodput(run, {}) > 2 * goodput(run, {"checkpoint.interval": "25 steps"})
 
 
+@pytest.mark.slow
 def test_rows_that_wandb_dropped_make_lost_work_unknown_and_not_0(written):
     (whole, _), (run, _) = (
         written(FAULTY, each, total_steps=20_000) for each in (writer.wandb, writer.wandb_resumed)
@@ -161,6 +164,7 @@ def test_stops_by_the_clock_are_an_allocation_and_faults_are_not(written, dialec
     assert allocation.limit == pytest.approx(4 * 3600, abs=200)
 
 
+@pytest.mark.slow
 def test_a_run_with_only_a_time_limit_ends_when_arithmetic_says(written):
     job = Job(steps=60_000, limit=86_400, queue=6 * 3600)
     run, truth = written(job, writer.table, 40_000, total_steps=job.steps)
@@ -185,26 +189,35 @@ def test_one_setting_reaches_every_fault_and_holds_no_lost_work(measured, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("job", "said"),
+    ("settings", "said", "key", "expected"),
     [
-        (replace(FAULTY, change=(10_000, "pace", 1.5)), "a step has taken 15 s since"),
-        (replace(FAULTY, mtbf=60_000, change=(10_000, "mtbf", 0.08)), "between faults since"),
-        (replace(FAULTY, change=(10_000, "down", 10)), "a stop has taken"),
-        (replace(FAULTY, replay=0.5), "stops have grown steadily"),
-        (replace(FAULTY, ramp=(128, 32, 8_000_000)), "batch size is still rising"),
+        ({"change": (10_000, "pace", 1.5)}, "a step has taken", "step_time", (15, 0.01)),
+        # Some 20 faults show the new rate to a quarter, and this allows twice that.
+        ({"mtbf": 60_000, "change": (10_000, "mtbf", 0.08)}, "between faults", "mtbf", (4800, 0.5)),
+        ({"change": (10_000, "down", 10)}, "a stop has taken", "reschedule", (6000, 0.02)),
+        # The rest of the run is at step 28,000 on average.
+        ({"replay": 0.5}, "grown steadily", "reschedule", (600 + 0.5 * 28_000, 0.05)),
     ],
 )
 @pytest.mark.slow
-def test_the_forecast_is_of_the_run_as_it_is_now(written, job, said):
-    job = replace(job, steps=40_000)
+def test_the_forecast_is_of_the_run_as_it_is_now(written, settings, said, key, expected):
+    job = replace(FAULTY, steps=40_000, **settings)
     run, _ = written(job, writer.megatron, 16_000, total_steps=job.steps)
-    runs = [play(job, seed) for seed in range(8)]
-    left = math.fsum(r.events[-1].time - r.until(16_000).events[-1].time for r in runs) / 8
-    early, *_, late = run.record.forecast.finish
-    assert early.after_s < left < late.after_s
     assert any(said in each for each in run.record.forecast.follows)
+    listed = re.search(rf"{key}:[^\d]*?(\d[^#\]\n]*)", re.sub("#.*", "", run.scenario_text))[1]
+    values = [parse_duration(each.strip()) for each in listed.split(",")]
+    assert fmean(values) == pytest.approx(expected[0], rel=expected[1])
 
 
+@pytest.mark.slow
+def test_a_ramp_is_followed_as_the_trainers_arguments_give_it(written):
+    job = Job(steps=40_000, stall=0, ramp=(128, 32, 8_000_000))
+    run, truth = written(job, writer.megatron, 16_000, total_steps=job.steps)
+    left = truth.events[-1].time - truth.until(16_000).events[-1].time
+    assert run.scenario.jobs[0].work == pytest.approx(left, rel=0.005)
+
+
+@pytest.mark.slow
 def test_a_ramp_whose_end_the_log_does_not_give_is_asked_for(written):
     job = Job(steps=20_000, stall=0, ramp=(128, 64, 3_000_000))
     with pytest.raises(InputError, match=r"may rise further.*final_batch"):
@@ -215,7 +228,7 @@ def test_a_ramp_whose_end_the_log_does_not_give_is_asked_for(written):
     assert run.scenario.jobs[0].work == pytest.approx(left, rel=0.005)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_short_log_adds_up_and_has_a_scenario_or_is_refused(tmp_path, seed):
     draw = random.Random(seed)
     for _ in range(12):

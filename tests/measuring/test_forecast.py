@@ -57,6 +57,7 @@ def test_the_rest_of_the_run(tmp_path):
     assert not run.record.warnings
 
 
+@pytest.mark.slow
 def test_few_stops_are_said_and_widen_the_range(tmp_path):
     def spread(stops):
         log = write_table(tmp_path / "log.csv", stopping(stops))
