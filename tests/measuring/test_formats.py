@@ -172,6 +172,35 @@ def test_detectron2s_save_is_over_by_its_next_line(tmp_path):
     assert (read.marks.time - read.steps.time[0]).tolist() == [10, 13, 13]
 
 
+@pytest.mark.parametrize(
+    ("loading", "loaded", "saving"),
+    [
+        ("Loading", "Loaded", "is begin to save!"),
+        ("Begin Load", "End Load", "is about to be saved!"),
+    ],
+)
+def test_deepspeeds_lines_in_old_and_new_versions(tmp_path, loading, loaded, saving):
+    lines = (
+        f"[Torch] {loading} checkpoint from c/global_step40/mp_rank_00_model_states.pt...",
+        f"[Torch] {loaded} checkpoint from c/global_step40/mp_rank_00_model_states.pt...",
+        "step=50, skipped=0",
+        f"[Torch] Checkpoint global_step50 {saving}",
+    )
+    _, marks = marks_of(tmp_path, *("[{t:%F %T},000] [INFO] [Rank 0] " + line for line in lines))
+    assert marks == [(Mark.LOADING, None), (Mark.LOADED, 40), (Mark.SAVING, 50)]
+
+
+def test_mmengines_start_and_load(tmp_path):
+    lines = (
+        "\n----------\nSystem environment:\n    sys.platform: linux",
+        "Auto resumed from the latest checkpoint w/iter_40.pth.",
+        "resumed epoch: 0, iter: 40",
+        "Iter(train) [ 50/900]  loss: 2.0",
+    )
+    _, marks = marks_of(tmp_path, *("{t:%Y/%m/%d %T} - mmengine - INFO - " + x for x in lines))
+    assert marks == [(Mark.INITIALIZED, None), (Mark.LOADING, None), (Mark.LOADED, 40)]
+
+
 def test_maxtexts_wait_for_a_step_is_no_save(tmp_path):
     lines = (
         "completed step: 48, seconds: 15",

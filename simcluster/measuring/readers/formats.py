@@ -132,7 +132,10 @@ _DEEPSPEED = (
     Rule(Mark.INITIALIZED, "DeepSpeed info: version"),
     Rule(Mark.LOADING, "[Torch] Loading checkpoint from"),
     Rule(Mark.LOADED, "[Torch] Loaded checkpoint from", rf"global_step{_STEP}|$"),
+    Rule(Mark.LOADING, "[Torch] Begin Load checkpoint from"),
+    Rule(Mark.LOADED, "[Torch] End Load checkpoint from", rf"global_step{_STEP}|$"),
     Rule(Mark.SAVING, " is about to be saved!", rf"global_step{_STEP}|$"),
+    Rule(Mark.SAVING, " is begin to save!", rf"global_step{_STEP}|$"),
     Rule(Mark.SAVED, "zero checkpoint saved"),
     Rule(Mark.SAVED, " is ready now!", rf"global_step{_STEP}|$"),
 )
@@ -213,7 +216,8 @@ FORMATS = (
     # mlperf_logging/mllog. A benchmark that logs no loss shows only its blocks between evaluations.
     _mlperf('"train_loss"', "train_loss", offset=1),
     _mlperf('"block_st', "block_start|block_stop", offset=0),
-    # nemo/lightning/pytorch/callbacks/{progress_printer,model_checkpoint}.py
+    # nemo/lightning/pytorch/callbacks/{progress_printer,model_checkpoint}.py, nemo_logger.py, and
+    # Lightning's trainer/connectors/checkpoint_connector.py
     _trainer(
         "NeMo",
         "Training epoch ",
@@ -265,6 +269,8 @@ FORMATS = (
         r" - INFO - (?:Iter|Epoch)(?:\(train\))? +"
         rf"(?:\[ *(?P<epoch>\d+)\])?\[ *{_STEP}/(?P<epoch_steps>\d+)\]",
         Rule(Mark.INITIALIZED, " - INFO - Environment info:"),
+        Rule(Mark.INITIALIZED, "System environment:", "^System"),
+        Rule(Mark.LOADING, " - INFO - Auto resumed from the latest checkpoint"),
         Rule(Mark.LOADED, " - INFO - resumed ", rf"iter:? {_STEP}"),
         Rule(Mark.READY, " - INFO - Checkpoints will be saved to"),
         Rule(Mark.READY, " - INFO - workflow: "),
@@ -286,13 +292,15 @@ FORMATS = (
         Rule(Mark.FINISHED, "model_final.pth", "Saving checkpoint to "),
         offset=1,
     ),
-    # Each script on Accelerate words its own line, after the examples' logging.basicConfig.
+    # accelerate/{accelerator,checkpointing}.py. Each script words its own line of a step, after
+    # the examples' logging.basicConfig.
     _trainer(
         "a script on Accelerate",
         " - INFO - ",
         f" - INFO - {_NEARBY}{_SCRIPT_STEP}",
         Rule(Mark.INITIALIZED, "Distributed environment: "),
         Rule(Mark.LOADING, "Loading states from"),
+        Rule(Mark.LOADED, "All random states loaded successfully"),
         Rule(Mark.READY, "***** Running training *****"),
         Rule(Mark.SAVING, "Saving current state to", rf"(?:step_|checkpoint-){_STEP}\s*$|$"),
         Rule(Mark.SAVED, "Random states saved in"),
