@@ -41,7 +41,8 @@ def decode(data: bytes) -> str:
         cp_isolation=_ENCODINGS,
         preemptive_behaviour=False,
     )
-    return str(matches.best()).replace("\0", "")
+    text = str(matches.best())
+    return text.replace("\0", "") if "\0" in text else text  # Looking is ten times as quick.
 
 
 @contextmanager

@@ -68,5 +68,7 @@ def _unfenced(text: str) -> str:
     """Return the text with one final line end, and code fences blanked so lines keep numbers."""
     preamble = _PREAMBLE.match(text)
     assert preamble
+    if not preamble.end() and re.fullmatch(r"[^\s`]\n", text[-2:]):
+        return text  # Copies of a long text take time.
     body = text[preamble.end() :].rstrip("\n ").removesuffix("\n```")
     return "\n" * preamble[0].count("\n") + body + "\n"

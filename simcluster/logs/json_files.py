@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.json
 
 from simcluster.logs.errors import MOST_JSON_VALUES, check_count, check_shape, log_error
 from simcluster.logs.table import LogTable, as_text
@@ -15,6 +16,7 @@ from simcluster.units import quoted
 
 _DEEPEST = 4
 """Objects nested deeper than this are not looked into."""
+_SAMPLE = 100_000
 _DOCUMENT = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
 _LINES = re.compile(r'\s*\{.*\}[ \t,]*\n\s*[^\s\]}]|[^\[\n].{0,10000}\}\n\{".*\}\n')
 """A record on the first line and more below, or the end of one, as `tail -c` leaves it."""
@@ -31,18 +33,54 @@ def is_json(text: str) -> bool:
 
 def read_json(text: str) -> LogTable:
     """Read a list of records, an object that holds one, or records one after another."""
-    if _LINES.match(text):
+    row_noun = "line" if _LINES.match(text) else "record"
+    if table := _read_uniform(text, row_noun):
+        return table
+    if row_noun == "line":
         check_shape(text.count("\n"))
     check_count(sum(map(text.count, ",[{")), MOST_JSON_VALUES, "values of JSON")
-    if _LINES.match(text):
-        records, row_noun = list(map(_record, text.split("\n"))), "line"
-    else:
-        records, row_noun = _records(text), "record"
+    records = list(map(_record, text.split("\n"))) if row_noun == "line" else _records(text)
     broken = np.array([type(record) is not dict for record in records], dtype=bool)
     table = LogTable.of(_columns(records, "", 0), np.arange(1, len(records) + 1), row_noun)
     table.kept |= broken
     table.skip(broken, "not a JSON object")
     return table
+
+
+def _read_uniform(text: str, row_noun: str) -> LogTable | None:
+    """Parse with Arrow, which saves seconds on a million records.
+
+    Return None for a short text, or unless all records have the keys and types of the first ones.
+    """
+    if len(text) < _SAMPLE:
+        return None
+    lines = slice(None)
+    if row_noun == "record":
+        between = re.search(r"\}, ?\{", text[:_SAMPLE])
+        if not (between and text.startswith("[") and text.endswith("]\n")):
+            return None
+        # If this breaks a string in two, Arrow refuses the result.
+        text, lines = text.replace(between[0], "}\n{"), slice(1, -2)
+    try:
+        sample = list(map(json.loads, text[:_SAMPLE][lines].split("\n")[:-1]))
+        # Without the types, Arrow would take text for dates, and lose their offsets.
+        schema = pa.schema(pa.array(sample).type)
+        fields, rows = schema.empty_table().flatten().schema, text.count("\n")
+        if not fields or any(map(pa.types.is_nested, fields.types)):
+            return None
+        check_shape(rows, len(fields))  # Past a limit, the caller refuses the text.
+        cells = pyarrow.json.read_json(
+            pa.BufferReader(pa.py_buffer(text.encode())[lines]),
+            pyarrow.json.ReadOptions(use_threads=False),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
+        ).flatten()
+        cells.validate(full=True)
+    except (pa.ArrowException, ValueError, TypeError, OverflowError, RecursionError):
+        return None
+    if len(cells) != rows:
+        return None
+    columns = zip(cells.column_names, cells.columns, strict=True)
+    return LogTable.of(columns, np.arange(1, rows + 1), row_noun)
 
 
 def _record(line: str) -> Any:

@@ -341,8 +341,21 @@ def test_json_text_that_looks_like_the_end_of_a_record_stays_whole(tmp_path):
 
 @pytest.mark.parametrize("last", ["null", "5", '{"time_s": 7, "node"'])
 def test_a_late_line_that_is_no_record_is_counted(tmp_path, last):
-    records = [json.dumps({"time_s": second, "node": "a"}) for second in range(2000)]
-    assert noted(read(tmp_path, lines(*records, last)), "not a JSON object (line 2001)")
+    records = [json.dumps({"time_s": second, "node": "a"}) for second in range(5000)]
+    assert noted(read(tmp_path, lines(*records, last)), "not a JSON object (line 5001)")
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+@pytest.mark.parametrize(
+    "late", [{}, {"cause": "a}, {b"}, {"cause": 7}, {"cause": "GPU", "note": {"by": "x"}}]
+)
+def test_long_json_keeps_its_offsets_and_a_late_odd_record(tmp_path, as_list, late):
+    usual = {"time": "2024-03-01T10:00:00+02:00", "cause": "GPU"}
+    records = [usual | {"node": f"n{n}"} for n in range(2000)]
+    records.append({"time": "2024-03-01T10:00:00+00:00", "cause": "GPU", "node": "z"} | late)
+    log = read(tmp_path, json.dumps(records) if as_list else lines(*map(json.dumps, records)))
+    assert log.times.tolist() == [0] * 2000 + [2 * HOUR]
+    assert set(log.details.cause_names) == {"GPU", str(late.get("cause", "GPU"))}
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "split"])

@@ -1,6 +1,5 @@
 """Read a table with a step and a time in each row, as W&B, MLflow and TensorBoard export."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from simcluster.errors import InputError, argument
 from simcluster.logs import columns
@@ -108,29 +106,12 @@ def _parts(path: Path, score: HeaderScore) -> Iterator[LogTable]:
             table = read_delimited(text.removesuffix("\n") + "\n", header)
             header = header._replace(line=0, end=0)
         elif "\n" in text or text.endswith("}"):
-            table = _uniform_json(text) or table_in(text, score)
+            table = table_in(text, score)
         else:  # The last record is cut short.
             return
         table.lines += above
         above += text.count("\n")
         yield table
-
-
-def _uniform_json(text: str) -> LogTable | None:
-    """Parse JSON Lines with Arrow, which saves 20 s a GB. Return None if their types vary."""
-    try:
-        first = json.loads(text[: text.index("\n")])
-        # Arrow would take text for dates, and lose their offsets.
-        texts = pa.schema((key, pa.string()) for key in first if isinstance(first[key], str))
-        cells = pyarrow.json.read_json(
-            pa.BufferReader(text.encode()),
-            pyarrow.json.ReadOptions(use_threads=False),
-            pyarrow.json.ParseOptions(explicit_schema=texts),
-        ).flatten()
-        named = zip(cells.column_names, cells.columns, strict=True)
-        return LogTable.of(named, np.arange(1, len(cells) + 1))
-    except (pa.ArrowException, ValueError, TypeError, RecursionError):
-        return None
 
 
 class _StepTable:
