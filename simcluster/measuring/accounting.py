@@ -103,6 +103,13 @@ class Account:
         return fits and any(steps for _, steps in redone)
 
     @property
+    def mixes_saves_with_evaluations(self) -> bool:
+        """Whether every save has an evaluation beside it, and no line shows where one ends."""
+        saves = self.gaps.saves & (self.saving != 0)
+        is_timed = self.gaps.saving.any() or (saves & ~self.gaps.marked(Mark.EVALUATED)).any()
+        return bool(saves.any() and not is_timed)
+
+    @property
     def may_count_calls(self) -> bool:
         """Whether the step may be W&B's count of `log()` calls, in which redone steps count."""
         moves = self.gaps.moves[self.gaps.forward]

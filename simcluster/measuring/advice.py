@@ -79,7 +79,7 @@ def _options(model: Calibration) -> Iterator[_Option]:
     """Yield each loss that the log shows, halved, and other save intervals."""
     cost, limit = model.cost, model.allocation
     # A pause is no advice while it is unknown whether it is a save or an evaluation.
-    names_pauses = model.knows_interval or not cost.stall
+    names_pauses = model.knows_stall or not cost.stall
     if cost.stall and names_pauses:
         yield _halved("the pause for a save", cost.stall, "checkpoint.stall", _in("cost", "stall"))
     if cost.write and not cost.write_range:
@@ -100,7 +100,7 @@ def _options(model: Calibration) -> Iterator[_Option]:
     if knows_faults:
         yield from _fewer_or_shorter_stops(model)
     loses_work = knows_faults or (limit and not limit.save)
-    if loses_work and cost.stall and model.knows_interval and not (model.presumed or model.fails):
+    if loses_work and cost.stall and model.knows_stall and not (model.presumed or model.fails):
         for steps in sorted({_rounded(model.interval * factor) for factor in _INTERVALS}):
             words = f"save every {steps:,} steps, not {model.interval:,}"
             factor = steps / model.interval

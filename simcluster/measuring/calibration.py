@@ -44,6 +44,8 @@ class Calibration:
     interval: int
     """In steps."""
     knows_interval: bool
+    knows_stall: bool
+    """Whether the log tells the pause for a save from that for an evaluation."""
     cost: SaveCost
     overheads: dict[str, float]
     stops: int
@@ -111,11 +113,13 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     unlogged = float(np.minimum(waits, unlogged).mean()) if faults else 0.0
     waits = _current_waits(run, np.maximum(waits - unlogged, 0), steps_left, shifts)
     costs = waits + unlogged + (down + lost - idle[rows])[len(down) - len(waits) :]
+    knows_interval = bool(run.interval and not run.interval.is_guess)
     model = Calibration(
         step_time=step_time,
         pace_sigma=_pace_sigma(run, since),
         interval=interval,
-        knows_interval=bool(run.interval and not run.interval.is_guess),
+        knows_interval=knows_interval,
+        knows_stall=knows_interval and not run.mixes_saves_with_evaluations,
         cost=cost,
         overheads=_overheads(run, since, step_time),
         stops=count,

@@ -119,6 +119,11 @@ def notes(run: Account, stops: list[Stop], options: MeasureOptions) -> Iterator[
             "the log has no record between one save and the next, so the pause for a save is part"
             " of the step time, and lost work is part of the stopped time"
         )
+    if run.mixes_saves_with_evaluations:
+        yield (
+            "each save comes with an evaluation, and no line shows where the save ends, so the"
+            " time for saves may include evaluations"
+        )
     if log.counter == "samples":
         yield "the log counts samples, not steps, so every figure in steps here is in samples"
     if log.clock.in_utc:

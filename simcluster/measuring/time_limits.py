@@ -44,7 +44,10 @@ def find_time_limit(gaps: Gaps, stops: list[Split], first: Split, pace: float) -
     resumed = np.array([first.ended, *(each.ended for each in stops)])
     record = gaps.stride * pace * (3 if gaps.sampled else 1) + gaps.resolution
     uptimes = np.append(began, gaps.log.span[1]) - resumed
-    caused = gaps.marked(Mark.TIME_LIMIT)[[each.gap for each in stops]]
+    # A job goes on logging steps for a moment after Slurm has told it to end.
+    said = gaps.log.marks.time[gaps.log.marks.kind == Mark.TIME_LIMIT]
+    since = gaps.start[[each.gap for each in stops]] - MINUTE
+    caused = np.searchsorted(said, resumed[1:]) > np.searchsorted(said, since)
     if limit := gaps.log.settings.time_limit_s:
         caused |= np.abs(uptimes[:-1] - limit) < 3 * _SLACK * limit + record
     if not caused.any():

@@ -243,3 +243,16 @@ def test_any_short_log_adds_up_and_has_a_scenario_or_is_refused(tmp_path, seed):
         if run:
             assert 0 <= spent(run.record).get("productive", 0) <= run.record.wall_s + 1e-6
             assert run.scenario.jobs[0].step_time > 0
+
+
+def test_a_time_limit_is_believed_though_a_step_is_logged_after_its_line(tmp_path):
+    writer.megatron(
+        play(Job(steps=1000, limit=7000, saves_at_limit=False), 1), log := tmp_path / "a"
+    )
+    said = (
+        "slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT 2026-03-02T09:56:00 DUE TO TIME LIMIT ***"
+    )
+    log.write_text(
+        log.read_text().replace(" [2026-03-02 09:56:20]", f"{said}\n [2026-03-02 09:56:20]")
+    )
+    assert [each.cause for each in simcluster.measure(log).record.stops] == ["time_limit"]
