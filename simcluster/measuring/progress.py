@@ -18,6 +18,8 @@ from simcluster.units.text import counted
 _RANKS_WITHIN_S = 60
 """How far apart the clocks of two hosts that log the same step may be."""
 _ZONES_APART_S = 15 * MINUTE
+_SHUFFLED = 0.1
+"""If the clock goes back at this share of the rows, they are not in the order of writing."""
 _MIXED, _MIXED_SHARE = 3, 0.25
 """Stray records are a second run if they come so many times, and are this share of the records."""
 _AT_ONCE_S, _LONGEST_FLUSH_S = 0.05, 2
@@ -101,6 +103,9 @@ def _past_daylight_saving(log: TrainingLog, options: LogOptions) -> StepRecords:
     gaps, moves = np.diff(time), np.diff(step)
     slack = min(10 * np.median(np.abs(gaps)) + 60, HOUR - 60) if len(gaps) else 0
     back = (gaps >= -HOUR) & (gaps < slack - HOUR) & (moves > 0) & (moves <= stride(log.steps))
+    # In a table that is sorted by step or shuffled, the clock goes back among odd neighbours.
+    usual = (moves > 0) | ((moves == 0) & (np.abs(gaps) < _RANKS_WITHIN_S))
+    back[1:] &= usual[:-1] & (np.mean(gaps < 0) < _SHUFFLED if len(gaps) else True)
     time = time.copy()
     for at in (np.flatnonzero(back) + 1).tolist() if log.clock.dated else ():
         if not options.timezone:
@@ -122,6 +127,7 @@ def _require_one_clock(log: TrainingLog, steps: StepRecords) -> None:
     moves = step[firsts[1:]] - step[lasts[:-1]]
     carries_on = (np.diff(step[firsts]) > margin) & (np.diff(step[lasts]) > margin)
     carries_on &= (moves < margin) & (moves > -np.ptp(step) / 4)
+    carries_on &= len(firsts) < _SHUFFLED * len(time)
     for at in firsts[1:][carries_on][:1]:
         cause = (
             f"the clock goes back by {format_duration(time[at - 1] - time[at])} after step"

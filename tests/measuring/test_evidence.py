@@ -256,3 +256,9 @@ def test_a_time_limit_is_believed_though_a_step_is_logged_after_its_line(tmp_pat
         log.read_text().replace(" [2026-03-02 09:56:20]", f"{said}\n [2026-03-02 09:56:20]")
     )
     assert [each.cause for each in simcluster.measure(log).record.stops] == ["time_limit"]
+
+
+@pytest.mark.parametrize("order", [lambda row: row[1], lambda row: row[0] * 7919 % 1009])
+def test_the_order_of_rows_is_no_evidence(measured, order):
+    run = measured(sorted(run_of((0, 0, 130), (3300, 100, 301)), key=order))
+    assert spent(run) == pytest.approx({"productive": 3000, "lost_work": 300, "stopped": 3300})
