@@ -44,6 +44,9 @@ def frame_table(frame: pd.DataFrame) -> LogTable:
     """Return a DataFrame as a table. Its index is a column too, if it has a name or holds times."""
     if isinstance(frame.index, pd.DatetimeIndex) and not frame.index.name:
         frame = frame.rename_axis("timestamp")
+    if isinstance(frame.columns, pd.MultiIndex):  # Joined as in W&B's panels.
+        joined = [" - ".join(filter(None, map(str, levels))) for levels in frame.columns]
+        frame = frame.set_axis(joined, axis="columns")
     text = frame.to_csv(index=any(frame.index.names), lineterminator="\n")
     names = next(csv.reader(io.StringIO(text)))
     table = read_delimited(text, Header(names, ",", True, 0, text.index("\n") + 1))

@@ -236,3 +236,8 @@ def test_a_dataframe_is_measured_like_its_file(indexed):
     assert_is_the_run(frame.set_index("timestamp").rename_axis(None) if indexed else frame)
     with pytest.raises(InputError, match="DataFrame: has no times"):
         simcluster.measure(frame[["step"]])
+
+
+def test_a_dataframe_with_two_levels_of_columns():
+    columns = pd.MultiIndex.from_tuples([("timestamp", ""), ("a", "step")])
+    assert_is_the_run(pd.DataFrame([(at(t), n) for t, n in RECORDS], columns=columns))
