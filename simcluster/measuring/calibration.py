@@ -133,7 +133,7 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     )
     if count and not run.hides_lost_work:
         steps = np.array([each.undone for each in faults[len(faults) - count :]])
-        model = _with_measured_loss(model, steps.mean() * step_time + unlogged)
+        model = _with_measured_loss(model, steps * step_time + unlogged)
     return _with_limit(run, model) if run.limit else model
 
 
@@ -219,16 +219,18 @@ def _mean_loss(work: float, mtbf: float, cost: SaveCost = _FREE) -> float:
     return work * (mtbf / cycle - saves)
 
 
-def _with_measured_loss(model: Calibration, lost: float) -> Calibration:
-    """Return the model, changed so that a fault loses `lost` seconds if it clearly would not."""
+def _with_measured_loss(model: Calibration, losses: Floats) -> Calibration:
+    """Return the model, changed to lose as much as these faults did if it clearly would not."""
     work, cost = model.interval * model.step_time, model.cost
-    expected = _mean_loss(work, model.mtbf, cost)
+    lost, expected = float(losses.mean()), _mean_loss(work, model.mtbf, cost)
     if abs(lost - expected) <= _EVIDENT * (work + cost.write) / math.sqrt(12 * model.stops):
         return model
     if lost < expected:
         share = 1 - lost / expected
         waits = np.maximum(model.reschedule - share * (cost.stall + cost.write), 0)
         return replace(model, lossless=share, reschedule=waits)
+    if losses.max() <= work:  # The faults came late, but none went past the last save.
+        return model
     # Each unusable checkpoint loses one more interval, if the job had run for that long.
     further, survives = (lost - expected) / work, math.exp(-(work + cost.stall) / model.mtbf)
     return replace(model, fails=min(further / (1 + further) / (survives + 1e-9), 0.95))

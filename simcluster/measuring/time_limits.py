@@ -54,6 +54,11 @@ def find_time_limit(gaps: Gaps, stops: list[Split], first: Split, pace: float) -
         chain = _in_a_chain(began, resumed, uptimes, record)
         caused = max(chain, _after_each_start(uptimes, record), key=np.count_nonzero)
         caused &= uptimes.max() > (_SHORTEST if caused.sum() >= _MANY else _USUAL_LEAST)
+        # The same count of steps in different times is a crash that recurs, and not the clock.
+        firsts = [first.resumed, *(each.resumed for each in stops[:-1])]
+        steps = (gaps.before[[each.gap for each in stops]] - firsts)[caused]
+        if caused.any() and not np.ptp(steps) and np.ptp(uptimes[:-1][caused]) > 2 * record:
+            return None
     if not len(rows := np.flatnonzero(caused)):
         return None
     own, apart = uptimes[rows], began[rows] - resumed[np.append(0, rows[:-1] + 1)]

@@ -262,3 +262,19 @@ def test_a_time_limit_is_believed_though_a_step_is_logged_after_its_line(tmp_pat
 def test_the_order_of_rows_is_no_evidence(measured, order):
     run = measured(sorted(run_of((0, 0, 130), (3300, 100, 301)), key=order))
     assert spent(run) == pytest.approx({"productive": 3000, "lost_work": 300, "stopped": 3300})
+
+
+@pytest.mark.parametrize(("slower", "cause"), [(0, "time_limit"), (40, "fault")])
+def test_the_same_steps_in_different_times_are_no_time_limit(measured, slower, cause):
+    records, now = [], 0
+    for n in range(8):
+        job = run_of((0, 400 * n, 400 * n + 425), pauses={200: 30 + slower * (n % 3) / 2})
+        records += [(now + time, step) for time, step in job]
+        now = records[-1][0] + 100
+    assert [each.cause for each in measured(records).stops] == [cause] * 7
+
+
+def test_faults_late_in_their_interval_are_no_failed_checkpoints(tmp_path):
+    ends = [100 * n for n in (0, 7, 19, 24, 41, 50, 56, 77, 85, 99)]
+    records = run_of(*((900, a, b + 90) for a, b in pairwise(ends)), pauses={100: 20})
+    assert "fails" not in simcluster.measure(write_table(tmp_path / "a.csv", records)).scenario_text

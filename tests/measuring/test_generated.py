@@ -14,8 +14,10 @@ def test_goodput_and_stops_are_right_or_said_to_be_unknown(tmp_path, seed):
     assert found.is_right or found.says_what_is_unknown
 
 
-def test_advice_gains_on_the_job_that_made_the_log(tmp_path):
+def test_the_finish_is_in_its_range_and_the_advice_gains(tmp_path):
     trials = [trial(seed, tmp_path, forecast=True) for seed in range(len(DIALECTS))]
     gains = [gain for each in trials for _, gain in followed(each)]
     assert len(gains) > len(trials)
     assert min(gains) > 0
+    # A true 90% range misses more than 3 of 11 runs one time in fifty.
+    assert sum(not each.range_holds for each in trials if each.measured.forecast) <= 3

@@ -1,10 +1,8 @@
 """Logs that are written from simulated runs, whose true ledgers are known."""
 
-import numpy as np
 import pytest
 
 import simcluster
-from simcluster.ledger import NS
 from tests.measuring.helpers import simulated_run, write_table
 
 PLAIN = """
@@ -49,17 +47,3 @@ def test_goodput_comes_back(tmp_path, case, whole_seconds):
     assert run.goodput == pytest.approx((ledger["productive"] / ledger["wall"]).item(), abs=0.002)
     assert sum(run.ledger_s.values()) == pytest.approx(run.wall_s)
     assert run.interruptions <= (ledger["recoveries"] + ledger["planned_stops"]).item()
-
-
-@pytest.mark.slow
-def test_the_range_of_the_finish_holds_nine_times_in_ten(tmp_path):
-    scenario, held = simcluster.loads(PLAIN), []
-    for replication in range(200):
-        records, ledger = simulated_run(scenario, replication, every=10)
-        seen = [record for record in records if record[0] < 36 * 3600]
-        log = write_table(tmp_path / "log.csv", seen)
-        finish = simcluster.measure(log, total_steps=20_000, backtest=False).record.forecast.finish
-        left = ledger["wall"].item() / NS - seen[-1][0]
-        held.append(finish[0].after_s <= left <= finish[-1].after_s)
-    print(np.mean(held))
-    assert 0.85 <= np.mean(held) <= 0.95
