@@ -45,9 +45,6 @@ class Keys(dict[str, Any]):
         return Keys(entry for entry in self.entries() if entry[0] not in keys)
 
 
-Section = Keys
-
-
 class Items(list[Any]):
     """A list of settings that remembers the file and line of each item."""
 
