@@ -261,7 +261,7 @@ def _jobs(table: LogTable, found: dict[str, str], starts: Floats, ends: Floats) 
 
 
 def _counted(states: Categories, options: LogOptions) -> Mask:
-    """Return the rows whose state is one of the option `states`. Raise if there are none."""
+    """Return a mask of the jobs that ended in a state listed by `--states`, or raise if none."""
     wanted = {_state(state) for state in options.states}
     if unknown := wanted - {*_STATES.values(), *map(_state, states.names)}:
         hint = f"{option('states')} takes any of {', '.join(_STATES.values())}"

@@ -19,6 +19,9 @@ def sources(given: Iterable[Log | Iterable[Log]]) -> list[Path | pd.DataFrame]:
     flat = [each for logs in lists for each in logs]
     if not flat:
         raise InputError(Problem("no log is given", "give a file or a folder"))
+    if not all(isinstance(each, str | os.PathLike | pd.DataFrame) for each in flat):
+        cause = "a log must be a path or a DataFrame"
+        raise InputError(Problem(cause, "for a Series, give `series.reset_index()`"))
     return [each if isinstance(each, pd.DataFrame) else Path(each).expanduser() for each in flat]
 
 

@@ -36,7 +36,7 @@ class Split(NamedTuple):
 
 
 def split(gaps: Gaps, gap: int, pace: float, paused: float) -> Split:
-    """Account for one gap, of which `paused` is known to be a save or another pause."""
+    """Divide the time between two log records into work, lost work and the phases of a stop."""
     marks, end = gaps.start_marks(gap), gaps.start[gap] + gaps.length[gap]
     starts, resumed = _starts(marks), _resumed_step(gaps, gap, pace)
     before, after = gaps.before[gap], np.nan_to_num(gaps.after[gap], nan=resumed)

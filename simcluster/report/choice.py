@@ -91,6 +91,7 @@ def cheapest_and_fastest(choices: Sequence[Choice]) -> str:
         return "" if said else f"The cheapest is {price}."
     fast, time = _entries(choices, fastest_names[0]), _span(cheap, "finish")
     opening = f"It finishes in {time}" if said else f"The cheapest is {price}, in {time}"
+    opening += ", depending on the sweep's point" * (len(choices) > 1)
     if cheapest_names[0] in fastest_names:
         return f"{opening}, and none is faster."
     more = fast[0].cost.mean / cheap[0].cost.mean if cheap[0].cost.mean else 1.0

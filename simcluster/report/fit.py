@@ -137,8 +137,8 @@ def _models(fit: FitSummary) -> Iterator[Block]:
         rows += [["", "", "", line] for line in rest]
     yield Table(("", "BIC", "largest error", "parameters"), rows, right=[1, 2])
     yield quiet(
-        "BIC and largest error measure each model's fit to the gaps between faults: lower is"
-        " better. Followers are the further faults that the first of a burst brings."
+        "Lower is better for BIC and for the largest error, which is in the share of gaps between"
+        " faults of a given length or more. Followers are the further faults that the first of a burst brings."
     )
 
 

@@ -67,7 +67,7 @@ def sections(view: ResultView, found: Sensitivity) -> list[Section]:
     saved = "GPU-hours" if gains[0].money is None else "money"
     headers = ["", "", _HEADERS.get(by, "points"), "95%", saved]
     lines = [line(each.key, each.change, each) for each in gains]
-    amounts = "" if by in _HEADERS else savings_note(gains, "The amounts")
+    amounts = "" if by in _HEADERS else savings_note(gains, "Amounts in the last column")
     note = f"Gains overlap, so they do not add up. {amounts}"
     if retuned:
         ends = (each.interval_s or math.inf for each in (found.as_written, retuned))

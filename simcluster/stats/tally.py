@@ -17,13 +17,13 @@ _RUNS = "runs"
 
 
 class Tally:
-    """The means, moments and percentiles of one job of one variant, added up block by block.
+    """Running means, moments and percentiles of one job, fed a batch of replications at a time.
 
     Args:
         useful: The column that, over `wall_s`, is goodput or availability.
         jobs: How many jobs the variant has.
-        tasks: With uncertain inputs, the job's task in each set of values that is run. The totals
-            of each set are then kept too.
+        tasks: With uncertain inputs, the job's size and work under each draw of those inputs.
+            Totals are then also kept for each draw.
     """
 
     def __init__(self, useful: str, jobs: int, tasks: Sequence[Task] = ()) -> None:

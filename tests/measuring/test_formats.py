@@ -234,6 +234,8 @@ def test_a_file_without_times_names_the_file_to_give(tmp_path, content, file, na
 def test_a_dataframe_is_measured_like_its_file(indexed):
     frame = pd.DataFrame([{"timestamp": at(t), "step": n, "note": 'a,"b\n'} for t, n in RECORDS])
     assert_is_the_run(frame.set_index("timestamp").rename_axis(None) if indexed else frame)
+    with pytest.raises(InputError, match="must be a path or a DataFrame"):
+        simcluster.measure(frame["step"])
     with pytest.raises(InputError, match="DataFrame: has no times"):
         simcluster.measure(frame[["step"]])
 

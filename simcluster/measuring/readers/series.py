@@ -13,7 +13,7 @@ _SPARSEST = 0.05
 
 
 def is_training_loss(name: str) -> bool:
-    """Return whether a metric is named like the loss of training, against its steps."""
+    """Return whether a metric's name is that of a training loss whose x axis is the step."""
     return "loss" in name.casefold() and not _OTHER_AXIS.search(name)
 
 
