@@ -82,7 +82,7 @@ def test_the_downtime_with_replicas_in_reserve(tmp_path):
 @pytest.mark.parametrize(
     ("guide", "heading", "index", "name", "field"),
     [
-        ("describing-a-cluster", "420 faults a run", 1, "bursts", "interruptions"),
+        ("describing-a-cluster", "429 faults a run", 1, "bursts", "interruptions"),
         ("describing-a-cluster", "`age`", 1, "new-fleet", "faults"),
         ("operations", "recovery", 3, "recovery-ladder", "time_to_first_step_s"),
     ],

@@ -249,7 +249,8 @@ def test_compare_gives_the_chance_of_being_best_and_the_regret():
 @pytest.mark.slow
 def test_optimize_finds_what_is_best_on_average():
     text = WIDE.split("uncertain")[0] + "uncertain: {failures.all.mtbf: {values: [20 min, 50 h]}}"
-    found = simcluster.optimize(simcluster.loads(text, {"run.horizon": "20 d"}), engine="kernel")
+    scenario = simcluster.loads(text, {"run.horizon": "20 d", "recovery.restart": "0 s"})
+    found = simcluster.optimize(scenario, engine="kernel")
     grid = np.arange(200, 3000)
     goodputs = (formula(1200, 0, 100, grid) + formula(50 * HOUR, 0, 100, grid)) / 2
     low, high = found.data["flat_range_s"]
@@ -295,7 +296,7 @@ def test_sensitivity_names_the_median_of_a_range_and_not_the_files_own_value():
 @pytest.mark.slow
 def test_validate_shows_what_the_central_values_cost():
     text = WIDE.split("uncertain")[0] + "uncertain: {failures.all.mtbf: {values: [30 min, 8 h]}}"
-    (job,) = simcluster.validate(simcluster.loads(text))["results"]
+    (job,) = simcluster.validate(simcluster.loads(text, {"recovery.restart": "0 s"}))["results"]
     ends = formula(np.array([1800, 8 * HOUR]), 0, 100)
     step = job["waterfall"][-1]
     assert step["assumption"] == "uncertain"

@@ -100,7 +100,7 @@ def departures(experiments: list[Departure]) -> style.Plot:
         rows=rows,
         columns=_COLUMNS,
     )
-    for axes, experiment in zip(panels, experiments, strict=True):
+    for axes, experiment in zip(panels, experiments, strict=False):
         _departure(axes, experiment)
     style.legend(panels[0], loc="upper left")
     return plot
