@@ -138,7 +138,8 @@ def _models(fit: FitSummary) -> Iterator[Block]:
     yield Table(("", "BIC", "largest error", "parameters"), rows, right=[1, 2])
     yield quiet(
         "Lower is better for BIC and for the largest error, which is in the share of gaps between"
-        " faults of a given length or more. Followers are the further faults that the first of a burst brings."
+        " faults of a given length or more. Followers are the further faults that the first of a"
+        " burst brings."
     )
 
 

@@ -325,6 +325,7 @@ def test_every_numeric_key_is_a_lever_or_is_known_not_to_be():
     nature |= {"from", "for", "log_nodes", "merge"}
     tuned = {"interval", "memory", "below", "notice_margin"}
     parts_of_levers = {"mean", "median", "min", "max", "faults", "over", "parts", "dead_time"}
+    parts_of_levers |= {"age_factor"}
     numeric = {
         key.name
         for path, key in walk(Scenario)

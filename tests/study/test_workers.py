@@ -133,7 +133,9 @@ def test_dask_carries_on_when_workers_die_under_one_task_but_not_for_ever(
 
     monkeypatch.setattr(workers, "_MOST_ATTEMPTS", 2)
     with workers.Workers(work, Execution(executor=dask[1])) as pool:
-        made = pool.run([workers.WorkBatch(("a",), (scenario(),), range(1))], time.monotonic() + 300)
+        made = pool.run(
+            [workers.WorkBatch(("a",), (scenario(),), range(1))], time.monotonic() + 300
+        )
         if deaths == 4:
             assert [part for parts in made for part in parts] == [("a", range(1), "done")]
         else:
