@@ -9,7 +9,7 @@ from simcluster.measuring.findings import MeasuredRun
 from simcluster.report import style
 from simcluster.report.measure import done_again
 from simcluster.report.text import counted, percent
-from simcluster.units import DAY, HOUR, MINUTE, format_duration
+from simcluster.units import format_duration
 
 _MOST_POINTS = 20_000
 
@@ -21,8 +21,7 @@ def steps_plot(run: MeasuredRun, seconds: Any, steps: Any) -> style.Plot:
         f" {counted(run.interruptions, 'stop')}; of its steps, {done_again(run)}"
     )
     plot, (axes,) = style.figure("Steps against time", subtitle)
-    units = (("days", DAY), ("hours", HOUR), ("minutes", MINUTE))
-    name, unit = next((each for each in units if run.wall_s > 2 * each[1]), ("seconds", 1))
+    unit, name = style.time_unit(run.wall_s)
     began = np.array([each.at_s for each in run.stops])
     last = np.minimum(np.searchsorted(seconds, began + 1e-6) - 1, len(seconds) - 1)
     shown = np.zeros(len(seconds), dtype=bool)
