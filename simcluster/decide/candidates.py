@@ -102,7 +102,7 @@ def keeping_defaults(scenario: Scenario, settings: Settings) -> Settings:
     """
     kept = {}
     for path, setting, _ in document_of(scenario).defaults:
-        if setting and path[-1] != "dead_time":
+        if setting and path[-1] not in ("dead_time", "queue"):
             section = ".recovery." if path[0] == "recovery" else f".{dotted(path[:-1])}."
             keys = (key for key in settings if not key.endswith((".mtbf", ".rate")))
             if any(section in f".{key}" for key in keys):

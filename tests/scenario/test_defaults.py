@@ -253,7 +253,6 @@ FREE = {"checkpoint": None, "checkpoint.interval": "1 h"}
         ),
         (ELASTIC, "job.elastic.resize"),
         (RACK, "failures.gpu.repair"),
-        ({"job.allocation.limit": "1 d"}, "job.allocation.queue"),
         ({"job.eviction.below": "80%"}, "job.eviction.after"),
     ],
 )
@@ -261,8 +260,48 @@ def test_the_answer_names_a_key_that_is_taken_as_zero(settings, key):
     scenario = loads(SILENT, {"recovery.restart": "8 min"} | settings)
     [note] = default_notes(scenario)
     assert f"no time, so goodput may be too high. Give {key}" in note
+    assert default_notes(loads(dump(scenario))) == [note]
     said = override(scenario, {key: "0 s"})
     assert default_notes(said) == []
+
+
+@pytest.mark.parametrize(("limit", "hours"), [("4 h", 4), ("1 d", 24)])
+def test_a_job_with_a_time_limit_waits_the_published_time_in_the_queue(limit, hours):
+    idle = {"failures": None, "job": None, "checkpoint": None, "checkpoint.interval": "never"}
+    horizon = {"run.horizon": f"{50 * (hours + 1.46)} h"}
+    scenario = loads(SILENT, idle | horizon | {"job.allocation.limit": limit})
+    assert goodput(scenario, 1) == approx(hours / (hours + 1.46))
+    [note] = default_notes(scenario)
+    assert "job.allocation.queue = 1.46 h is assumed" in note
+    assert "queue: 1.46 h" in dump(scenario)
+    assert goodput(override(scenario, {"job.allocation.queue": 0}), 1) == approx(1)
+
+
+REQUEUE = {"name": "again", "restart": "5 min", "requeue": True}
+
+
+@pytest.mark.parametrize(
+    ("settings", "wait"),
+    [
+        ({"recovery.ladder": [REQUEUE]}, 1.46 * HOUR),
+        ({"failures.gpu.recovery.ladder": [REQUEUE]}, 1.46 * HOUR),
+        ({"recovery.ladder": [REQUEUE | {"queue": "1 min"}]}, 0),
+        ({"recovery.restart": "5 min"}, 0),
+    ],
+)
+def test_without_a_time_limit_the_published_queue_is_only_for_a_rung_that_needs_it(settings, wait):
+    scenario = loads(SILENT, settings | {"job.allocation.limit": "forever"})
+    assert scenario.jobs[0].allocation.queue.mean == approx(wait)
+    assert len(default_notes(scenario)) == bool(wait)
+
+
+def test_each_policy_that_adds_a_time_limit_gets_the_published_queue_and_is_stored_with_it():
+    policies = {"none": {}, "limit": {"job.allocation.limit": "1 d"}}
+    policies["reserved"] = {"job.allocation": {"limit": "1 d", "queue": "1 min"}}
+    scenario = loads(SILENT, {"policies": policies})
+    for each in (scenario, loads(dump(scenario))):
+        none, limit, reserved = (v.scenario.jobs[0].allocation for v in variants(each))
+        assert (none, limit.queue.mean, reserved.queue.mean) == (None, approx(1.46 * HOUR), 60)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from simcluster.ledger import NS
+from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.loading import loads
 from simcluster.study.bills import ledger_bills
@@ -107,6 +108,9 @@ def test_leaving_out_a_key_is_worse_than_setting_it_to_0(seed, default):
     key = default.replace("NAME", "node")
     left_out = "recovery." if key.startswith("recovery.") else key
     settings = {k: v for k, v in generated(seed).items() if not k.startswith(left_out)}
+    if key.startswith("job."):
+        key = key.replace("job.", "jobs.b." if "jobs" in settings else "job.")
+        find(settings, key.split(".")[:-2])["allocation"] = {"limit": "1 d"}
     assert_no_better(settings, settings | {key: 0}, key)
 
     for job in settings.get("jobs", {}).values() or [settings["job"]]:

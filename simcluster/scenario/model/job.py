@@ -62,7 +62,13 @@ class Allocation(Model):
     limit: float = key(
         SOME_TIME.with_words(forever=math.inf), "The length of one.", "forever", better="higher"
     )
-    queue: Delay = key(Delay, "The wait for each but the first.", "0 s", better="lower")
+    queue: Delay = key(
+        Delay,
+        "The wait for each but the first. Left out, it takes a published default.",
+        None,
+        unset=Delay(),
+        better="lower",
+    )
     save: bool = key(
         YES_OR_NO,
         "Whether the job saves so as to commit at the limit. If not, it loses its unsaved work.",

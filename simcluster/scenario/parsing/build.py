@@ -37,7 +37,7 @@ from simcluster.scenario.parsing import defaults, rules
 from simcluster.scenario.parsing.build_sources import build_sources
 from simcluster.scenario.parsing.build_work import gives_work, resolve_work, steps_to_seconds
 from simcluster.scenario.parsing.caveats import caveats
-from simcluster.scenario.parsing.document import Default, Document
+from simcluster.scenario.parsing.document import Document
 from simcluster.scenario.parsing.merging import job_sections, merge
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.unknown_size import check_unknown_size
@@ -81,6 +81,7 @@ def build(reader: Reader, document: Document) -> Scenario | None:
     scenario = defaults.with_recovery(scenario, tree, document.left_out, reader.defaults)
     provider = keys and keys.replace_time
     scenario = defaults.with_repairs(scenario, provider, document.left_out, reader.defaults)
+    scenario = defaults.with_queues(scenario, tree, reader.defaults)
     check_unknown_size(scenario, reader)
     if real_cluster and (cluster.sized or not reader.problems):
         rules.check_fit(scenario, reader)
@@ -90,7 +91,7 @@ def build(reader: Reader, document: Document) -> Scenario | None:
     if not reader.problems:
         scenario = defaults.with_dead_times(scenario, document.own, reader.defaults)
     if not reader.problems and not reader.drawn:
-        reader.defaults += (Default((), None, note) for note in caveats(scenario, tree))
+        reader.defaults += caveats(scenario, tree)
     if real_cluster and storage:
         rules.check_intervals(scenario, reader)
         rules.check_allocations(scenario, reader)

@@ -1,51 +1,56 @@
 """Word the assumptions that the answer must state, because no published figure replaces them."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from simcluster.scenario.derived.intervals import has_no_durable_tier
 from simcluster.scenario.derived.ladder import attempts
 from simcluster.scenario.derived.published_runs import RESTARTED, of_known_size
 from simcluster.scenario.model import WRITE_KEYS, Job, Scenario
-from simcluster.scenario.model.tree import KeyPath, Keys, Tree, find
+from simcluster.scenario.model.tree import KeyPath, Keys, find
+from simcluster.scenario.parsing.document import Default
 from simcluster.scenario.parsing.merging import job_sections
 from simcluster.scenario.parsing.other_stops import OTHER_STOPS, class_of, listed_failures
 
 
-def caveats(scenario: Scenario, tree: Keys) -> Iterator[str]:
-    """Yield a sentence for each assumption that a scenario makes. `tree` has its settings."""
+def caveats(scenario: Scenario, tree: Keys) -> Iterator[Default]:
+    """Yield each assumption that a scenario makes, with its sentence. `tree` has its settings."""
     for path, job in zip(job_sections(tree), scenario.jobs, strict=False):
         if has_no_durable_tier(scenario, job):
-            yield (
+            note = (
                 "Only local checkpoints are taken, since nothing says what a durable one costs. A "
                 "job that loses them starts from zero. Give checkpoint.stall, write_time or size."
             )
-        yield from _free_pauses(scenario, job, (tree, find(tree, path)))
-    yield from _free_repairs(scenario)
-    yield from _limits_of_other_stops(scenario)
+            yield Default((), None, note)
+        yield from _free_pauses(scenario, job, tree, path)
+    for note in (*_free_repairs(scenario), *_limits_of_other_stops(scenario)):
+        yield Default((), None, note)
 
 
-def _free_pauses(scenario: Scenario, job: Job, sections: tuple[Tree, ...]) -> Iterator[str]:
-    """Yield a note for each pause of a job that is 0 because none of `sections` gives it."""
+def _free_pauses(scenario: Scenario, job: Job, tree: Keys, own: KeyPath) -> Iterator[Default]:
+    """Yield each key that leaves a pause at 0 by its absence, for the job whose path is `own`."""
 
-    def lacks(*paths: KeyPath) -> bool:
-        return not any(find(section, path) for section in sections for path in paths)
+    def unless_given(what: str, keys: str, *paths: KeyPath) -> list[Default]:
+        given = any(find(tree, (*above, *path)) for above in ((), own) for path in paths)
+        return [] if given else [Default(path, None, _taken_as_zero(what, keys)) for path in paths]
 
-    costs = (("checkpoint", key) for key in ("stall", *WRITE_KEYS))
-    if not isinstance(job.checkpoint.interval, str) and lacks(*costs):
-        yield _taken_as_zero("Saving a checkpoint", "checkpoint.stall, write_time or size")
-    for tier in job.checkpoint.local:
-        paths = ("checkpoint", "local"), ("checkpoint", "local", tier.name or 0)
-        name = f"checkpoint.{job.checkpoint.tier_key(tier)}"
-        if lacks(*((*path, "stall") for path in paths)):
-            yield _taken_as_zero("Saving a local checkpoint", f"{name}.stall")
-        if lacks(*((*path, "restore") for path in paths)) and _restores_take_time(scenario, job):
-            yield _taken_as_zero("Loading a local checkpoint", f"{name}.restore")
-    if job.elastic and lacks(("elastic", "resize")):
-        yield _taken_as_zero("Dropping or adding a replica group", "job.elastic.resize")
-    if job.eviction and lacks(("eviction", "after")):
-        yield _taken_as_zero("Noticing a straggler", "job.eviction.after")
-    if job.allocation and lacks(("allocation", "queue")):
-        yield _taken_as_zero("Waiting for the next allocation", "job.allocation.queue")
+    if not isinstance(job.checkpoint.interval, str):
+        costs = (("checkpoint", key) for key in ("stall", *WRITE_KEYS))
+        yield from unless_given(
+            "Saving a checkpoint", "checkpoint.stall, write_time or size", *costs
+        )
+    local = {"stall": "Saving a local checkpoint"}
+    if job.checkpoint.local and _restores_take_time(scenario, job):
+        local["restore"] = "Loading a local checkpoint"
+    for tier, (key, what) in product(job.checkpoint.local, local.items()):
+        paths = ("checkpoint", "local", key), ("checkpoint", "local", tier.name or 0, key)
+        yield from unless_given(what, f"checkpoint.{job.checkpoint.tier_key(tier)}.{key}", *paths)
+    if job.elastic:
+        what = "Dropping or adding a replica group"
+        yield from unless_given(what, "job.elastic.resize", (*own, "elastic", "resize"))
+    if job.eviction:
+        what = "Noticing a straggler"
+        yield from unless_given(what, "job.eviction.after", (*own, "eviction", "after"))
 
 
 def _restores_take_time(scenario: Scenario, job: Job) -> bool:

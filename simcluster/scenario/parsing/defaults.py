@@ -1,4 +1,4 @@
-"""Fill in the recovery, repair and dead times that a scenario leaves out."""
+"""Fill in the recovery, repair, queue and dead times that a scenario leaves out."""
 
 import math
 from collections.abc import Collection
@@ -49,6 +49,12 @@ PUBLISHED = {
         {"distribution": "weibull", "mean": "5.5 d", "shape": "0.43"},
         "the mean repair in the InfiniteHBD trace",
     ),
+    # The Slurm records of tr11c-2B5-ml in bigscience-workshop/carbon-footprint, without two breaks
+    # of over a week.
+    "job.allocation.queue": PublishedDefault(
+        "1.46 h",
+        "the mean wait between BigScience's 20-hour jobs",
+    ),
 }
 
 
@@ -63,7 +69,8 @@ def _delay(key: str) -> Delay:
 
 def _published(key: str, paths: list[KeyPath], lacking: str) -> list[Default]:
     """Return the default for each of these keys, with one sentence that names them all."""
-    entry, mean = PUBLISHED[key], format_duration(_delay(key).mean)
+    entry = PUBLISHED[key]
+    mean = entry.setting if isinstance(entry.setting, str) else entry.setting["mean"]
     note = f"{lacking}, so {', '.join(map(dotted, paths))} = {mean} is assumed: {entry.source}."
     return [Default(path, entry.setting, note) for path in paths]
 
@@ -153,6 +160,29 @@ def with_repairs(
     failures = tuple(map(repaired, scenario.failures))
     used += _published(key, paths, "No repair time is given")
     return replace(scenario, failures=failures)
+
+
+def with_queues(scenario: Scenario, tree: Keys, used: list[Default]) -> Scenario:
+    """Return the scenario with the published wait for each job that queues and gives none.
+
+    The default is appended to `used`.
+    """
+    key, paths = "job.allocation.queue", list[KeyPath]()
+
+    def queueing(job: Job, section: KeyPath) -> Job:
+        path = (*section, "allocation", "queue")
+        if not job.allocation or find(tree, path) is not None:
+            return job
+        recoveries = (job.recovery, *(failure.recovery for failure in scenario.failures))
+        requeues = any(r.requeue and not r.queue for each in recoveries for r in each.ladder or ())
+        if job.allocation.limit == math.inf and not requeues:
+            return job
+        paths.append(path)
+        return replace(job, allocation=replace(job.allocation, queue=_delay(key)))
+
+    jobs = tuple(map(queueing, scenario.jobs, job_sections(tree)))
+    used += _published(key, paths, "No wait in the queue is given")
+    return replace(scenario, jobs=jobs)
 
 
 def with_dead_times(scenario: Scenario, own: Scenario | None, used: list[Default]) -> Scenario:

@@ -135,6 +135,8 @@ def filled_settings(scenario: Scenario) -> Keys:
     changes = [tree, *section_at(tree, "policies").values()]
     ranges = (each for change in changes for each in section_at(change, UNCERTAIN).items())
     unfilled = {name for name, entry in ranges if find(entry, ("times",)) is None}
+    # A written 0 would silence the note that the key was left out.
+    unfilled |= {dotted(path) for path, setting, _ in document.defaults if not setting}
     # Zeros would say something of recovery, and so keep its default from whatever needs it.
     base, *cases = (
         any(default.path[:1] == ("recovery",) for default in case.defaults)
@@ -151,8 +153,15 @@ def filled_settings(scenario: Scenario) -> Keys:
 
 def _filled(tree: Tree, shape: Shape | None, path: KeyPath, unfilled: set[str]) -> Tree:
     if isinstance(tree, Items):
+        items = enumerate(tree.entries())
         return Items(
-            (_filled(v, child(shape, 0), (*path, 0), unfilled), p) for v, p in tree.entries()
+            (
+                _filled(
+                    item, child(shape, 0), (*path, section_at(item).get("name") or n), unfilled
+                ),
+                at,
+            )
+            for n, (item, at) in items
         )
     in_job = path[:-1] == ("job",) or path[:-2] == ("jobs",)
     # A default in a job's own section would hide the top-level value.
