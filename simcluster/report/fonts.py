@@ -7,24 +7,19 @@ from matplotlib.font_manager import FontProperties, findfont, findSystemFonts, f
 from matplotlib.ft2font import FT2Font
 
 
-def fallbacks(text: str) -> tuple[list[FT2Font], bool]:
-    """Return the further fonts that a text needs, and whether they cover all its letters."""
-    found = [_font_with(letter) for letter in dict.fromkeys(text) if _is_lacking(letter)]
-    return [font for font in dict.fromkeys(found) if font], None not in found
-
-
-def _is_lacking(letter: str) -> bool:
-    return letter.isprintable() and not _font(findfont(FontProperties())).get_char_index(
-        ord(letter)
-    )
+def fallbacks(text: str) -> list[str | None]:
+    """Return a font family for each letter that the usual font lacks, or None if no font has it."""
+    usual = _font(findfont(FontProperties()))
+    letters = filter(str.isprintable, text)
+    return [_family_with(letter) for letter in letters if not usual.get_char_index(ord(letter))]
 
 
 @cache
-def _font_with(letter: str) -> FT2Font | None:
+def _family_with(letter: str) -> str | None:
     font = next((font for font in _installed() if font.get_char_index(ord(letter))), None)
     if font:
         _register(font.fname)
-    return font
+    return font and font.family_name
 
 
 @cache

@@ -11,8 +11,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -52,6 +51,8 @@ _width = ContextVar("width", default=WIDE)
 LABEL: dict[str, Any] = {"size": FONT_SIZE, "color": INK}
 DASHED: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (3, 2))}
 """The look of a reference line, such as a deadline or a target."""
+IDEAL: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": "--"}
+"""The look of a curve that is drawn for comparison, such as a steady rate."""
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": FONT_SIZE, "labelcolor": INK}
 _LEGEND |= {"columnspacing": 1.2, "handletextpad": 0.5}
 _ROUND_TIMES = (
@@ -65,6 +66,8 @@ _NO_FONT = (
     "no installed font has all the letters of your names, so plots draw some as boxes; install one"
     " that does, such as Noto Sans CJK, and `simcluster report` draws them again"
 )
+_MISSING_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
+"""Matplotlib's warnings on each letter that no font has, for which `_NO_FONT` stands."""
 
 
 class Plot(Figure):
@@ -72,15 +75,15 @@ class Plot(Figure):
 
     def draw(self, renderer: Any) -> None:
         """Draw it, taking letters that the usual font lacks from other installed fonts."""
-        for text in self.findobj(lambda artist: isinstance(artist, Text)):
-            assert isinstance(text, Text)
+        for text in self.findobj(Text):
             if not text.get_text().isascii():
-                fonts, enough = fallbacks(text.get_text())
-                families = [*text.get_fontfamily(), *(font.family_name for font in fonts)]
-                text.set_fontfamily(list(dict.fromkeys(families)))
-                if not enough:
+                further = fallbacks(text.get_text())
+                families = dict.fromkeys([*text.get_fontfamily(), *filter(None, further)])
+                text.set_fontfamily(list(families))
+                if None in further:
                     warnings.warn(_NO_FONT, Remark, stacklevel=1)
-        with _missing_glyphs_allowed():
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", _MISSING_GLYPH)
             super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
@@ -271,14 +274,6 @@ def duration_axis(axis: Axis, most: int) -> None:
     times = times[:: len(times) // most_ticks(axis, most, "30 min") + 1]
     axis.set_ticks(times, [format_duration(time) for time in times])
     axis.set_ticks([], minor=True)
-
-
-@contextmanager
-def _missing_glyphs_allowed() -> Iterator[None]:
-    """Silence Matplotlib's warning on each letter that no font has. `Plot` gives one for all."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
 
 
 def pixels(plot: Figure) -> np.ndarray:

@@ -15,7 +15,7 @@ def installed(monkeypatch):
     """The list of font files on the machine, which starts empty."""
     files = []
     monkeypatch.setattr(fonts, "findSystemFonts", lambda: files)
-    caches = (fonts._installed, fonts._font_with)
+    caches = (fonts._installed, fonts._family_with)
     for cached in caches:
         cached.cache_clear()
     yield files
