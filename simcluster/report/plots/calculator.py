@@ -1,6 +1,7 @@
 """The calculator's two charts: MTBF against the GPUs, and goodput against the interval."""
 
 import io
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter
@@ -12,18 +13,10 @@ from simcluster.report.text import number, percent
 from simcluster.units import HOUR, format_duration
 
 
-def chart(answer: Answer) -> style.Plot:
-    """Return the chart for an answer of `calc mtbf` or `calc interval`."""
-    if isinstance(answer, MtbfAnswer):
-        return _mtbf_against_gpus(answer)
-    assert isinstance(answer, IntervalAnswer), f"the {answer.inputs.tab} tab has no chart"
-    return _goodput_against_interval(answer)
-
-
 def chart_file(answer: Answer, suffix: str) -> bytes:
-    """Return the answer's chart as a file of the format that has this suffix, such as `.svg`."""
-    file = io.BytesIO()
-    chart(answer).savefig(file, format=suffix[1:].lower())
+    """Return the chart of `calc mtbf` or `calc interval`, in the format of a suffix like `.svg`."""
+    chart = _CHARTS[answer.inputs.tab](answer)
+    chart.savefig(file := io.BytesIO(), format=suffix[1:].lower())
     return file.getvalue()
 
 
@@ -64,7 +57,7 @@ def _goodput_against_interval(answer: IntervalAnswer) -> style.Plot:
     curve = [daly_goodput(tau, *terms) for tau in taus]
     axes.semilogx(taus, curve, color=style.ACCENT, label="Daly's formula")
     first_order = [young_goodput(tau, *terms) for tau in taus]
-    axes.plot(taus, first_order, "--", color=style.MUTED, linewidth=1, label="to first order")
+    axes.plot(taus, first_order, label="to first order", **style.IDEAL)
     for index, (name, tau) in enumerate(marks.items(), 1):
         goodput = daly_goodput(tau, *terms)
         # Hollow, and of different sizes: the three named intervals often all but coincide.
@@ -80,3 +73,6 @@ def _goodput_against_interval(answer: IntervalAnswer) -> style.Plot:
     axes.grid(axis="x")
     style.legend(plot)
     return plot
+
+
+_CHARTS: dict[str, Any] = {"mtbf": _mtbf_against_gpus, "interval": _goodput_against_interval}

@@ -16,6 +16,8 @@ from simcluster.units import DAY, HOUR, MINUTE, YEAR, format_duration
 
 _BARS = {"minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "30 days": 30 * DAY}
 _MOST_BARS = 400
+_DASHES = ("--", ":", "-.", "--")
+"""The line of each model in `MODEL_LABELS`, unless it is the chosen one."""
 
 
 def fit_plots(analysis: LogAnalysis) -> dict[str, style.Plot]:
@@ -44,9 +46,7 @@ def _over_time(analysis: LogAnalysis) -> style.Plot:
     usage = log.usage
     steady = np.interp(moments, usage.times, usage.node_seconds) if usage else moments
     label = "steady per running node" if usage else "at a steady rate"
-    total.plot(
-        moments / unit, steady / steady[-1] * so_far[-1], "--", color=style.MUTED, label=label
-    )
+    total.plot(moments / unit, steady / steady[-1] * so_far[-1], label=label, **style.IDEAL)
     total.set_ylabel("faults so far")
     style.legend(plot)
     for axes in (bars, total):
@@ -65,20 +65,14 @@ def _gaps(comparison: ModelComparison, chosen: str) -> style.Plot:
     edges, observed = histogram.edges[1:], histogram.observed()[1:]
     unit_name, unit = ("hours", HOUR) if edges.max(initial=0) > 3 * HOUR else ("minutes", MINUTE)
     for axes, x in ((short, edges), (long, edges / unit)):
-        seen = observed > 0
-        axes.plot(
-            x[seen], observed[seen], "o", color=style.INK, markersize=3, label="log", zorder=3
-        )
-        for index, name in enumerate(MODEL_LABELS):
-            if name in comparison.models:
-                axes.plot(
-                    x,
-                    histogram.survival(comparison.models[name])[1:],
-                    color=style.SERIES[index],
-                    linestyle="-" if name == chosen else ("--", ":", "-.", "--")[index],
-                    linewidth=2 if name == chosen else 1.2,
-                    label=MODEL_LABELS[name] + (" (chosen)" if name == chosen else ""),
-                )
+        seen = np.where(observed > 0, observed, np.nan)
+        axes.plot(x, seen, "o", color=style.INK, markersize=3, label="log", zorder=3)
+        for index, (name, label) in enumerate(MODEL_LABELS.items()):
+            if model := comparison.models.get(name):
+                look = {"label": label, "linestyle": _DASHES[index], "linewidth": 1.2}
+                if name == chosen:
+                    look = {"label": f"{label} (chosen)", "linewidth": 2}
+                axes.plot(x, histogram.survival(model)[1:], color=style.SERIES[index], **look)
     _survival_axes(short, "gap")
     style.legend(plot)
     long.set(yscale="log", ylim=(0.5 / histogram.counts.sum(), 1.1), xlim=(0, None))
