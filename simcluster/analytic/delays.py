@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
+from statistics import NormalDist
 
 from simcluster.scenario.model import Cluster, Delay, Job
 from simcluster.scenario.model.per_sample import elementwise
 from simcluster.scenario.model.sample_math import exp
 
 _LARGEST_EXPONENT = 300.0
+_NORMAL = NormalDist()
 
 
 @lru_cache(maxsize=64)
@@ -30,7 +32,7 @@ def survival(delay: Delay, mtbf: float) -> float:
             return math.exp(width / 2 - mean) * (-math.expm1(-width) / width if width else 1.0)
         case "lognormal":
             location = math.log(mean) - delay.sigma**2 / 2
-            return _log_scale_survival(location, delay.sigma, normal_density, -10, 10)
+            return _log_scale_survival(location, delay.sigma, _NORMAL.pdf, -10, 10)
         case "weibull":
             location = math.log(mean) - math.lgamma(1 + 1 / delay.shape)
             return _log_scale_survival(location, 1 / delay.shape, _log_exponential_density, -40, 4)
@@ -39,10 +41,6 @@ def survival(delay: Delay, mtbf: float) -> float:
 def integrate(function: Callable[[float], float], low: float, high: float, step: float) -> float:
     """Integrate by the trapezoid rule, which converges fast if the function decays smoothly."""
     return step * math.fsum(function(low + i * step) for i in range(round((high - low) / step)))
-
-
-def normal_density(z: float) -> float:
-    return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
 
 def _log_exponential_density(z: float) -> float:
@@ -75,6 +73,6 @@ def expected_maximum(count: int) -> float:
 
     def weighted(z: float) -> float:
         others_below = math.exp((count - 1) * math.log1p(-math.erfc(z / math.sqrt(2)) / 2))
-        return z * count * normal_density(z) * others_below
+        return z * count * _NORMAL.pdf(z) * others_below
 
     return integrate(weighted, -7.5, 12, 0.025)
