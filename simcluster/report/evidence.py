@@ -1,11 +1,8 @@
-"""The tables and files of `simcluster validate` without a scenario."""
+"""The tables of `simcluster validate` without a scenario."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
-from simcluster.report.plots import validation as plots
-from simcluster.report.style import Plot
 from simcluster.report.text import points
 from simcluster.units import format_duration
 from simcluster.validation.checks import Check
@@ -47,15 +44,6 @@ def evidence_blocks(evidence: Evidence) -> Iterator[Block]:
         yield from ("", Text(f"{len(failed):,} of {len(checks):,} checks disagree.", "bad"))
     else:
         yield from ("", Text(f"All {len(checks):,} checks agree.", "good"))
-
-
-def evidence_plots(evidence: Evidence) -> dict[str, Callable[[], Plot]]:
-    """Return what draws each plot of a validation with no scenario, by its file's name."""
-    return {
-        "agreement.png": partial(plots.agreement, evidence.checks),
-        "departures.png": partial(plots.departures, evidence.departures),
-        "first_order.png": plots.first_order_map,
-    }
 
 
 def _groups(checks: list[Check]) -> Table:

@@ -1,11 +1,13 @@
 """The page of `simcluster validate`, which opens with its verdict."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from simcluster.report.blocks import Block, KeyFigure, NamedPlot, Section, Sheet
-from simcluster.report.evidence import evidence_blocks, evidence_plots
+from simcluster.report.evidence import evidence_blocks
 from simcluster.report.html import page
+from simcluster.report.plots import validation as plots
 from simcluster.report.style import Image, Plot, png
 from simcluster.report.text import counted, percent
 from simcluster.report.waterfall import (
@@ -15,13 +17,12 @@ from simcluster.report.waterfall import (
     job_name,
     too_noisy,
     waterfall_blocks,
-    waterfall_plots,
 )
 from simcluster.store.outputs import why_not_ours, write_files
 from simcluster.units import format_duration
 from simcluster.validation.evidence import Evidence
 from simcluster.validation.folder import holds_results
-from simcluster.validation.waterfall import Waterfalls
+from simcluster.validation.waterfall import JobWaterfall, Waterfalls
 
 _TITLE, _MOST_JOBS = "Check of the Young/Daly formula", 4
 
@@ -37,7 +38,19 @@ def validation_plots(found: Evidence | Waterfalls) -> dict[str, bytes]:
 
 
 def _drawers(found: Evidence | Waterfalls) -> dict[str, Callable[[], Plot]]:
-    return evidence_plots(found) if isinstance(found, Evidence) else waterfall_plots(found)
+    """Return the function that draws each plot of a validation, by file name."""
+    if isinstance(found, Evidence):
+        return {
+            "agreement.png": partial(plots.agreement, found.checks),
+            "departures.png": partial(plots.departures, found.departures),
+            "first_order.png": plots.first_order_map,
+        }
+    return {_plot_name(found, job): partial(plots.waterfall, found, job) for job in found.results}
+
+
+def _plot_name(found: Waterfalls, job: JobWaterfall) -> str:
+    number = found.results.index(job) + 1
+    return f"waterfall-{number}.png" if len(found.results) > 1 else "waterfall.png"
 
 
 def _page_path(folder: Path) -> Path:
@@ -52,8 +65,8 @@ def write_page(found: Evidence | Waterfalls, folder: Path) -> Path:
     images = {name: Image.of("", draw) for name, draw in _drawers(found).items()}
     others = [plot for plot in map(NamedPlot, images) if plot not in sheet.blocks]
     text = page(sheet, [Section("The evidence", [*validation_blocks(found), *others])], images)
-    plots = {folder / name: image.png for name, image in images.items()}
-    write_files(plots, "validate", optional=plots)
+    files = {folder / name: image.png for name, image in images.items()}
+    write_files(files, "validate", optional=files)
     write_files({path: text}, "report")  # A later run into this folder may then replace it.
     return path
 
@@ -112,13 +125,9 @@ def _of_scenario(found: Waterfalls) -> Sheet:
     ]
     if regret := worst.regret:
         interval = format_duration(regret.calculator_interval_s)
-        lost = regret.loss.mean
-        loss = (
-            f"loses {in_points(lost)} to the best"
-            if lost >= NOTABLE_REGRET
-            else "as good as the best"
-        )
-        figures.append(KeyFigure("Its checkpoint interval", interval, loss))
+        is_notable = regret.loss.mean >= NOTABLE_REGRET
+        loss = f"loses {in_points(regret.loss.mean)} to" if is_notable else "as good as"
+        figures.append(KeyFigure("Its checkpoint interval", interval, f"{loss} the best"))
     sentences = [f"{job_name(found, job)}: " * several + job.advice for job in jobs[:_MOST_JOBS]]
-    plot = NamedPlot(f"waterfall{f'-{found.results.index(worst) + 1}' * several}.png")
+    plot = NamedPlot(_plot_name(found, worst))
     return Sheet(_TITLE, found.name, headline, figures, sentences, blocks=[plot])

@@ -1,12 +1,9 @@
-"""The tables, advice and files of `simcluster validate FILE`."""
+"""The tables and advice of `simcluster validate FILE`."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from simcluster.report.blocks import Block, Cell, Section, Table, Text, quiet
-from simcluster.report.plots.validation import waterfall
-from simcluster.report.style import Plot
 from simcluster.report.text import capitalized, counted, joined, percent, points
 from simcluster.stats.estimates import Estimate
 from simcluster.units import format_duration
@@ -22,7 +19,7 @@ def waterfall_blocks(found: Waterfalls) -> Iterator[Block]:
     """Yield what `simcluster validate FILE` prints: each job's waterfall, intervals and advice."""
     runs = counted(found.provenance["replications"], "replication")
     for job in found.results:
-        yield Section(job_name(found, job), [_steps(job)], f"{_interval(job)}, {runs}")
+        yield Section(job_name(found, job), [_steps(job)], f"{checkpoint_words(job)}, {runs}")
         yield _regret(job)
         if job.one_run:
             yield from ("", _central_values(job, *job.one_run))
@@ -40,15 +37,6 @@ def _central_values(job: JobWaterfall, low: float, high: float) -> str:
     )
 
 
-def waterfall_plots(found: Waterfalls) -> dict[str, Callable[[], Plot]]:
-    """Return what draws each job's waterfall, by its file's name."""
-    files: dict[str, Callable[[], Plot]] = {}
-    for number, job in enumerate(found.results, 1):
-        name = f"waterfall-{number}.png" if len(found.results) > 1 else "waterfall.png"
-        files[name] = partial(waterfall, job, f"{job_name(found, job)}: {_interval(job)}")
-    return files
-
-
 def job_name(found: Waterfalls, job: JobWaterfall) -> str:
     """Return the scenario's name, with the policy, the point and the job of one waterfall."""
     policy = [f"policy {job.policy}"] if job.policy else []
@@ -57,7 +45,8 @@ def job_name(found: Waterfalls, job: JobWaterfall) -> str:
     return ", ".join([found.name, *policy, *point, *which])
 
 
-def _interval(job: JobWaterfall) -> str:
+def checkpoint_words(job: JobWaterfall) -> str:
+    """Return how often a job saves: `a checkpoint every 20 min`, or `no checkpoints`."""
     interval = job.interval_s
     return f"a checkpoint every {format_duration(interval)}" if interval else "no checkpoints"
 
@@ -116,11 +105,8 @@ def too_noisy(job: JobWaterfall) -> bool:
 
 
 def _on_goodput(job: JobWaterfall) -> str:
-    steps, error, theirs = (
-        job.waterfall,
-        job.error,
-        f"the calculator's {percent(job.calculator, 1)}",
-    )
+    steps, error = job.waterfall, job.error
+    theirs = f"the calculator's {percent(job.calculator, 1)}"
     if too_noisy(job):
         return f"it takes more replications to judge {theirs} goodput"
     if abs(error) < NOTABLE_ERROR:

@@ -7,24 +7,25 @@ from matplotlib.ticker import FuncFormatter
 from simcluster.report import style
 from simcluster.report.plots.rows import bars, row_figure, write_right
 from simcluster.report.text import percent, points
+from simcluster.report.waterfall import checkpoint_words, job_name
 from simcluster.units import HOUR, format_duration
 from simcluster.validation import departures as base
 from simcluster.validation.checks import Check
 from simcluster.validation.departures import Departure
 from simcluster.validation.first_order import ONE_POINT, shortfall
-from simcluster.validation.waterfall import JobWaterfall
+from simcluster.validation.waterfall import JobWaterfall, Waterfalls
 
 _GOODPUTS = ("daly", "exact", "renewal")
 _COLUMNS = 3
 
 
-def waterfall(job: JobWaterfall, subtitle: str) -> style.Plot:
+def waterfall(found: Waterfalls, job: JobWaterfall) -> style.Plot:
     """Plot a bar for each cause of the gap between the calculator's goodput and the simulated."""
     steps, start, end = job.waterfall, job.calculator, job.simulated.mean
     labels = ["the calculator", *(step.cause for step in steps), "simulated"]
     plot, axes = row_figure(
         f"From the calculator's {percent(start, 1)} to a simulated {percent(end, 1)}",
-        f"{subtitle}. Changes are in points of goodput.",
+        f"{job_name(found, job)}: {checkpoint_words(job)}. Changes are in points of goodput.",
         labels,
     )
     levels = [start, *(step.goodput for step in steps)]
@@ -102,11 +103,11 @@ def departures(experiments: list[Departure]) -> style.Plot:
 def _departure(axes: Axes, experiment: Departure) -> None:
     levels = experiment.levels
     values = [level.value for level in levels]
-    noise = [(level.simulated.high or 0) - level.simulated.mean for level in levels]
-    errors = 100 * np.array([level.error for level in levels])
+    errors = [100 * level.error for level in levels]
+    margins = [100 * level.simulated.margin for level in levels]
     regrets = [100 * level.regret.loss.mean for level in levels]
     axes.axhline(0, color=style.MUTED, linewidth=0.6)
-    axes.errorbar(values, errors, 100 * np.array(noise), **style.series(0), label="error")
+    axes.errorbar(values, errors, margins, **style.series(0), label="error")
     axes.errorbar(values, regrets, **style.series(1), label="regret")
     axes.set_title(experiment.title, loc="left", wrap=True, **style.LABEL)
     axes.set_xticks(values, [f"{value:g}" for value in values])
