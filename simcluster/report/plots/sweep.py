@@ -64,8 +64,8 @@ def sweep_plot(view: ResultView, *, differences: bool = False) -> style.Plot:
         against_baseline(view) if differences else f"{capitalized(metric.title)} by {chosen.x.name}"
     )
     notes = [*_about_readings(metric, rows, target), *notes]
-    deadline, *other_deadlines = set(map(metric.deadline, rows))
-    limit = None if target is None and other_deadlines else deadline if target is None else target
+    deadlines = set(map(metric.deadline, rows))
+    limit = deadlines.pop() if target is None and len(deadlines) == 1 else target
     if limit is not None and chosen.x.numbers and len({metric.meets(r, limit) for r in rows}) > 1:
         what = "deadline" if target is None else "target"
         notes.append(f"a line crosses the {what} somewhere in its shaded box")
