@@ -150,6 +150,21 @@ def test_a_policy_has_one_colour_in_every_plot():
         assert colours == dict(zip(("dear", "slow", "cheap"), style.SERIES, strict=False))
 
 
+def test_the_legend_of_finish_times_names_every_policy():
+    shown = simcluster.run(simcluster.loads(OFFERS.replace("dear", "_dear")))
+    [legend] = shown.plot("finish").legends
+    assert [text.get_text() for text in legend.texts] == ["_dear", "slow", "cheap"]
+
+
+def test_a_plot_says_how_many_policies_it_leaves_out():
+    prices = "".join(
+        f"  at {price}: {{cluster.gpu_hour_cost: {price}}}\n" for price in range(6, 36)
+    )
+    shown = simcluster.compare(simcluster.loads(OFFERS + prices), by="cost")
+    for kind, note in (("cost", "16 of the 33 policies"), ("differences", "first 30 of 32")):
+        assert note in " ".join(shown.plot(kind).subfigs[0].get_suptitle().split())
+
+
 def test_the_deadline_is_drawn_wherever_time_is_an_axis():
     shown = offers("finish")
     for kind in ("cost", "finish"):

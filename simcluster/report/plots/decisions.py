@@ -22,7 +22,6 @@ from simcluster.report.gains import amount
 from simcluster.report.optimize import tolerance_words
 from simcluster.report.plots.estimates import forest_plot
 from simcluster.report.plots.marks import mark_deadlines
-from simcluster.report.plots.rows import MOST_ROWS
 from simcluster.report.plots.sweep import draw_estimates
 from simcluster.report.plots.sweep_axes import tick_values
 from simcluster.report.view import ResultView
@@ -48,6 +47,8 @@ def cost_plot(view: ResultView) -> style.Plot:
     shown = [own for place, own in policies if place < _MOST_POINTS or own.policy == chosen]
     along: By = "finish" if found.fastest else "goodput"
     subtitle = "Means, with 95% confidence intervals." + _HOLLOW * bool(found.require)
+    if len(shown) < len(found.policies):
+        subtitle += f" These are {len(shown)} of the {len(found.policies)} policies."
     title = f"Cost against {'finish time' if found.fastest else 'goodput'}"
     plot, (axes,) = style.figure(title, subtitle)
     places = [own.finish_s if found.fastest and own.finish_s else own.goodput for own in shown]
@@ -73,7 +74,7 @@ def sensitivity_plot(view: ResultView) -> style.Plot:
     """Plot what each twofold improvement gains."""
     found = view.findings
     assert isinstance(found, Sensitivity)
-    entries = [(each.key, each.by_objective) for each in found.gains[:MOST_ROWS]]
+    entries = [(each.key, each.by_objective) for each in found.gains]
     subtitle = "Each made twice as good, with 95% confidence intervals."
     if found.retuned:
         entries.insert(0, ("re-tuning the interval alone", found.retuned.by_objective))

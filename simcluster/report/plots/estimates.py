@@ -16,10 +16,11 @@ from simcluster.report.text import margin, points, shorten, usual_decimals, with
 from simcluster.report.view import ResultView
 from simcluster.stats.estimates import Estimate
 
+_PAIRED = "With 95% intervals, paired on the same faults. A hollow mark's interval includes 0."
+
 
 def differences_plot(view: ResultView) -> style.Plot:
     """Plot each policy's goodput against the baseline's or, by another objective, the leader's."""
-    subtitle = "With 95% intervals, paired on the same faults. A hollow mark's interval includes 0."
     if view.choice and (by := view.choice.by) != "goodput":
         first, *others = view.choice.policies
         others = [own for own in others if by == "deadline" or not own.stalls]
@@ -28,18 +29,16 @@ def differences_plot(view: ResultView) -> style.Plot:
         figure = figures.get(by, "runs on time (percentage points)")
         title = f"Difference from the first-ranked policy, “{shorten(first.policy, 36)}”"
         if gaps:
-            plot = forest_plot(title, subtitle, gaps[:MOST_ROWS], f"difference in {figure}", by)
+            plot = forest_plot(title, _PAIRED, gaps, f"difference in {figure}", by)
             if by == "finish":
-                unit, zero = _time_unit(gaps[:MOST_ROWS])[0], first.figure(by).mean
+                unit, zero = _time_unit(gaps)[0], first.figure(by).mean
                 mark_deadlines(plot.axes[0].xaxis, view.rows, lambda _, time: (time - zero) / unit)
             return plot
     rows = [(r, r.difference) for r in view.rows if r.policy != view.policies[0] and r.difference]
     rows.sort(key=lambda each: (view.jobs.index(each[0].job), -each[1].mean))
-    if len(rows) > MOST_ROWS:
-        subtitle += f" The first {MOST_ROWS} of {len(rows)}."
-    differences = [(view.series(row), gap) for row, gap in rows[:MOST_ROWS]]
+    differences = [(view.series(row), gap) for row, gap in rows]
     measure = f"difference in {view.measure} (percentage points)"
-    return forest_plot(against_baseline(view), subtitle, differences, measure)
+    return forest_plot(against_baseline(view), _PAIRED, differences, measure)
 
 
 def against_baseline(view: ResultView) -> str:
@@ -55,6 +54,9 @@ def forest_plot(
     by: By = "goodput",
 ) -> style.Plot:
     """Plot named differences in an objective's figure, as dots with their confidence intervals."""
+    if len(differences) > MOST_ROWS:
+        subtitle += f" The first {MOST_ROWS} of {len(differences)}."
+        differences = differences[:MOST_ROWS]
     decimals = usual_decimals([difference for _, difference in differences])
     names = [name for name, _ in differences]
     plot, axes = row_figure(title, subtitle, names, band=int(len(names) > 3))
@@ -80,7 +82,7 @@ def forest_plot(
 
 
 def _time_unit(differences: Sequence[tuple[str, Estimate]]) -> tuple[float, str]:
-    return style.time_unit(max(abs(each.mean) for _, each in differences))
+    return style.time_unit(max(abs(each.mean) for _, each in differences[:MOST_ROWS]))
 
 
 def availability_plot(view: ResultView) -> style.Plot:

@@ -40,14 +40,14 @@ def finish_plot(view: ResultView) -> style.Plot:
             return dates.date2num(instant(row.begins, 0)) + seconds / DAY
         return (row.start_s + seconds) / unit
 
-    ends = []
+    ends, lines = [], []
     for row, times, look in zip(
         rows, _finish_times(view, rows), line_looks(view, rows), strict=True
     ):
         at = place(row, np.quantile(times, _SHARES, method="inverted_cdf"))
         at = at[np.isfinite(at)]
         look.update(marker="", label=style.literal(view.name(row, view.varying(rows))))
-        axes.plot([*at, at[-1] + 1e5], [*_SHARES[: len(at)], _SHARES[len(at) - 1]], **look)
+        lines += axes.plot([*at, at[-1] + 1e5], [*_SHARES[: len(at)], _SHARES[len(at) - 1]], **look)
         ends += [at[0], at[_SHARES[: len(at)] <= _LAST_SHARE][-1]]
     span = np.ptp(ends) or 1e-3
     axes.set_xlim(min(ends) - 0.05 * span, max(ends) + 0.1 * span)
@@ -62,7 +62,7 @@ def finish_plot(view: ResultView) -> style.Plot:
     axes.set(ylim=(0, 1.02), xlabel=xlabel)
     style.share_axis(axes.yaxis, most=6)
     if several:
-        style.legend(plot)
+        style.legend(plot, lines)
     return plot
 
 
