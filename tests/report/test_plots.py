@@ -165,6 +165,17 @@ def test_a_plot_says_how_many_policies_it_leaves_out():
         assert note in " ".join(shown.plot(kind).subfigs[0].get_suptitle().split())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("by", ["goodput", "cost"])
+def test_the_labels_of_a_search_do_not_hide_its_curve(by):
+    plot = simcluster.optimize(simcluster.loads(OFFERS), by=by).plot("optimum")
+    style.png(plot)
+    [axes] = plot.axes
+    points = axes.transData.transform(axes.lines[0].get_xydata())
+    assert axes.texts
+    assert not any(text.get_window_extent().count_contains(points) for text in axes.texts)
+
+
 def test_the_deadline_is_drawn_wherever_time_is_an_axis():
     shown = offers("finish")
     for kind in ("cost", "finish"):

@@ -117,7 +117,7 @@ def _interval(found: BestInterval) -> style.Plot:
     named = {"best": job.interval_s} | {x.policy: x.interval_s for x in found.others if plain}
     seen = {name: at for name, at in named.items() if at and first <= at <= last}
     marks = {f"{name} {format_duration(at)}": at for name, at in seen.items()}
-    _mark(axes, marks, job.flat_range_s[0] or first, job.flat_range_s[1] or last)
+    _mark(axes, found.by, marks, job.flat_range_s[0] or first, job.flat_range_s[1] or last)
     style.duration_axis(axes.xaxis, most=8)
     style.points_axis(axes.yaxis, most=6)
     return plot
@@ -149,7 +149,7 @@ def _along_key(view: ResultView, found: KeyOptimum) -> style.Plot:
     if by == "finish":
         mark_deadlines(axes.yaxis, view.rows, lambda _, time: time / unit)
     tick_values(axes, {point.value: point.text or f"{point.value:,}" for point in curve})
-    _mark(axes, marks, *found.flat_range if isinstance(found, BestSpares) else ())
+    _mark(axes, by, marks, *found.flat_range if isinstance(found, BestSpares) else ())
     axes.set_xlabel(style.literal(found.key, 100))
     if by == "goodput":
         axes.set_ylabel(name.lower())
@@ -170,14 +170,15 @@ def _worth_showing(curve: list[CurvePoint], marked: list[float], depth: float) -
     return [point for point in curve if min(ends) <= point.value <= max(ends)]
 
 
-def _mark(axes: Axes, marks: dict[str, float], *band: float) -> None:
+def _mark(axes: Axes, by: By, marks: dict[str, float], *band: float) -> None:
     """Draw a labelled line at each mark, and shade a band. Labels are staggered to keep apart."""
+    top = 0.92 if by in ("cost", "finish") else 0.08 * len(marks)  # Above a valley, below a peak.
     if band:
         axes.axvspan(band[0], band[1], color=style.ACCENT, alpha=0.1, linewidth=0)
     left, right = axes.get_xlim()
     paper = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
     for place, (label, at) in enumerate(marks.items()):
-        height, colour = 0.08 * (len(marks) - place), style.MUTED if place else style.INK
+        height, colour = top - 0.08 * place, style.MUTED if place else style.INK
         axes.axvline(at, color=colour, linewidth=0.7, linestyle=":" if place else "-")
         look: dict[str, Any] = style.LABEL | {"color": colour, "bbox": paper, "va": "center"}
         look.update(xycoords=("data", "axes fraction"), textcoords="offset points")
