@@ -1,6 +1,7 @@
 """The plots of `simcluster fit`: faults over time, gaps beside each model, and repair times."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -69,9 +70,9 @@ def _gaps(comparison: ModelComparison, chosen: str) -> style.Plot:
         axes.plot(x, seen, "o", color=style.INK, markersize=3, label="log", zorder=3)
         for index, (name, label) in enumerate(MODEL_LABELS.items()):
             if model := comparison.models.get(name):
-                look = {"label": label, "linestyle": _DASHES[index], "linewidth": 1.2}
+                look: dict[str, Any] = {"label": label, "linestyle": _DASHES[index], "lw": 1.2}
                 if name == chosen:
-                    look = {"label": f"{label} (chosen)", "linewidth": 2}
+                    look = {"label": f"{label} (chosen)", "lw": 2}
                 axes.plot(x, histogram.survival(model)[1:], color=style.SERIES[index], **look)
     _survival_axes(short, "gap")
     style.legend(plot)
