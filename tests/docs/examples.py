@@ -1,6 +1,8 @@
 """Runs a page's examples in the current folder, in order, as a reader would.
 
-- A block whose first line is `# NAME.yaml` or `# NAME.py` is saved under that name.
+- A block whose first line is `# NAME.yaml`, `.py` or `.csv` is saved under that name. With
+  `# NAME.yaml, continued` it is added to that file.
+- A link whose text is such a name brings that file from the page that it points to.
 - In a `console` block each `$ simcluster …` line must succeed, and print the lines shown under it.
   A line that is just `…` stands for output left out.
 - The `python` blocks of a page share their variables.
@@ -18,13 +20,17 @@ from click.testing import CliRunner
 from simcluster.cli.main import main
 from tests.docs.pages import blocks
 
+_FILE = r"[\w-]+\.(?:yaml|py|csv)"
+
 
 def run_examples(page):
     """Returns all that they printed."""
     variables, printed = {"__name__": "__main__"}, []
+    _bring_linked_files(page)
     for block in blocks(page):
-        if name := re.match(r"# (\S+\.(yaml|py))\n", block.text):
-            Path(name[1]).write_text(block.text, encoding="utf-8")
+        if name := re.match(rf"# ({_FILE})(, continued)?\n", block.text):
+            with Path(name[1]).open("a" if name[2] else "w", encoding="utf-8") as file:
+                file.write(block.text)
         elif block.language == "console":
             printed += _run_console(block.text)
         elif block.language == "python":
@@ -34,6 +40,13 @@ def run_examples(page):
                 exec(code, variables)
             printed.append(output.getvalue())
     return "\n".join(printed)
+
+
+def _bring_linked_files(page):
+    text = page.read_text(encoding="utf-8")
+    for name, other in re.findall(rf"\[`({_FILE})`\]\(([^)#]+\.md)", text):
+        (block,) = (b for b in blocks(page.parent / other) if b.text.startswith(f"# {name}\n"))
+        Path(name).write_text(block.text, encoding="utf-8")
 
 
 def _run_console(text):

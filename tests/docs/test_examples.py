@@ -30,6 +30,14 @@ def test_the_examples_of_a_page_run(page):
         assert [figure for figure in quoted if figure not in printed] == []
 
 
+def test_a_page_continues_a_file_that_it_links_to(tmp_path):
+    (tmp_path / "first.md").write_text("```yaml\n# a.yaml\none: 1\n```")
+    page = tmp_path / "second.md"
+    page.write_text("[`a.yaml`](first.md)\n\n```yaml\n# a.yaml, continued\ntwo: 2\n```")
+    run_examples(page)
+    assert (tmp_path / "a.yaml").read_text() == "# a.yaml\none: 1\n# a.yaml, continued\ntwo: 2\n"
+
+
 @pytest.mark.parametrize(
     ("example", "complaint"),
     [
