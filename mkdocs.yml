@@ -22,12 +22,10 @@ nav:
       - Your own schedule: guides/your-own-schedule.md
       - Spares, eviction and restarts: guides/operations.md
       - Inference availability: guides/serving.md
-      - Cloud offers: guides/cloud-offers.md
-      - NVL72 racks: guides/nvl72-racks.md
+      - What to buy: guides/what-to-buy.md
   - Run at scale:
+      - Sweeps: guides/sweeps.md
       - Overnight studies: guides/overnight-studies.md
-      - Reading a sweep: guides/sweeps.md
-      - More machines: guides/more-machines.md
       - Reports: guides/reports.md
   - Formulas:
       - The calculator: guides/calculator.md

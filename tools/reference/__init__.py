@@ -5,7 +5,7 @@ from pathlib import Path
 from tools.reference import api, buckets, commands, keys
 
 _FOLDER = Path(__file__).parents[2] / "docs/reference"
-_MARK = "<!-- What follows is generated. To refresh it: python -m tools.reference -->"
+_MARK = "<!-- What follows is generated: python -m tools.reference -->"
 
 PAGES = {
     _FOLDER / "metrics.md": buckets.sections,
