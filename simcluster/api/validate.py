@@ -31,15 +31,13 @@ def validate(
 ) -> dict[str, Any]:
     """Compare the calculator with the simulator, and return what `--json` prints.
 
-    `force`, `engine`, `workers`, `executor` and `progress` are as for `run`.
-
     Args:
         scenario: A name, a path, a dict or a `Scenario`, whose gap from the calculator is to be
-            explained. Without one, the simulator is checked against every closed form.
-        policy: One of its policies; by default all. A sweep is taken at its first point.
-        replications: Overrides the scenario's or, without one, 200.
-        seed: Overrides the scenario's, or 0.
+            explained. A sweep is taken at its first point. Without one, the simulator is checked
+            against every closed form, by default on 200 replications from seed 0.
+        policy: One of its policies; by default all.
         out: A folder for the findings and their plots. Without one, nothing is written.
+        replications, seed, force, engine, workers, executor, progress: As for `run`.
     """
     execution = Execution(engine, workers, executor, progress)
     with forcing(force):

@@ -74,16 +74,9 @@ def _rows(key: str, declaration: Key) -> Iterator[str]:
     notes = _notes(inline) if inline else ()
     form = _form(shape) + (default and f" ({default})")
     yield f"| `{key}` | {form} | {' '.join([meaning, *notes])} |"
-    if key == "domains":  # Its keys differ only in the unit that they name.
-        sizes = ", ".join(f"`{key}.NAME.{unit}`" for unit in inline.declared)
-        yield f"| {sizes} | count | Its size. |"
-        return
     step = "" if shape is inner else "[]" if isinstance(shape, Listed) else ".NAME"
     for name, nested in inline.declared.items() if inline else ():
         if inline is model.Rung and name in model.PHASES:  # The ladder's own row covers them.
-            continue
-        if inline is model.Rung and name == "manual":
-            yield f"| `{key}{step}.manual` | keys | As `manual`, below. |"
             continue
         yield from _rows(f"{key}{step}.{name}", nested)
 

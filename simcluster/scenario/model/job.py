@@ -64,7 +64,7 @@ class Allocation(Model):
     )
     queue: Delay = key(
         Delay,
-        "The wait for each but the first. Left out, it takes a published default.",
+        "The wait for each but the first. Without it, a published one.",
         None,
         unset=Delay(),
         better="lower",
