@@ -9,9 +9,10 @@ from simcluster.fit import repairs
 from simcluster.fit.fleet import LoggedFleet
 from simcluster.fit.model_choice import ModelChoice, choose
 from simcluster.fit.repairs import KaplanMeier
+from simcluster.fit.sources import FittedSource
 from simcluster.fit.uncertainty import bound_warnings
 from simcluster.logs.fault_log import FaultLog, LogOptions
-from simcluster.scenario.model import Cluster, Delay, Failure
+from simcluster.scenario.model import Cluster, Delay
 from simcluster.units import format_duration
 from simcluster.units.text import counted
 
@@ -31,7 +32,7 @@ class LogAnalysis:
     requeues: KaplanMeier | None
     cluster: Cluster
     """The base scenario's cluster or an assumed one, with a scope for each block that fails."""
-    failures: tuple[Failure, ...]
+    sources: list[FittedSource]
     """The chosen model's failure sources, with the scope names of `cluster`."""
 
     @classmethod
@@ -53,7 +54,7 @@ class LogAnalysis:
 
         Slow bursts count only with `whole_log`, since a forecast leaves them out.
         """
-        found = [warning for warning, slow in self.choice.warnings if whole_log or not slow]
+        found = [d for s in self.sources if whole_log or not s.has_slow_bursts for d in s.doubts]
         for key, spread in repairs.measured_spread(self.repair or Delay()).items():
             found += bound_warnings(f"the {key} of repair times", spread, f"{spread.mean:.3g}")
         return found

@@ -17,16 +17,17 @@ from simcluster.analytic.forms import closed_forms
 from simcluster.errors import InputError, Problem
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.fleet import Codes, Floats, LoggedFleet
-from simcluster.fit.forecast import FaultForecast, aged_by, without_slow_bursts
+from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.model_choice import choose
 from simcluster.fit.neighbours import NodeBlock, positions
+from simcluster.fit.sources import FittedSource
 from simcluster.fit.uncertainty import JsonEstimate
 from simcluster.ledger import NS
 from simcluster.logs.grouping import joined_ranges, stable_order
 from simcluster.logs.reader import for_replay
 from simcluster.record import Record
 from simcluster.scenario.derived.intervals import with_intervals_fixed
-from simcluster.scenario.model import Delay, Failure, Reentry, Renewal, Replay, Run, Scenario
+from simcluster.scenario.model import Delay, Failure, Reentry, Replay, Run, Scenario
 from simcluster.stats import estimates
 from simcluster.stats.estimates import Estimate
 from simcluster.study.replicate import replicate
@@ -85,8 +86,8 @@ def compare_goodput(written: Scenario, analysis: LogAnalysis) -> Holdout:
     halves = log.between(0, middle), log.between(middle, log.length)
     first, second = (replace(fleet, log=half) for half in halves)
     if first.faults and second.faults:
-        cluster, failures = choose(first).on(written.cluster, fleet.nodes)
-        aged = [aged_by(failure, middle) for failure in failures]
+        cluster, sources = choose(first).on(written.cluster, fleet.nodes)
+        aged = [source.aged_by(middle) for source in sources]
         forecast = _with_sources(replace(written, cluster=cluster), aged)
         later = _side_by_side(forecast, first, second, block)
     return Holdout(nodes=written.cluster.nodes, whole_log=whole, second_half=later)
@@ -107,7 +108,7 @@ def _side_by_side(
     replay = replace(replay, positions=positions(judged, block) if block else None)
     # Faults at one instant stop a job once, and the calculator is given the benefit of that.
     stops = known.faults if known.has_coarse_clock else known.distinct_times
-    plain = Failure("faults", "node", Renewal(known.node_seconds / stops))
+    plain = FittedSource(name="faults", mtbf_s=known.node_seconds / stops)
 
     expected = judged.faults * max(nodes / judged.nodes, 1)
     replications = min(math.ceil(_SIMULATED_FAULTS / expected), _MOST_GOODPUT_RUNS)
@@ -123,11 +124,11 @@ def _side_by_side(
     )
 
 
-def _with_sources(scenario: Scenario, failures: list[Failure]) -> Scenario:
+def _with_sources(scenario: Scenario, sources: list[FittedSource]) -> Scenario:
     """Return the scenario with other failure sources, which keep its repair time."""
     repair = scenario.failures[0].repair
-    named = sorted(failures, key=lambda failure: failure.name)
-    return replace(scenario, failures=tuple(replace(each, repair=repair) for each in named))
+    named = sorted(sources, key=lambda source: source.name)
+    return replace(scenario, failures=tuple(source.as_failure(repair) for source in named))
 
 
 def _simulated(scenario: Scenario, replications: int) -> tuple[Estimate, list[float] | None]:
@@ -179,9 +180,9 @@ class NodesDown(Record):
 
 
 def compare_nodes_down(
-    analysis: LogAnalysis, failures: tuple[Failure, ...], start: float = 0.0
+    analysis: LogAnalysis, sources: list[FittedSource], start: float = 0.0
 ) -> NodesDown:
-    """Return the nodes down in the log from `start` on, and in simulated runs of `failures`."""
+    """Return the nodes down in the log from `start` on, and in simulated runs of `sources`."""
     fleet, log = analysis.fleet, analysis.fleet.log
     log = log.between(start, log.length) if start else log
     assumed = None if analysis.repair else min(DAY, log.length / 20)
@@ -193,7 +194,7 @@ def compare_nodes_down(
 
     cluster = replace(analysis.cluster, nodes=fleet.nodes, spare_nodes=0, reentry=Reentry())
     cluster = replace(cluster, open_repairs="none")  # A log shows none from before its window.
-    failures = tuple(replace(failure, repair=repair) for failure in failures)
+    failures = tuple(source.as_failure(repair) for source in sources)
     sampler = Sampler(Scenario("fitted", cluster, Run(log.length), (), failures), log.length)
     count = min(math.ceil(_SIMULATED_FAULTS / len(log.times)), _MOST_DOWN_RUNS)
     runs = np.array([_nodes_down_in_run(sampler, run) for run in range(count)])
@@ -262,14 +263,14 @@ def replay_needed(
 
     `goodput` and `down` are the checks of the whole log's model, if they were made.
     """
-    fleet, failures, start = analysis.fleet, analysis.failures, 0.0
+    fleet, sources, start = analysis.fleet, analysis.sources, 0.0
     if forecast and (start := _start_of_present_rate(fleet, forecast)):
-        failures = tuple(aged_by(f, start - fleet.log.length) for f in forecast.failures)
+        sources = [source.aged_by(start - fleet.log.length) for source in forecast.sources]
     elif forecast:
-        failures = tuple(map(without_slow_bursts, failures))
+        sources = [source.without_slow_bursts() for source in sources]
     if analysis.repair:
-        if not down or start or failures != analysis.failures:
-            down = compare_nodes_down(analysis, failures, start)
+        if not down or start or sources != analysis.sources:
+            down = compare_nodes_down(analysis, sources, start)
         if not down.agrees:
             p99 = down.p99
             return Replayed(missed="nodes_down", log=p99.log, fitted=p99.fitted, from_s=start)

@@ -7,16 +7,13 @@ model the rate is the recent one. Either way the rate has a range, which becomes
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
 from simcluster.fit import counts, weibull
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.fleet import Floats
-from simcluster.fit.model_choice import SLOW_BURSTS, renewal_of
 from simcluster.fit.recent_rate import (
     CELLS_A_PERIOD,
     FaultCounts,
@@ -25,46 +22,13 @@ from simcluster.fit.recent_rate import (
     backtest,
     next_rate,
 )
+from simcluster.fit.sources import FittedSource
 from simcluster.fit.uncertainty import JsonEstimate
 from simcluster.record import Record
-from simcluster.scenario.model import Cluster, Failure, Renewal
 from simcluster.stats.estimates import Estimate
 from simcluster.units import DAY
 
 _FEWEST_CELLS, _MOST_CELLS = 26 * CELLS_A_PERIOD, 10_000
-
-
-class FittedSource(Record):
-    """A source of the fitted scenario. `burst` has `followers`, `delay_s` and `within`."""
-
-    name: str
-    scope: str
-    nodes: int
-    """The number of nodes that one of the source's faults strikes."""
-    mtbf_s: float
-    shape: float
-    age: str
-    age_s: float | None
-    """The nodes' age, or null if they have long been in service and `age` is `steady`."""
-    burst: dict[str, float | str] | None
-
-    @classmethod
-    def of(cls, failure: Failure, cluster: Cluster) -> FittedSource:
-        """Return the JSON form of a fitted source on this cluster."""
-        source = renewal_of(failure)
-        burst, steady = source.burst, source.age == math.inf
-        return cls(
-            name=failure.name,
-            scope=failure.scope,
-            nodes=cluster.nodes_per_part(failure.scope),
-            mtbf_s=source.mtbf,
-            shape=source.shape,
-            age="steady" if steady else "new",
-            age_s=None if steady else source.age,
-            burst={"followers": burst.followers, "delay_s": burst.delay, "within": burst.within}
-            if burst
-            else None,
-        )
 
 
 class FaultForecast(Record):
@@ -81,60 +45,41 @@ class FaultForecast(Record):
     sources: list[FittedSource]
     backtest: RateBacktest | None
     """The test of the forecast on earlier parts of the log, or null if the log is too short."""
-    failures: tuple[Any, ...] = Field(exclude=True)
-    """Each of `sources` as the `Failure` of a scenario."""
 
     @classmethod
     def of(cls, analysis: LogAnalysis) -> FaultForecast:
         """Return the forecast from the end of the analysed log."""
-        fleet, source = analysis.fleet, renewal_of(analysis.failures[0])
+        fleet, source = analysis.fleet, analysis.sources[0]
         # Nodes that have long been in service fail at a steady rate, so age explains no trend.
-        trending = source.age and counts.trend(fleet).changes
+        trending = source.age == "steady" and counts.trend(fleet).changes
         by_age = analysis.choice.kind == "weibull" and not trending
         paces, elasticity = _aging(source, fleet.log.length)
         history = _history(analysis, paces)
         _, recent, coming = next_rate(history, weighted=not by_age)
         shift = 0.0 if by_age and not recent.after_step else recent.rate.mean
-        failures = tuple(
-            aged_by(without_slow_bursts(failure), fleet.log.length, math.exp(-shift / elasticity))
-            for failure in analysis.failures
-        )
+        length, factor = fleet.log.length, math.exp(-shift / elasticity)
         now, longer = fleet.node_mtbf / paces[-1] * math.exp(-shift), recent.rate.mean - coming.mean
         return cls(
             basis="age" if by_age else "recent_rate",
             after_step_s=recent.after_step,
             node_mtbf_s=Estimate.of(now, *LogRate(math.log(now) + longer, coming.sigma).range_90()),
             mtbf_times=list(LogRate(longer / elasticity, coming.sigma / elasticity).range_90()),
-            sources=[FittedSource.of(failure, analysis.cluster) for failure in failures],
+            sources=[s.without_slow_bursts().aged_by(length, factor) for s in analysis.sources],
             backtest=backtest(history, weighted=not by_age),
-            failures=failures,
         )
 
 
-def aged_by(failure: Failure, seconds: float, mtbf_factor: float = 1.0) -> Failure:
-    """Return a fitted source with its nodes older by `seconds`, and its MTBF times a factor."""
-    source = renewal_of(failure)
-    later = replace(source, mtbf=source.mtbf * mtbf_factor, age=source.age + seconds)
-    return replace(failure, arrivals=later)
-
-
-def without_slow_bursts(failure: Failure) -> Failure:
-    """Return a fitted source without its burst, if that is so slow as to be a drift of the rate."""
-    source = renewal_of(failure)
-    slow = source.burst and source.burst.delay >= SLOW_BURSTS
-    return replace(failure, arrivals=replace(source, burst=None)) if slow else failure
-
-
-def _aging(source: Renewal, length: float) -> tuple[Floats, float]:
+def _aging(source: FittedSource, length: float) -> tuple[Floats, float]:
     """Return the model's rate over its mean in equal parts of the log, and that rate's elasticity.
 
     The final rate falls as the MTBF to the power of the elasticity: 1 in the long run, and the
     Weibull shape in a young fleet.
     """
-    if source.age:
+    if source.age == "steady":
         return np.ones(1), 1.0
-    rates, fewer = (weibull.new_fleet_rates(source.mtbf * n, source.shape, length) for n in (1, 2))
-    low, high = sorted([source.shape, 1.0])
+    mtbf, shape = source.mtbf_s, source.shape
+    rates, fewer = (weibull.new_fleet_rates(mtbf * n, shape, length) for n in (1, 2))
+    low, high = sorted([shape, 1.0])
     return rates / rates.mean(), min(max(math.log2(rates[-1] / fewer[-1]), low), high)
 
 

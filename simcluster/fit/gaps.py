@@ -118,8 +118,8 @@ def fit_weibull_gaps(histogram: GapHistogram) -> Estimate:
 def weibull_nodes(lifetimes: weibull.Lifetimes, fleet: LoggedFleet) -> GapModel:
     """Return the gap model in which each node is a Weibull renewal process of its own."""
     shape, paces = lifetimes.shape.mean, np.ones((1, 1))
-    if lifetimes.new:
-        faults = weibull.new_fleet_rates(lifetimes.mtbf.mean, shape, fleet.log.length)
+    if lifetimes.age == "new":
+        faults = weibull.new_fleet_rates(lifetimes.mtbf_s.mean, shape, fleet.log.length)
         paces = (faults / faults.mean())[:, None]
 
     def log_no_fault(spans: Floats, rate: float) -> Floats:

@@ -23,15 +23,14 @@ from simcluster.fit.burst_sizes import BurstFit
 from simcluster.fit.bursts import FOLLOWERS, Bursts, delay_range
 from simcluster.fit.fleet import LoggedFleet
 from simcluster.fit.neighbours import NodeBlock, WholeBlocks
+from simcluster.fit.sources import FittedBurst, FittedSource
 from simcluster.fit.uncertainty import bound_warnings
-from simcluster.scenario.model import Burst, Cluster, Failure, Renewal
+from simcluster.scenario.model import Cluster
 from simcluster.stats.estimates import Estimate
-from simcluster.units import DAY, format_duration
+from simcluster.units import format_duration
 
 FEWEST_FAULTS = 30
 CLEAR = 2.0
-SLOW_BURSTS = 3 * DAY
-"""Bursts with a longer delay are a drift of the rate, which a forecast gives as a range."""
 _LARGEST_RACK = 32
 _UNLIKELY_TIES = 0.01
 _BURST_NAMES = {
@@ -39,8 +38,6 @@ _BURST_NAMES = {
     2: ["fast_bursts", "slow_bursts"],
     3: ["fast_bursts", "medium_bursts", "slow_bursts"],
 }
-
-ModelKind = Literal["exponential", "weibull", "bursts"]
 
 
 @dataclass(frozen=True)
@@ -65,22 +62,15 @@ class ModelComparison:
 class ModelChoice:
     """The chosen model, why it was chosen, and the sources that make it."""
 
-    kind: ModelKind
+    kind: Literal["exponential", "weibull", "bursts"]
     reason: str
-    failures: tuple[Failure, ...]
-    comparison: ModelComparison | None
+    sources: list[FittedSource]
+    comparison: ModelComparison | None = None
     """The models that were compared, or None if the log has too few faults."""
     blocks: tuple[NodeBlock, ...] = ()
     """The blocks of neighbours that the sources name as scopes."""
-    warnings: tuple[tuple[str, bool], ...] = ()
-    """Each warning of a parameter that the log cannot pin down, and if it is a slow burst's."""
 
-    @property
-    def sources(self) -> tuple[Renewal, ...]:
-        """The arrival process of each failure source."""
-        return tuple(map(renewal_of, self.failures))
-
-    def on(self, given: Cluster | None, nodes: int) -> tuple[Cluster, tuple[Failure, ...]]:
+    def on(self, given: Cluster | None, nodes: int) -> tuple[Cluster, list[FittedSource]]:
         """Return the given cluster, or one of `nodes` nodes, and the sources in its scopes.
 
         A block that the cluster has no scope for becomes a domain.
@@ -93,22 +83,15 @@ class ModelChoice:
         known = {_scope(cluster.nodes_per_part(scope)): scope for scope in [*scopes, "node"]}
         added = [(_scope(size), size) for size in sizes if _scope(size) not in known]
 
-        def named(failure: Failure, source: Renewal) -> Failure:
+        def named(source: FittedSource) -> FittedSource:
             if burst := source.burst:
-                within = known.get(burst.within, burst.within)
-                source = replace(source, burst=replace(burst, within=within))
-            scope = known.get(failure.scope, failure.scope)
-            name = failure.name.replace(failure.scope, scope)
-            return replace(failure, name=name, scope=scope, arrivals=source)
+                burst = burst.model_copy(update={"within": known.get(burst.within, burst.within)})
+            scope = known.get(source.scope, source.scope)
+            name = source.name.replace(source.scope, scope)
+            return source.model_copy(update={"name": name, "scope": scope, "burst": burst})
 
-        failures = tuple(map(named, self.failures, self.sources))
-        return replace(cluster, domains=tuple(sorted([*cluster.domains, *added]))), failures
-
-
-def renewal_of(failure: Failure) -> Renewal:
-    """Return the arrivals of a fitted source, which are never a script or a replay."""
-    assert isinstance(failure.arrivals, Renewal)
-    return failure.arrivals
+        cluster = replace(cluster, domains=tuple(sorted([*cluster.domains, *added])))
+        return cluster, list(map(named, self.sources))
 
 
 def choose(fleet: LoggedFleet) -> ModelChoice:
@@ -116,45 +99,41 @@ def choose(fleet: LoggedFleet) -> ModelChoice:
     whole, rest = neighbours.whole_blocks(fleet)
     if not whole or fleet.distinct_times < FEWEST_FAULTS:
         return _by_node(fleet)
-    others = _by_node(rest) if rest.faults else ModelChoice("exponential", "", (), None)
+    others = _by_node(rest, "lone_faults") if rest.faults else ModelChoice("exponential", "", [])
     fit = others.comparison.burst_fit if others.comparison and others.kind == "bursts" else None
-    failures = [
-        Failure(f"whole_{scope}", scope, Renewal(fleet.node_seconds / each.faults))
-        for each in whole
-        for scope in [_scope(each.block.nodes)]
-    ]
-    failures += (
-        replace(f, name="lone_faults") if f.name == "faults" else f for f in others.failures
-    )
+    sources = []
+    for each in whole:
+        nodes, mtbf = each.block.nodes, fleet.node_seconds / each.faults
+        scope = _scope(nodes)
+        sources.append(FittedSource(name=f"whole_{scope}", scope=scope, nodes=nodes, mtbf_s=mtbf))
     sizes = " or ".join(str(each.block.nodes) for each in whole)
     return ModelChoice(
         "bursts",
         f"blocks of {sizes} neighbouring nodes fail all at once",
-        tuple(failures),
+        sources + others.sources,
         _compare(fleet, gaps.GapHistogram.of(fleet), whole, fit),
         (*(each.block for each in whole), *others.blocks),
-        others.warnings,
     )
 
 
-def _by_node(fleet: LoggedFleet) -> ModelChoice:
-    """Return the best of the models in which every source has node scope."""
+def _by_node(fleet: LoggedFleet, name: str = "faults") -> ModelChoice:
+    """Return the best model whose sources have node scope. One without bursts is called `name`."""
+    plain = FittedSource(name=name, mtbf_s=fleet.node_mtbf)
     if fleet.distinct_times < FEWEST_FAULTS:
-        return _from_few_faults(fleet)
+        return _from_few_faults(fleet, plain)
     histogram = gaps.GapHistogram.of(fleet)
     fit = BurstFit.of(fleet.log.times, histogram)
     comparison = _compare(fleet, histogram, [], fit)
     bic, lifetimes = comparison.bic, comparison.lifetimes
     if bic["bursts"] < min(0.0, bic.get("weibull", 0.0)) - CLEAR:
         return _bursts(fleet, fit, comparison)
-    if lifetimes and lifetimes.evidence > CLEAR:
-        return _weibull(fleet, lifetimes, comparison)
-    plain = Failure("faults", "node", Renewal(fleet.node_mtbf))
-    return ModelChoice("exponential", "no other model fits clearly better", (plain,), comparison)
+    if lifetimes and lifetimes.lifetimes_bic < -CLEAR:
+        return _weibull(plain, lifetimes, comparison)
+    return ModelChoice("exponential", "no other model fits clearly better", [plain], comparison)
 
 
-def _from_few_faults(fleet: LoggedFleet) -> ModelChoice:
-    """Return independent faults, or simultaneous bursts if too many faults share their times."""
+def _from_few_faults(fleet: LoggedFleet, plain: FittedSource) -> ModelChoice:
+    """Return the `plain` source, or simultaneous bursts if too many faults share their times."""
     distinct = fleet.distinct_times
     reason = (
         f"too few faults to compare models ({distinct} at distinct times; {FEWEST_FAULTS} are"
@@ -162,12 +141,11 @@ def _from_few_faults(fleet: LoggedFleet) -> ModelChoice:
     )
     ties, by_chance = fleet.faults - distinct, fleet.faults**2 * fleet.resolution / fleet.log.length
     if not ties or special.pdtrc(ties - 1, by_chance / 2) > _UNLIKELY_TIES:
-        plain = Failure("faults", "node", Renewal(fleet.node_mtbf))
-        return ModelChoice("exponential", reason, (plain,), None)
+        return ModelChoice("exponential", reason, [plain])
     # Faults at one instant stop a job once, however many they are.
-    burst = Burst(min(ties / distinct, FOLLOWERS[1]), 0.0, "cluster")
-    tied = Failure("bursts", "node", Renewal(fleet.node_mtbf, burst=burst))
-    return ModelChoice("bursts", reason, (tied,), None)
+    burst = FittedBurst(followers=min(ties / distinct, FOLLOWERS[1]), delay_s=0.0)
+    tied = FittedSource(name="bursts", mtbf_s=fleet.node_mtbf, burst=burst)
+    return ModelChoice("bursts", reason, [tied])
 
 
 def _compare(
@@ -194,49 +172,43 @@ def _compare(
     return ModelComparison(histogram, bursts, whole, fit, shape, lifetimes, curves, bic)
 
 
-def _weibull(
-    fleet: LoggedFleet, lifetimes: weibull.Lifetimes, comparison: ModelComparison
-) -> ModelChoice:
-    shape, mtbf = lifetimes.shape.mean, lifetimes.mtbf.mean
-    warnings = bound_warnings("the Weibull shape", lifetimes.shape, f"{shape:.3g}")
+def _weibull(plain: FittedSource, fit: weibull.Lifetimes, compared: ModelComparison) -> ModelChoice:
+    """Return the model in which the nodes of the `plain` source have the lifetimes of `fit`."""
+    shape, mtbf = fit.shape.mean, fit.mtbf_s.mean
+    doubts = bound_warnings("the Weibull shape", fit.shape, f"{shape:.3g}")
     # In the long run the log's own rate is the mean; a new fleet's is still changing.
-    source = Renewal(fleet.node_mtbf, shape)
-    if lifetimes.new:
-        source = Renewal(mtbf, shape, age=0.0)
-        warnings += bound_warnings("the new fleet's MTBF", lifetimes.mtbf, format_duration(mtbf))
+    if fit.age == "new":
+        doubts += bound_warnings("the new fleet's MTBF", fit.mtbf_s, format_duration(mtbf))
+        plain = FittedSource(name=plain.name, mtbf_s=mtbf, age="new", age_s=0.0)
+    source = plain.model_copy(update={"shape": shape, "doubts": doubts})
     reason = f"a node's risk {'falls' if shape < 1 else 'rises'} with the time since its last fault"
-    failures = (Failure("faults", "node", source),)
-    return ModelChoice(
-        "weibull", reason, failures, comparison, (), tuple((w, False) for w in warnings)
-    )
+    return ModelChoice("weibull", reason, [source], compared)
 
 
 def _bursts(fleet: LoggedFleet, fit: BurstFit, comparison: ModelComparison) -> ModelChoice:
-    failures, nearby, blocks, warnings, scales = [], [], [], [], fit.scales()
+    sources, nearby, blocks, scales = [], [], [], fit.scales()
     for name, scale in zip(_BURST_NAMES[len(scales)], scales, strict=True):
         followers, delay, share = scale.followers, scale.delay_s, scale.share
-        found = bound_warnings(f"the followers of {name}", followers, f"{followers.mean:g}")
-        found += bound_warnings(f"the delay of {name}", delay, format_duration(delay.mean))
-        warnings += [(warning, delay.mean >= SLOW_BURSTS) for warning in found]
+        doubts = bound_warnings(f"the followers of {name}", followers, f"{followers.mean:g}")
+        doubts += bound_warnings(f"the delay of {name}", delay, format_duration(delay.mean))
         block, together = neighbours.block_of_followers(fleet, delay.mean)
-        mtbf, anywhere = fleet.node_mtbf / share.mean, Burst(followers.mean, delay.mean, "cluster")
-        burst = anywhere
+        mtbf = fleet.node_mtbf / share.mean
+        burst = FittedBurst(followers=followers.mean, delay_s=delay.mean)
+        local = block and burst.model_copy(update={"within": _scope(block.nodes)})
         if block and block.nodes > 1:
             blocks.append(block)
-        if block and together > 0.5:
-            burst = replace(anywhere, within=_scope(block.nodes))
+        if local and together > 0.5:
+            burst = local
         elif block and block.nodes > 1:
-            local = Renewal(mtbf / together, burst=replace(anywhere, within=_scope(block.nodes)))
-            nearby.append(Failure(f"{name}_of_neighbours", "node", local))
+            own = f"{name}_of_neighbours"
+            nearby.append(FittedSource(name=own, mtbf_s=mtbf / together, burst=local))
             mtbf /= 1 - together
-        failures.append(Failure(name, "node", Renewal(mtbf, burst=burst)))
-    failures += nearby
+        sources.append(FittedSource(name=name, mtbf_s=mtbf, burst=burst, doubts=doubts))
+    sources += nearby
     if (lone := fit.bursts.lone_share) * fleet.faults >= 0.5:
-        failures.append(Failure("lone_faults", "node", Renewal(fleet.node_mtbf / lone)))
+        sources.append(FittedSource(name="lone_faults", mtbf_s=fleet.node_mtbf / lone))
     reason = "faults come closer together than they would if nodes failed independently"
-    return ModelChoice(
-        "bursts", reason, tuple(failures), comparison, tuple(blocks), tuple(warnings)
-    )
+    return ModelChoice("bursts", reason, sources, comparison, tuple(blocks))
 
 
 def _scope(nodes: int) -> str:

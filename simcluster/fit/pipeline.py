@@ -52,7 +52,7 @@ def fit_file(
     whole = _loaded(scenario_text(analysis, path, base, None)) if goodput else None
     if whole:
         with _optional("nodes down at once", warnings):
-            down = compare_nodes_down(analysis, analysis.failures)
+            down = compare_nodes_down(analysis, analysis.sources)
         with _optional("goodput", warnings):
             compared = compare_goodput(whole, analysis)
     if replay and path is source and path.is_file():

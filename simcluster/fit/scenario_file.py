@@ -8,10 +8,10 @@ from typing import Any
 from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.checks import Replayed
 from simcluster.fit.forecast import FaultForecast
-from simcluster.fit.model_choice import renewal_of
 from simcluster.fit.repairs import measured_spread
+from simcluster.fit.sources import FittedSource
 from simcluster.logs.fault_log import LogOptions
-from simcluster.scenario.model import UNCERTAIN, Delay, Failure, Scenario
+from simcluster.scenario.model import UNCERTAIN, Delay, Scenario
 from simcluster.scenario.model.tree import KeyPath, Keys, Place, from_python
 from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.dumping import document_of
@@ -47,7 +47,7 @@ def scenario_text(analysis: LogAnalysis, log: Path, base: Scenario | None, outlo
     if isinstance(outlook, Replayed):
         failures = {"recorded": _replay(analysis, log, outlook.from_s)}
     else:
-        pairs = zip((outlook or analysis).failures, analysis.failures, strict=True)
+        pairs = zip((outlook or analysis).sources, analysis.sources, strict=True)
         failures = {each.name: _source(each, fitted, analysis, comments) for each, fitted in pairs}
     for name, keys in failures.items():
         # Only single nodes get a repair time by default, and a block's nodes take no less.
@@ -120,26 +120,25 @@ def _replay(analysis: LogAnalysis, log: Path, start: float) -> Settings:
 
 
 def _source(
-    failure: Failure, fitted: Failure, analysis: LogAnalysis, comments: Comments
+    source: FittedSource, fitted: FittedSource, analysis: LogAnalysis, comments: Comments
 ) -> Settings:
-    """Return the keys of `failure`, and add their comments. `fitted` is it over the whole log."""
-    source, path = renewal_of(failure), ("failures", failure.name)
-    keys: Settings = {"scope": failure.scope, "mtbf": _duration(source.mtbf)}
-    if len(analysis.failures) > 1:
-        share = analysis.fleet.node_mtbf / renewal_of(fitted).mtbf
-        comments[*path, "mtbf"] = f"{share:.0%} of the faults"
-    if (nodes := analysis.cluster.nodes_per_part(failure.scope)) > 1:
-        comments[*path, "scope"] = f"{nodes} nodes that fail all at once"
+    """Return the keys of `source`, and add their comments. `fitted` is it over the whole log."""
+    path = "failures", source.name
+    keys: Settings = {"scope": source.scope, "mtbf": _duration(source.mtbf_s)}
+    if len(analysis.sources) > 1:
+        comments[*path, "mtbf"] = f"{analysis.fleet.node_mtbf / fitted.mtbf_s:.0%} of the faults"
+    if source.nodes > 1:
+        comments[*path, "scope"] = f"{source.nodes} nodes that fail all at once"
         keys["kind"] = "hardware"
     if source.shape != 1:
-        keys["shape"] = f"{source.shape:.{_DIGITS}g}"
-        keys["age"] = "steady" if source.age == math.inf else _duration(source.age)
-        if source.age < math.inf:
-            comments[*path, "age"] = "as the log ended" if source.age else "new, as the log began"
+        keys |= {"shape": f"{source.shape:.{_DIGITS}g}", "age": "steady"}
+        if source.age_s is not None:
+            keys["age"] = _duration(source.age_s)
+            comments[*path, "age"] = "as the log ended" if source.age_s else "new, as the log began"
     if burst := source.burst:
-        followers, delay = f"{burst.followers:.{_DIGITS}g}", _duration(burst.delay)
+        followers, delay = f"{burst.followers:.{_DIGITS}g}", _duration(burst.delay_s)
         keys["burst"] = {"followers": followers, "delay": delay, "within": burst.within}
-    elif renewal_of(fitted).burst:
+    elif fitted.burst:
         comments[*path, "scope"] = "no `burst`: the uncertain rate stands for bursts this slow"
     if analysis.repair and analysis.repairs:
         keys["repair"] = _delay(analysis.repair)

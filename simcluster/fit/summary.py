@@ -12,8 +12,9 @@ from simcluster.fit.analysis import LogAnalysis
 from simcluster.fit.burst_sizes import BurstScale
 from simcluster.fit.checks import Holdout, NodesDown, Replayed
 from simcluster.fit.fleet import LoggedFleet
-from simcluster.fit.forecast import FaultForecast, FittedSource
+from simcluster.fit.forecast import FaultForecast
 from simcluster.fit.model_choice import ModelComparison
+from simcluster.fit.sources import FittedSource
 from simcluster.fit.uncertainty import JsonEstimate, bound_of, count_interval, inverse
 from simcluster.logs.grouping import group_leaders
 from simcluster.record import Record
@@ -51,13 +52,8 @@ class ModelFit(Record):
     """The largest difference between the model's survival curve of gaps and the log's."""
 
 
-class WeibullNodesFit(ModelFit):
+class WeibullNodesFit(weibull.Lifetimes, ModelFit):
     """The fit of the model in which each node has Weibull lifetimes."""
-
-    shape: JsonEstimate
-    mtbf_s: JsonEstimate
-    age: str
-    lifetimes_bic: float
 
 
 class WeibullGapsFit(ModelFit):
@@ -152,12 +148,11 @@ def summarize(
     }
     doubts = [] if replay else analysis.doubts(whole_log=not forecast)
     warnings = [*log.warnings, *doubts, *_warnings(analysis), *dict.fromkeys(skipped)]
-    if trend.changes and not forecast and all(source.age for source in choice.sources):
+    if trend.changes and not forecast and all(each.age == "steady" for each in choice.sources):
         warnings.append(
             f"the rate changes over the window, and with {argument('whole_log')} the scenario"
             " holds its average"
         )
-    sources = [FittedSource.of(failure, analysis.cluster) for failure in analysis.failures]
     return FitSummary(
         log=name,
         format=log.format,
@@ -175,7 +170,7 @@ def summarize(
         trend=trend,
         merge_windows=merged,
         models=_models(choice.comparison) if choice.comparison else None,
-        model=ChosenModel(kind=choice.kind, reason=choice.reason, sources=sources),
+        model=ChosenModel(kind=choice.kind, reason=choice.reason, sources=analysis.sources),
         repairs=_times(analysis.repairs, analysis.repair),
         requeues=_times(analysis.requeues, None),
         worst_nodes=counts.worst_nodes(log, analysis.nodes),
@@ -208,13 +203,7 @@ def _models(comparison: ModelComparison) -> dict[str, ModelFit]:
 
     models = {"exponential": ModelFit(**scores("exponential"))}
     if lifetimes := comparison.lifetimes:
-        models["weibull"] = WeibullNodesFit(
-            **scores("weibull"),
-            shape=lifetimes.shape,
-            mtbf_s=lifetimes.mtbf,
-            age="new" if lifetimes.new else "steady",
-            lifetimes_bic=-lifetimes.evidence,
-        )
+        models["weibull"] = WeibullNodesFit(**scores("weibull"), **dict(lifetimes))
     shape = comparison.gap_shape
     models["weibull_gaps"] = WeibullGapsFit(
         **scores("weibull_gaps"), shape=shape.mean, shape_bound=bound_of(shape)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -14,6 +13,7 @@ from scipy import optimize, special
 from simcluster.fit.fleet import Codes, Floats, LoggedFleet
 from simcluster.fit.uncertainty import (
     NORMAL_975,
+    JsonEstimate,
     blocks_of,
     bound_of,
     jackknife,
@@ -21,6 +21,7 @@ from simcluster.fit.uncertainty import (
     within_factor,
 )
 from simcluster.logs.grouping import stable_order
+from simcluster.record import Record
 from simcluster.stats.estimates import Estimate
 
 FEWEST_GAPS = 10
@@ -74,16 +75,15 @@ def gap_shape(times: Floats) -> Estimate | None:
     return found if math.isfinite(found.mean) else None
 
 
-@dataclass(frozen=True)
-class Lifetimes:
+class Lifetimes(Record):
     """A Weibull fit of the time from each node's fault to the same node's next fault."""
 
-    shape: Estimate
-    mtbf: Estimate
-    new: bool
-    """Whether the nodes were new when the log began, rather than long in service."""
-    evidence: float
-    """The BIC of exponential lifetimes minus that of this fit."""
+    shape: JsonEstimate
+    mtbf_s: JsonEstimate
+    age: Literal["steady", "new"]
+    """Whether the nodes had long been in service when the log began, or were new."""
+    lifetimes_bic: float
+    """The BIC of this fit minus that of exponential lifetimes."""
 
 
 def lifetimes(fleet: LoggedFleet) -> Lifetimes:
@@ -101,8 +101,8 @@ def lifetimes(fleet: LoggedFleet) -> Lifetimes:
         lambda log_mean: -log_likelihood(np.array([log_mean, 0.0])),
         bounds=np.log(_means(fleet)),
     ).fun
-    evidence = 2 * (log_likelihood(best) - exponential) - math.log(fleet.faults)
-    return Lifetimes(shape, mtbf, new, float(evidence))
+    bic = math.log(fleet.faults) - 2 * (log_likelihood(best) - exponential)
+    return Lifetimes(shape=shape, mtbf_s=mtbf, age="new" if new else "steady", lifetimes_bic=bic)
 
 
 def _means(fleet: LoggedFleet) -> tuple[float, float]:

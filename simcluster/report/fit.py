@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from simcluster.fit.checks import Goodputs, Holdout, NodesDown
 from simcluster.fit.counts import WorstNodes
-from simcluster.fit.forecast import FaultForecast, FittedSource
+from simcluster.fit.forecast import FaultForecast
+from simcluster.fit.sources import FittedSource
 from simcluster.fit.summary import (
     BurstsFit,
     DurationSummary,
@@ -155,7 +156,7 @@ def _parameters(model: ModelFit, sources: list[FittedSource]) -> Iterator[str]:
             part = f"{percent(share, 0)} with " if share < 1 else ""
             yield f"{part}{_ranged(scale.followers)} followers"
             when = f"after {_ranged(delay, format_duration)}" if delay.mean else "at once"
-            within = source.burst["within"] if source.burst else source.scope
+            within = source.burst.within if source.burst else source.scope
             yield f"  {when}" + ("" if within == "cluster" else f", in the same {within}")
         if model.lone_share:
             yield f"{percent(model.lone_share, 0)} of faults come alone"

@@ -127,9 +127,9 @@ def test_followers_land_where_the_log_has_them(delay, within):
     for fleet in drawn_fleets({"a": bursts, "b": NODE}, 3):
         choice = choose(fleet)
         _, (lumpy, lone) = choice.on(None, 400)
-        assert (lumpy.arrivals.burst.within, lone.arrivals.burst) == (within, None)
+        assert (lumpy.burst.within, lone.burst) == (within, None)
         # Some 85 bursts give the mean of Poisson(3) to about 0.2.
-        assert lumpy.arrivals.burst.followers == pytest.approx(3, abs=0.7)
+        assert lumpy.burst.followers == pytest.approx(3, abs=0.7)
 
 
 def test_slow_bursts_have_a_size_of_their_own():
@@ -144,8 +144,8 @@ def test_slow_bursts_have_a_size_of_their_own():
 def test_a_minority_of_bursts_among_neighbours_gets_a_source_of_its_own():
     rack, anywhere = ({"followers": 3, "delay": "0 s", "within": w} for w in ("rack", "cluster"))
     sources = {"a": NODE | {"burst": rack}, "b": NODE | {"burst": anywhere, "mtbf": "200 d"}}
-    _, failures = choose(*drawn_fleets(sources, 1)).on(None, 400)
-    mtbfs = {f.arrivals.burst.within: f.arrivals.mtbf / DAY for f in failures if f.arrivals.burst}
+    _, found = choose(*drawn_fleets(sources, 1)).on(None, 400)
+    mtbfs = {source.burst.within: source.mtbf_s / DAY for source in found if source.burst}
     # The 90 bursts in racks give their rate to about 12%.
     assert mtbfs == pytest.approx({"rack": 400, "cluster": 200}, rel=0.3)
 

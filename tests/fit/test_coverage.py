@@ -49,7 +49,7 @@ def test_independent_faults():
 def test_weibull_nodes(shape, age):
     def judge(fleet):
         found = weibull.lifetimes(fleet)
-        figures = {"shape": (found.shape, shape), "mtbf": (found.mtbf, 240 * DAY)}
+        figures = {"shape": (found.shape, shape), "mtbf": (found.mtbf_s, 240 * DAY)}
         return figures | ({"rate": (counts.rate(fleet), RATE)} if age else {})
 
     assert_coverage({"shape": shape, "age": age}, judge, 300)

@@ -101,7 +101,7 @@ def test_weibull_nodes_follow_a_step_that_their_age_does_not_explain():
     source = {"scope": "node", "mtbf": "100 d", "shape": 0.5, "age": "steady"}
     (fleet,) = drawn_fleets({"f": source}, 1)
     analysis = LogAnalysis.of(fleet.log, 400, LogOptions())
-    assert FaultForecast.of(analysis).failures == analysis.failures
+    assert FaultForecast.of(analysis).sources == analysis.sources
     thinned = fleet.log.only((fleet.log.times < 280 * DAY) | (fleet.log.nodes % 4 == 0))
     analysis = LogAnalysis(
         **vars(analysis) | {"log": thinned, "fleet": LoggedFleet.of(thinned, 400)}

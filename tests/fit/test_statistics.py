@@ -81,9 +81,9 @@ def test_lifetimes_count_nodes_that_never_failed():
     data = stats.CensoredData(np.array(ended) / DAY, right=np.array(censored) / DAY)
     shape, _, scale = stats.weibull_min.fit(data, floc=0)
     found = weibull.lifetimes(fleet)
-    assert found.new
+    assert found.age == "new"
     assert found.shape.mean == pytest.approx(shape, rel=1e-3)
-    assert found.mtbf.mean / DAY == pytest.approx(scale * math.gamma(1 + 1 / shape), rel=1e-3)
+    assert found.mtbf_s.mean / DAY == pytest.approx(scale * math.gamma(1 + 1 / shape), rel=1e-3)
 
 
 def test_a_new_node_meets_the_renewal_functions_asymptote():
@@ -143,17 +143,17 @@ def test_the_model_that_wrote_a_log_is_chosen(keys, kind):
     (source,) = choice.sources
     assert choice.kind == kind
     assert source.shape == pytest.approx(keys.get("shape", 1), rel=0.15)
-    assert source.mtbf == pytest.approx(240 * DAY, rel=0.25)
+    assert source.mtbf_s == pytest.approx(240 * DAY, rel=0.25)
     if burst := keys.get("burst"):
         assert source.burst.within == burst.get("within", "cluster")
-        assert (source.burst.followers, source.burst.delay) == pytest.approx((1, 600), rel=0.4)
+        assert (source.burst.followers, source.burst.delay_s) == pytest.approx((1, 600), rel=0.4)
 
 
 def test_bursts_beside_lone_faults_are_told_apart():
     bursts = {"mtbf": "100 d", "burst": {"followers": 8, "delay": "5 min"}}
     (fleet,) = drawn_fleets({"a": NODE | bursts, "b": NODE | {"mtbf": "50 d"}}, 1)
     lumpy, lone = choose(fleet).sources
-    assert (lumpy.mtbf, lone.mtbf) == pytest.approx((100 * DAY, 50 * DAY), rel=0.25)
+    assert (lumpy.mtbf_s, lone.mtbf_s) == pytest.approx((100 * DAY, 50 * DAY), rel=0.25)
     assert lone.burst is None
 
 
