@@ -26,8 +26,6 @@ _TRACE_COLUMNS = ("nodeid", "eventtime", "eventtype")
 
 def read_faults(table: LogTable, options: LogOptions) -> FaultRows:
     """Parse the table's times, nodes and causes, and skip the rows that are not faults."""
-    if not options.time:
-        slurm_events.check_columns(table)
     is_slurm = slurm_events.recognise(table, options)
     xid_column = None if is_slurm else nvidia.find_codes(table, options)
     chosen = columns.choose(table, options)

@@ -34,20 +34,18 @@ _NEEDED = {"nodename": "NodeName", "timestart": "TimeStart"}
 
 
 def recognise(table: LogTable, options: LogOptions) -> bool:
-    """Return whether the table has the columns and states of `sacctmgr show event`."""
-    if not all(columns.find(table, name) for name in _NEEDED):
-        return False
+    """Return whether the table has the columns and states of `sacctmgr show event`.
+
+    Raise `InputError` if it looks like such an export, but lacks the node or the start.
+    """
+    present = {name for name in (*_NEEDED, "timeend", "reason") if columns.find(table, name)}
+    if missing := [heading for name, heading in _NEEDED.items() if name not in present]:
+        if options.time or len(present) < 2 or not columns.find(table, "cluster state"):
+            return False
+        raise log_error(f"has Slurm's node events without {missing[0]}", f"export with `{COMMAND}`")
     if options.states != LogOptions.states or not (column := columns.first(table, "state")):
         return True
     return bool({*map(_base_state, table.categories(column).names)} & (_FAILURES | _OTHERS))
-
-
-def check_columns(table: LogTable) -> None:
-    """Raise `InputError` if an export of Slurm's node events lacks the node or the start."""
-    present = {name for name in (*_NEEDED, "timeend", "reason") if columns.find(table, name)}
-    missing = [heading for name, heading in _NEEDED.items() if name not in present]
-    if missing and len(present) > 1 and columns.find(table, "cluster state"):
-        raise log_error(f"has Slurm's node events without {missing[0]}", f"export with `{COMMAND}`")
 
 
 def keep_node_events(table: LogTable, node_column: str) -> None:

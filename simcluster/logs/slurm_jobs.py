@@ -1,6 +1,7 @@
 """Read Slurm's jobs (`sacct -P` or `--json`): the faults that ended them, and their time."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,24 +26,17 @@ from simcluster.logs.table import BLANKS, Categories, Floats, LogTable, Mask, fo
 from simcluster.logs.times import TimeReader
 
 COMMAND = "sacct -a -D -X -T -P -S YYYY-MM-DD -o JobID,State,Start,End,NNodes,NodeList"
-_NAMES = {
-    "JobID": "jobid jobidraw",
-    "State": "state",
-    "Start": "start",
-    "End": "end",
-    "NodeList": "nodelist",
-    "NNodes": "nnodes allocnodes",
-    "FailedNode": "failednode",
+_JSON_KEYS = {
+    "JobID": "job_id",
+    "State": "state.current",
+    "Start": "time.start",
+    "End": "time.end",
+    "NodeList": "nodes",
+    "NNodes": "allocation_nodes",
+    "FailedNode": "failed_node",
 }
-_JSON_NAMES = {
-    "job_id": "JobID",
-    "state.current": "State",
-    "time.start": "Start",
-    "time.end": "End",
-    "nodes": "NodeList",
-    "allocation_nodes": "NNodes",
-    "failed_node": "FailedNode",
-}
+"""The headings of `sacct -P` that are read, each with its key in `sacct --json`."""
+_OTHER_HEADINGS = {"JobID": "jobidraw", "NNodes": "allocnodes"}
 _JSON_FOR_WHERE = ("account", "cluster", "group", "name", "partition", "qos", "user")
 _MAY_HIDE_FAULTS = {
     "FAILED": "a GPU fault usually ends a job that way",
@@ -71,12 +65,34 @@ _STATES = {
 }
 
 
+class _Export(NamedTuple):
+    """A table of sacct's, with each row's parsed start and end."""
+
+    table: LogTable
+    found: dict[str, str]
+    """The column of each heading."""
+    starts: Floats
+    ends: Floats
+    exported: Mask
+    """The rows of jobs that started, whatever `where` keeps."""
+
+    def runs(self, chosen: Mask) -> list[JobRun]:
+        """Return the run of a job that each of the chosen rows records."""
+        table, found, rows = self.table, self.found, np.flatnonzero(chosen)
+        cells = [
+            table.columns[found[name]].take(rows).to_pylist() if name in found else [""] * len(rows)
+            for name in ("JobID", "NodeList", "FailedNode")
+        ]
+        numbers = (each.tolist() for each in (rows, self.starts[rows], self.ends[rows]))
+        return list(map(JobRun, *numbers, *cells))
+
+
 def rename_json(table: LogTable) -> None:
     """If the table came from `sacct --json`, give it the columns of `sacct -P`."""
     old = table.columns
-    if not all(name in old for name, heading in _JSON_NAMES.items() if heading in _NEEDED):
+    if not all(_JSON_KEYS[heading] in old for heading in _NEEDED):
         return
-    new = {heading: old[name] for name, heading in _JSON_NAMES.items() if name in old}
+    new = {heading: old[key] for heading, key in _JSON_KEYS.items() if key in old}
     for time in ("Start", "End"):
         new[time] = pc.if_else(pc.equal(new[time], "0"), "", new[time])
     if leaders := old.get("het.job_id"):
@@ -98,7 +114,7 @@ def recognise(table: LogTable, options: LogOptions) -> bool:
 
 
 def _columns(table: LogTable) -> dict[str, str]:
-    found = {heading: columns.find(table, names) for heading, names in _NAMES.items()}
+    found = {h: columns.find(table, h.lower(), _OTHER_HEADINGS.get(h, "")) for h in _JSON_KEYS}
     return {heading: min(names, key=len) for heading, names in found.items() if names}
 
 
@@ -126,7 +142,7 @@ def read_jobs(table: LogTable, options: LogOptions) -> FaultRows:
     table.skip(is_step, "a step of a job", found["JobID"])
     clock = TimeReader(table, options)
     starts, ends = clock.read(found["Start"], found["End"])
-    exported = table.kept & np.isfinite(starts)
+    export = _Export(table, found, starts, ends, table.kept & np.isfinite(starts))
     # A condition on the state chooses among the faults: the other jobs still ran.
     on_faults, on_jobs = split_where(table, options, [found["State"]])
     apply_where(table, on_jobs)
@@ -140,8 +156,8 @@ def read_jobs(table: LogTable, options: LogOptions) -> FaultRows:
     counted = _counted(states, options)
     failed = (counted | plain_states.where(_MAY_HIDE_FAULTS.get))[table.kept]
     jobs.all_failed = bool(counted[table.kept].all() or (failed.all() and len(failed) > _FEW_JOBS))
-    span = _period(table, starts, ends, exported)
-    cut = _cut_short(table, found, starts, ends, exported, counted)
+    span = _period(table, starts[export.exported], ends[export.exported])
+    cut = _cut_short(export, counted & table.kept)
     table.skip(cut & counted, "still running at the end of the export, where -T cuts End short")
     table.kept &= ~cut
     for state in _MAY_HIDE_FAULTS:
@@ -149,7 +165,7 @@ def read_jobs(table: LogTable, options: LogOptions) -> FaultRows:
     table.kept &= counted
     apply_where(table, on_faults)
     table.skip(np.isnan(ends), "a job that has not ended", found["State"])
-    nodes, located = _failed_nodes(table, found, starts, ends)
+    nodes, located = _failed_nodes(export)
     chosen = {"time": found["End"], "node": found.get("FailedNode", found["NodeList"])}
     chosen["cause"] = columns.require(table, options.cause or found["State"], "cause")
     causes = table.categories(chosen["cause"]) if options.cause else plain_states
@@ -157,13 +173,12 @@ def read_jobs(table: LogTable, options: LogOptions) -> FaultRows:
     return FaultRows(clock, chosen, span, ends, no_ends, never, nodes, causes, located, jobs)
 
 
-def _period(table: LogTable, starts: Floats, ends: Floats, exported: Mask) -> tuple[float, float]:
+def _period(table: LogTable, starts: Floats, ends: Floats) -> tuple[float, float]:
     """Return the first and last instant of the period for which the export holds every job.
 
     Without `-T`, it also holds the earlier part of the jobs that survived into that period. That
     shows as a long time at the start in which no job ends.
     """
-    starts, ends = starts[exported], ends[exported]
     first, last = starts.min(initial=np.inf), np.fmax(starts, ends).max(initial=-np.inf)
     ended, ends = ends >= starts, np.nan_to_num(ends, nan=last)
     first_end = ends[ended].min(initial=last)
@@ -181,24 +196,17 @@ def _period(table: LogTable, starts: Floats, ends: Floats, exported: Mask) -> tu
     return float(first_end), float(last)
 
 
-def _cut_short(
-    table: LogTable,
-    found: dict[str, str],
-    starts: Floats,
-    ends: Floats,
-    exported: Mask,
-    faults: Mask,
-) -> Mask:
+def _cut_short(export: _Export, faults: Mask) -> Mask:
     """Return the runs whose End is only the end of the period exported.
 
     With `-T`, Slurm cuts End to the time of `-E` and keeps the state that the job ended in later:
     see `_cluster_get_jobs` in its as_mysql_jobacct_process.c.
     """
+    starts, ends, exported = export.starts, export.ends, export.exported
     cut = np.zeros_like(exported)
     # Exports of consecutive periods, put end to end: the run goes on at once, on the same nodes.
-    faults = faults & table.kept
     rows = faults | (exported & np.isin(starts, ends[faults]))
-    runs = _runs(table, found, starts, ends, rows)
+    runs = export.runs(rows)
     begun = {(run.job, run.nodes, run.start) for run in runs}
     cut[rows] = [(run.job, run.nodes, run.end) in begun for run in runs]
     cut &= ends > starts
@@ -210,7 +218,7 @@ def _cut_short(
     round_ends = ends[exported & ~at_last] % _HOUR == 0
     truncated = last % _HOUR == 0 and 2 * round_ends.sum() < len(round_ends)
     if not truncated and len(round_ends):
-        truncated = len(dead_nodes(_runs(table, found, starts, ends, at_last))) > 1
+        truncated = len(dead_nodes(export.runs(at_last))) > 1
     return cut | at_last if truncated else cut
 
 
@@ -257,29 +265,16 @@ def _counted(states: Categories, options: LogOptions) -> Mask:
     return counted
 
 
-def _runs(
-    table: LogTable, found: dict[str, str], starts: Floats, ends: Floats, chosen: Mask
-) -> list[JobRun]:
-    """Return the run of a job that each of the chosen rows records."""
-    rows = np.flatnonzero(chosen)
-    cells = [
-        table.columns[found[name]].take(rows).to_pylist() if name in found else [""] * len(rows)
-        for name in ("JobID", "NodeList", "FailedNode")
-    ]
-    return list(map(JobRun, rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), *cells))
-
-
-def _failed_nodes(
-    table: LogTable, found: dict[str, str], starts: Floats, ends: Floats
-) -> tuple[Categories, Mask]:
+def _failed_nodes(export: _Export) -> tuple[Categories, Mask]:
     """Keep one row for each dead node. Return the nodes, and the rows where that is certain."""
-    dead = dead_nodes(_runs(table, found, starts, ends, table.kept))
+    table = export.table
+    dead = dead_nodes(export.runs(table.kept))
     firsts = np.array([each.first.row for each in dead], dtype=np.int64)
-    codes = np.zeros(len(ends), dtype=np.int64)
+    codes = np.zeros_like(table.lines)
     codes[firsts] = 1 + np.arange(len(dead))
     located = table.at(firsts[[len(each.suspects) == 1 for each in dead]])
     table.skip(codes == 0, "ended together with another job on its node, or another part of itself")
-    hint = "" if "FailedNode" in found else "; from Slurm 23.02, sacct can export FailedNode"
+    hint = "" if "FailedNode" in export.found else "; from Slurm 23.02, sacct can export FailedNode"
     what = f"whose failed node is not known, so one of the job's nodes is assumed{hint}"
     table.note(~located, what)
     return Categories.of(["", *(each.name for each in dead)]).take(codes), located
