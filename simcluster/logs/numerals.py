@@ -14,6 +14,11 @@ _COMMA_MARK = rf"^[+-]?(\d{{1,3}}(\.\d{{3}})+|\d+)(,\d+)?{_EXPONENT}$"
 _POINT_MARK = rf"^[+-]?([1-9]\d{{0,2}}(,\d{{3}})+|\d*)(\.\d*)?{_EXPONENT}$"
 
 
+def numbers_in(cells: pa.Array) -> Floats:
+    """Parse one column, with NaN where a cell is no number. `1,234` alone is over a thousand."""
+    return read_numbers(None, {"": cells})[0]
+
+
 def read_numbers(table: LogTable | None, cells: dict[str, pa.Array]) -> list[Floats]:
     """Parse columns that share a decimal mark, with NaN where a cell is no number.
 

@@ -19,7 +19,7 @@ from simcluster.logs import columns
 from simcluster.logs.dates import CLOCK, DAY, SECOND, Dates, read_dates
 from simcluster.logs.errors import log_error, option
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.numerals import read_numbers
+from simcluster.logs.numerals import numbers_in, read_numbers
 from simcluster.logs.table import BLANKS, Floats, LogTable, Mask, filled, mask, matching
 from simcluster.units import parse_duration, quoted
 
@@ -199,7 +199,7 @@ class TimeReader:
     def window_edge(self, text: str, name: str) -> float:
         """Read the option `since` or `until`. A date alone is the midnight that begins it."""
         text = text.strip()
-        numbers = read_numbers(None, {name: pa.array([text])})[0]
+        numbers = numbers_in(pa.array([text]))
         dates = read_dates(pa.array([text]))
         either = dates.day_first[0] != dates.month_first[0] and self._day_first is None
         written = _plausible(dates.day_first if self._day_first else dates.month_first)
@@ -310,7 +310,7 @@ def _epoch_unit(typical: float) -> str | None:
 
 
 def _are_epoch_times(cells: pa.Array) -> bool:
-    return bool(_epoch_unit(_typical(read_numbers(None, {"": cells})[0])))
+    return bool(_epoch_unit(_typical(numbers_in(cells))))
 
 
 def _is_unit(word: str) -> bool:

@@ -4,6 +4,7 @@ import struct
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -45,7 +46,8 @@ class EventFile:
 
     path: Path
     opened: float = np.nan
-    whole: bool = True
+    whole: bool = False
+    """Whether it has been read to its end, and that is the end of a record."""
     is_start: bool = True
     """False for the file of a second writer, which a job opens while it runs."""
     series: dict[str, "array[float]"] = field(
@@ -139,21 +141,17 @@ def _events(file: EventFile) -> Iterator[Any]:
         hint = "install it with pip install 'simcluster[tensorboard]', or export a metric as CSV"
         raise log_error("is an event file, which needs TensorBoard's library", hint) from None
     data = bytearray()
-    for block in read_blocks(file.path):
-        data += block
-        start = 0
-        while (body := start + _HEADER.size) <= len(data):
-            length = _HEADER.unpack_from(data, start)[0]
-            if not 0 < length < _LONGEST_RECORD:
-                file.whole = False
-                return
-            if body + length + _CHECKSUM > len(data):
-                break
-            try:
+    with suppress(damaged):
+        for block in read_blocks(file.path):
+            data += block
+            start = 0
+            while (body := start + _HEADER.size) <= len(data):
+                length = _HEADER.unpack_from(data, start)[0]
+                if not 0 < length < _LONGEST_RECORD:
+                    return
+                if body + length + _CHECKSUM > len(data):
+                    break
                 yield parse(bytes(data[body : body + length]))
-            except damaged:
-                file.whole = False
-                return
-            start = body + length + _CHECKSUM
-        del data[:start]
-    file.whole = not data
+                start = body + length + _CHECKSUM
+            del data[:start]
+        file.whole = not data

@@ -19,7 +19,7 @@ from simcluster.logs.errors import log_error
 from simcluster.logs.fault_rows import apply_where, skip_unreadable
 from simcluster.logs.file_formats import FRAME_NAME, frame_table, read_table, table_in
 from simcluster.logs.json_files import is_json
-from simcluster.logs.numerals import read_numbers
+from simcluster.logs.numerals import numbers_in, read_numbers
 from simcluster.logs.opening import plain_text, read_blocks, text_blocks
 from simcluster.logs.table import Floats, HeaderScore, LogTable, Mask, filled, matching
 from simcluster.logs.times import TimeReader
@@ -267,16 +267,14 @@ def _optional(table: LogTable, role: str) -> Floats | float:
     """Return the numbers in the column that is named like this role, or NaN if there is none."""
     for name in columns_for(role, table.columns):
         cells = table.columns[name]
-        return read_numbers(None, {name: cells if role == "epoch" else _without_separators(cells)})[
-            0
-        ]
+        return numbers_in(cells if role == "epoch" else _without_separators(cells))
     return np.nan
 
 
 def _curve(table: LogTable) -> Floats | float:
     """Return the learning rate or else the training loss, if it differs in most rows, or NaN."""
     for name in [*columns_for("rate", table.columns), *filter(is_training_loss, table.columns)]:
-        (values,) = read_numbers(None, {name: table.columns[name]})
+        values = numbers_in(table.columns[name])
         if 2 * (np.abs(np.diff(values[table.kept])) > 0).sum() > table.kept.sum():
             return values
     return np.nan

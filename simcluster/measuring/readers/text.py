@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 from simcluster.errors import argument
 from simcluster.logs.errors import log_error
 from simcluster.logs.fault_log import LogOptions
-from simcluster.logs.numerals import read_numbers
+from simcluster.logs.numerals import numbers_in
 from simcluster.logs.opening import text_blocks
 from simcluster.logs.table import COLOUR_CODE, Floats
 from simcluster.measuring.readers.formats import Format, Rule
@@ -90,11 +90,6 @@ def read_text(path: Path, form: Format, options: LogOptions, thin: Thinner) -> T
     )
 
 
-def _has_long_line(text: str) -> bool:
-    half = _LONGEST_LINE // 2
-    return any(text.find("\n", at, at + half) < 0 for at in range(0, len(text) - half, half))
-
-
 def opened_at(times: Sequence[float] | Floats) -> Marks:
     """Return marks that say that the job started at each of these times."""
     return Marks(*np.broadcast_arrays(np.asarray(times, float), float(Mark.OPENED), np.nan))
@@ -149,8 +144,8 @@ def _pick_apart(text: str, form: Format) -> tuple[dict[str, list[str | None]], s
             else:
                 others.append(line)
     else:  # A user's pattern, for which the other lines mean nothing.
-        lines = [line[:_LONGEST_LINE] for line in lines] if _has_long_line(text) else lines
-        cells += chain.from_iterable(map(re.Match.groups, filter(None, map(search, lines))))
+        matches = filter(None, map(search, lines, repeat(0), repeat(_LONGEST_LINE)))
+        cells += chain.from_iterable(map(re.Match.groups, matches))
     return {name: cells[at - 1 :: count] for name, at in groups}, "\n".join(others)
 
 
@@ -182,7 +177,7 @@ def _steps(
 
 
 def _numbers(written: Sequence[str | None]) -> Floats:
-    return read_numbers(None, {"": pa.array(written, pa.string()).fill_null("")})[0]
+    return numbers_in(pa.array(written, pa.string()).fill_null(""))
 
 
 def _marks(text: str, rules: Iterable[Rule], form: Format, stamps: StampReader) -> Marks:
