@@ -10,8 +10,6 @@ faults, only models of node scope will do, since their rate follows the cluster'
 To favour is to have a BIC lower by `CLEAR`, so the simpler model stands until the log rejects it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Finds which nodes fail together, by the numbers in their names, such as n0460 or r12-n3."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Estimates how long nodes stay out, allowing for repairs that had not ended when the log did."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Weibull fits: of the gaps between the cluster's faults, and of each node's lifetimes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Parse a column of dates in any of the usual spellings, with Arrow and NumPy."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from contextlib import suppress

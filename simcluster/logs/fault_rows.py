@@ -1,7 +1,5 @@
 """`FaultRows`, a table's parsed times, nodes and causes, and filters that all logs share."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Read a table's time columns: dates in any zone, epoch times, or numbers from 0."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import suppress

@@ -34,7 +34,7 @@ from simcluster.units import HOUR, printable
 from simcluster.units.text import counted
 
 _Progress = Callable[[str, int, int], None]
-_progress = ContextVar[_Progress | None]("progress", default=None)
+_progress = ContextVar[_Progress]("progress", default=lambda *_: None)
 
 _EVENTS, _TABLE, _MLFLOW, _STEPLESS, _NO_LOG = "events", "table", "MLflow", "stepless", "no log"
 """The kinds of file that are not a trainer's text. Stepless text may be a start that failed."""
@@ -120,8 +120,7 @@ def _with_progress(paths: list[Path], label: str) -> Iterator[Path]:
     total = sum(sizes) // 10**6 + 1
 
     def report(read: int) -> None:
-        if show:
-            show(label, min((done + read) // 10**6, total - 1), total)
+        show(label, min((done + read) // 10**6, total - 1), total)
 
     token = on_block.set(report)
     try:
@@ -130,8 +129,7 @@ def _with_progress(paths: list[Path], label: str) -> Iterator[Path]:
             done += size
     finally:
         on_block.reset(token)
-        if show:
-            show(label, total, total)
+        show(label, total, total)
 
 
 def _detail(logs: list[TrainingLog]) -> tuple[int, int]:
