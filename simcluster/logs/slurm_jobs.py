@@ -65,7 +65,7 @@ _STATES = {
 }
 
 
-class _Export(NamedTuple):
+class _JobTable(NamedTuple):
     """A table of sacct's, with each row's parsed start and end."""
 
     table: LogTable
@@ -142,7 +142,7 @@ def read_jobs(table: LogTable, options: LogOptions) -> FaultRows:
     table.skip(is_step, "a step of a job", found["JobID"])
     clock = TimeReader(table, options)
     starts, ends = clock.read(found["Start"], found["End"])
-    export = _Export(table, found, starts, ends, table.kept & np.isfinite(starts))
+    export = _JobTable(table, found, starts, ends, table.kept & np.isfinite(starts))
     # A condition on the state chooses among the faults: the other jobs still ran.
     on_faults, on_jobs = split_where(table, options, [found["State"]])
     apply_where(table, on_jobs)
@@ -196,7 +196,7 @@ def _period(table: LogTable, starts: Floats, ends: Floats) -> tuple[float, float
     return float(first_end), float(last)
 
 
-def _cut_short(export: _Export, faults: Mask) -> Mask:
+def _cut_short(export: _JobTable, faults: Mask) -> Mask:
     """Return the runs whose End is only the end of the period exported.
 
     With `-T`, Slurm cuts End to the time of `-E` and keeps the state that the job ended in later:
@@ -265,7 +265,7 @@ def _counted(states: Categories, options: LogOptions) -> Mask:
     return counted
 
 
-def _failed_nodes(export: _Export) -> tuple[Categories, Mask]:
+def _failed_nodes(export: _JobTable) -> tuple[Categories, Mask]:
     """Keep one row for each dead node. Return the nodes, and the rows where that is certain."""
     table = export.table
     dead = dead_nodes(export.runs(table.kept))
