@@ -131,8 +131,6 @@ def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
             known = [row.deadline_met is not None and not hidden for row in training]
             on_time = columns.get("on_time", columns["finished"])
             columns["on_time"] = np.where(known, on_time, np.nan)
-        else:
-            columns["productive_s"] = columns.pop("available_s")
         tasks, losses = list(map(_task, training)) or [Task()], [row.rare_losses for row in rows]
         row = rows[0]
         yield Outcomes(columns, tasks, row.random, losses, bool(row.uncertain), row.policy or "")

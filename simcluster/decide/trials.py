@@ -6,21 +6,20 @@ A search has replications of its own, which no study reports, so results have no
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 from simcluster.analytic.features import Shortcut, allowed_shortcuts, is_random
 from simcluster.analytic.forms import expected_end
 from simcluster.decide.objective import GOODPUT, Objective
 from simcluster.decide.ranking import rank
-from simcluster.ledger import NS, Ledgers
 from simcluster.scenario.derived.intervals import intervals
 from simcluster.scenario.model import Job, Scenario, limits
 from simcluster.scenario.model.hypercube import SAMPLES, SLICE
-from simcluster.serving.availability import Columns
 from simcluster.stats.outcomes import Outcomes, tasks_of
-from simcluster.study.bills import ledger_bills
+from simcluster.study.bills import billed_times
+from simcluster.study.chunks import chunks
 from simcluster.study.execution import Execution
 from simcluster.study.rare_losses import rare_losses
-from simcluster.study.replicate import serve
 from simcluster.study.runner import simulate
 from simcluster.timeline import Sampler
 
@@ -103,23 +102,14 @@ def simulated(
 ) -> list[Outcomes]:
     """Return the outcomes of each scenario. The engines are equal, so the kernel is always used."""
     if scenarios and scenarios[0].serving:
-        return list(map(_served, scenarios, serve(scenarios, replications)))
-    ledgers = simulate(scenarios, replications, replace(execution, engine="kernel"))
-    return [_trained(*each, replications) for each in zip(scenarios, ledgers, strict=True)]
-
-
-def _served(scenario: Scenario, measured: Columns) -> Outcomes:
-    times = {"productive_s": measured["available_s"], "wall_s": measured["wall_s"]}
-    columns = {name: column[:, None] for name, column in times.items()}
-    return Outcomes(columns, tasks_of(scenario), is_random(scenario), (), bool(scenario.uncertain))
-
-
-def _trained(scenario: Scenario, ledger: Ledgers, replications: range) -> Outcomes:
-    columns = {f"{name}_s": ledger[name] / NS for name in ("productive", "wall")}
-    columns["finished"] = ledger["finished"].astype(float)
-    columns |= ledger_bills(scenario, replications, ledger)
-    losses, uncertain = rare_losses(scenario), bool(scenario.uncertain)
-    return Outcomes(columns, tasks_of(scenario), is_random(scenario), losses, uncertain)
+        measured = [chunk.columns for chunk in chunks(scenarios, replications, "kernel")]
+    else:
+        ledgers = simulate(scenarios, replications, replace(execution, engine="kernel"))
+        measured = list(map(billed_times, scenarios, repeat(replications), ledgers))
+    return [
+        Outcomes(columns, tasks_of(case), is_random(case), rare_losses(case), bool(case.uncertain))
+        for case, columns in zip(scenarios, measured, strict=True)
+    ]
 
 
 def effort(scenario: Scenario) -> float:

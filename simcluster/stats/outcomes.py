@@ -60,7 +60,7 @@ class Outcomes:
     """
 
     columns: Mapping[str, Floats]
-    """By replication and job: `productive_s` (for serving, the time available) and `wall_s`.
+    """By replication and job: `productive_s` (for serving, `available_s`) and `wall_s`.
 
     Cost and time also need `finished`, `paid_gpu_hours`, `cost` and `on_time`. One that does not
     apply is missing or NaN. `work_s` is the work that was drawn, where inputs are uncertain.
@@ -237,7 +237,8 @@ class Outcomes:
     def _ratio(self) -> _Ratio:
         if self.figure is not None:
             return self.figure
-        return _Ratio(self._gpu_seconds("productive_s"), self._gpu_seconds("wall_s"), "share")
+        useful = "available_s" if "available_s" in self.columns else "productive_s"
+        return _Ratio(self._gpu_seconds(useful), self._gpu_seconds("wall_s"), "share")
 
     def _measured(
         self, top: Floats, bottom: Floats, kind: Literal["share", "chance", "amount"]

@@ -55,13 +55,14 @@ def bills(scenario: Scenario, measured: Chunk) -> dict[str, Floats]:
     return dict(zip(BILL_COLUMNS, (hours, hours * price, on_time, work), strict=True))
 
 
-def ledger_bills(scenario: Scenario, replications: range, ledgers: Ledgers) -> dict[str, Floats]:
-    """Return `BILL_COLUMNS` by replication and job, from these replications' ledgers."""
-    measured = {f"{name}_s": ledgers[name] / NS for name in ("wall", "unbilled")}
-    measured["finished"] = ledgers["finished"].astype(float)
+def billed_times(scenario: Scenario, replications: range, ledgers: Ledgers) -> dict[str, Floats]:
+    """Return the few columns that `Outcomes` needs, with the bills, from these ledgers."""
+    times = {f"{name}_s": ledgers[name] / NS for name in ("productive", "wall")}
+    times["finished"] = ledgers["finished"].astype(float)
+    measured = times | {"unbilled_s": ledgers["unbilled"] / NS}
     for index, source in enumerate(scenario.failures):
         measured[source_columns(source.name)[0]] = ledgers.source_faults[..., index].astype(float)
-    return bills(scenario, Chunk(replications, len(scenario.jobs), measured))
+    return times | bills(scenario, Chunk(replications, len(scenario.jobs), measured))
 
 
 def _by_job(values: Iterable[float | None], numbers: Integers) -> Floats:

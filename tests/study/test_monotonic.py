@@ -9,7 +9,7 @@ from simcluster.ledger import NS
 from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.loading import loads
-from simcluster.study.bills import ledger_bills
+from simcluster.study.bills import billed_times
 from tests.engines.helpers import ledgers_of, mean_and_error
 
 REPLICATIONS, STANDARD_ERRORS = 200, 4
@@ -70,7 +70,7 @@ def outcomes(settings):
     """Return each replication's cost and finish. Unfinished work goes on at its pace so far."""
     scenario = loads(BASE, settings)
     ledgers = ledgers_of(scenario, REPLICATIONS)
-    cost = ledger_bills(scenario, range(REPLICATIONS), ledgers)["cost"]
+    cost = billed_times(scenario, range(REPLICATIONS), ledgers)["cost"]
     work, start = np.array([(job.work, job.start) for job in scenario.jobs]).T
     done = np.maximum(ledgers["productive"] / NS / work, 0.01)
     return (cost / done).sum(axis=1), (start + ledgers["wall"] / NS / done).max(axis=1)

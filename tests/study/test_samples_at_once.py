@@ -15,7 +15,7 @@ from simcluster.scenario.model.declaration import bare_value, shape_at
 from simcluster.scenario.parsing.drawing import by_sample, drawn_scenarios
 from simcluster.scenario.parsing.dumping import settings_of
 from simcluster.scenario.parsing.loading import variants
-from simcluster.study.bills import ledger_bills
+from simcluster.study.bills import billed_times
 from simcluster.study.formula_check import _forms
 from simcluster.study.replicate import prepare_samples, replicate, replicate_singly
 from tests.engines import generated
@@ -95,11 +95,11 @@ def test_the_same_on_many_more_scenarios_and_nearly_all_stay_in_few_groups(monke
 def test_bills_and_formulas_are_those_of_each_samples_own_file(seed):
     scenario, replications = uncertain_scenario(seed), range(6)
     ledgers = replicate([scenario], replications)[0]
-    bills = ledger_bills(scenario, replications, ledgers)
+    bills = billed_times(scenario, replications, ledgers)
     (daly,) = by_sample(scenario, 6, lambda case: [_forms(case, 0).daly])
     for n in replications:
         case, own = drawn_scenarios(scenario)[n], range(n, n + 1)
-        for name, (row,) in ledger_bills(case, own, replicate([case], own)[0]).items():
+        for name, (row,) in billed_times(case, own, replicate([case], own)[0]).items():
             np.testing.assert_array_equal(bills[name][n], row)
         np.testing.assert_array_equal(daly[n], np.array(_forms(case, 0).daly, float))
 
