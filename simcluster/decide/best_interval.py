@@ -65,7 +65,7 @@ def best_interval(
     outcomes = list(stored_outcomes(result))
     rows = list(map(training_rows, result.record.rows_by_variant()))
     jobs = [_job_findings(row, tuned, index, trials, trainer) for index, row in enumerate(rows[1])]
-    largest = max(range(len(jobs)), key=lambda index: rows[1][index].gpus or 1)
+    largest = max(range(len(jobs)), key=lambda index: rows[1][index].task.gpus)
     others = [
         OtherInterval(
             policy=other.name,

@@ -16,7 +16,7 @@ from simcluster.store.old_folders import missing_bill_columns
 from simcluster.store.parquet import to_floats
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import BILL_COLUMNS
-from simcluster.store.summary import Row, TrainingRow
+from simcluster.store.summary import Row
 
 _SAME_PRICE = 1.001
 """Hourly bills and paces within this ratio differ only by noise, as from nodes in repair."""
@@ -131,14 +131,9 @@ def stored_outcomes(result: StoredResult) -> Iterator[Outcomes]:
             known = [row.deadline_met is not None and not hidden for row in training]
             on_time = columns.get("on_time", columns["finished"])
             columns["on_time"] = np.where(known, on_time, np.nan)
-        tasks, losses = list(map(_task, training)) or [Task()], [row.rare_losses for row in rows]
+        tasks, losses = [row.task for row in training] or [Task()], [r.rare_losses for r in rows]
         row = rows[0]
         yield Outcomes(columns, tasks, row.random, losses, bool(row.uncertain), row.policy or "")
-
-
-def _task(row: TrainingRow) -> Task:
-    pace = row.tokens / row.ledger_s["productive"] if row.tokens else None
-    return Task(row.gpus or 1, row.work_s, pace, row.start_s)
 
 
 def choice_of(ranking: Ranking) -> Choice:
@@ -146,7 +141,8 @@ def choice_of(ranking: Ranking) -> Choice:
     outcomes = ranking.scores
     by_cost = rank(outcomes, Objective("cost")) if outcomes[0].billed else None
     priced = all(each.priced for each in outcomes)
-    by_finish = rank(outcomes, Objective("finish")) if do_the_same_work(outcomes) else None
+    same_work = do_the_same_work(each.tasks for each in outcomes)
+    by_finish = rank(outcomes, Objective("finish")) if same_work else None
 
     def entry(n: int) -> CostAndTime:
         own = outcomes[n]
@@ -179,10 +175,10 @@ def _differ_in_size_or_price(variants: Sequence[Sequence[Row]]) -> bool:
     """Return whether goodput alone would hide what some variants cost, or how fast they train."""
     terms = [
         (
-            sum(row.gpus or 1 for row in rows),
+            sum(row.task.gpus for row in rows),
             # With `held`, what is paid for an hour follows the faults, and not the offer.
             sum(row.paid_gpus or 1 for row in rows if row.billing == "all"),
-            sum((row.tokens or 0) / (row.ledger_s["productive"] or 1) for row in rows),
+            sum(row.task.tokens_a_second or 0 for row in rows),
             sum(row.gpu_hour_cost or 0 for row in rows[:1]),
         )
         for rows in map(training_rows, variants)

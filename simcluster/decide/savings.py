@@ -1,9 +1,9 @@
 """Convert a difference in goodput to days, GPU-hours and money."""
 
-import math
 from collections.abc import Sequence
 
 from simcluster.decide.findings import Savings
+from simcluster.stats.outcomes import do_the_same_work
 from simcluster.store.summary import Row, TrainingRow
 from simcluster.units import DAY, HOUR
 
@@ -39,31 +39,18 @@ def training_rows(rows: Sequence[Row]) -> list[TrainingRow]:
 
 def _finish_the_same_work(rows: list[TrainingRow], base: list[TrainingRow]) -> bool:
     finished = all(row.finished == 1 for row in (*rows, *base))
-    return finished and len(rows) == len(base) and all(map(_same_work, rows, base))
-
-
-def _same_work(one: TrainingRow, other: TrainingRow) -> bool:
-    """Return whether two jobs' work is equal in seconds, in tokens or else in GPU-seconds."""
-    if one.work_s == other.work_s:
-        return True
-    if one.tokens and other.tokens:
-        return math.isclose(one.tokens, other.tokens)
-    return math.isclose(_weight(one) * (one.work_s or 0), _weight(other) * (other.work_s or 0))
-
-
-def _weight(row: TrainingRow) -> int:
-    """Return a job's GPUs, or 1 if they are unknown: such a job is alone, so its weight cancels."""
-    return row.gpus or 1
+    tasks = ([row.task for row in each] for each in (rows, base))
+    return finished and len(rows) == len(base) and do_the_same_work(tasks)
 
 
 def _gpu_hours(rows: list[TrainingRow]) -> float:
-    return sum(_weight(row) * row.wall_s / HOUR for row in rows)
+    return sum(row.task.gpus * row.wall_s / HOUR for row in rows)
 
 
 def _wall(rows: list[TrainingRow]) -> float:
     """Return the wall time in seconds, for several jobs as the mean over their GPUs."""
-    return _gpu_hours(rows) * HOUR / sum(map(_weight, rows))
+    return _gpu_hours(rows) * HOUR / sum(row.task.gpus for row in rows)
 
 
 def _productive_gpu_hours(rows: list[TrainingRow]) -> float:
-    return sum(_weight(row) * row.ledger_s["productive"] for row in rows) / HOUR
+    return sum(row.task.gpus * row.ledger_s["productive"] for row in rows) / HOUR

@@ -67,7 +67,7 @@ def sensitivity(file: Scenario, policy: str | None, request: Request) -> StoredR
 
     def gain(index: int, over: int) -> Gain:
         own, other = scores[index], scores[over]
-        largest = max(training_rows(rows[index]), key=lambda row: row.gpus or 1, default=None)
+        largest = max(training_rows(rows[index]), key=lambda row: row.task.gpus, default=None)
         return Gain(
             **headline_field(scenario.serving, own),
             gain=outcomes[index].minus(outcomes[over]),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -270,12 +270,12 @@ class Outcomes:
         return done, 1 / due.min(axis=1)
 
 
-def do_the_same_work(candidates: Sequence[Outcomes]) -> bool:
-    """Return whether all the candidates have work, and it is the same amount of training."""
-    tasks = {tuple(each.tasks) for each in candidates}
-    return all(each.has_work for each in candidates) and not any(
+def do_the_same_work(candidates: Iterable[Iterable[Task]]) -> bool:
+    """Return whether all the candidates' jobs have work, and it is the same amount of training."""
+    distinct = set(map(tuple, candidates))
+    return all(task.work for tasks in distinct for task in tasks) and not any(
         _differ(ours, theirs)
-        for one, other in combinations(tasks, 2)
+        for one, other in combinations(distinct, 2)
         for ours, theirs in zip(one, other, strict=False)
     )
 
@@ -289,7 +289,7 @@ def _differ(one: Task, other: Task) -> bool:
 
 def cost_basis(candidates: Sequence[Outcomes]) -> Per:
     """Return the unit of work in which the costs of these candidates can be compared."""
-    if do_the_same_work(candidates):
+    if do_the_same_work(each.tasks for each in candidates):
         return "run"
     counted = all(task.tokens_a_second for each in candidates for task in each.tasks)
     return "trillion tokens" if counted else "productive GPU-hour"

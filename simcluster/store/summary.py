@@ -16,6 +16,7 @@ from simcluster.ledger import COUNTS
 from simcluster.record import Record
 from simcluster.scenario.model.values import Quantity
 from simcluster.stats.estimates import Estimate
+from simcluster.stats.outcomes import Task
 from simcluster.stats.quantiles import FinishTime, Spread
 from simcluster.stats.rare_losses import RareLoss
 from simcluster.store.schemas import TABLES
@@ -249,6 +250,12 @@ class TrainingRow(Row):
     """The phases of the job's work, in order, if it has any."""
     billing: Literal["all", "held"] = "all"
     racks: Racks | None = None
+
+    @property
+    def task(self) -> Task:
+        """The job's size, work, pace and start. One of unknown size is alone, and has 1 GPU."""
+        pace = self.tokens / self.ledger_s["productive"] if self.tokens else None
+        return Task(self.gpus or 1, self.work_s, pace, self.start_s)
 
     @property
     def loses_only_steps(self) -> bool:

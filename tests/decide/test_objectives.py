@@ -368,6 +368,22 @@ def test_work_that_scales_with_the_size_is_the_same_work_done_sooner(size):
     assert larger.gpu_hours == pytest.approx(0, abs=1e-9)
 
 
+def test_the_same_steps_at_a_faster_pace_are_the_same_work_done_sooner():
+    # 3,600 steps take 10 h at 10 s and 5 h at 5 s, on 8 GPUs.
+    scenario = {"cluster": {"gpus": 8}, "job": {"work": "3600 steps", "step_time": "10 s"}}
+    result = simcluster.compare(scenario, vary={"job.step_time": ["10 s", "5 s"]}, **KERNEL)
+    faster = result.contests[0].policies[0]
+    assert (faster.policy, faster.basis) == ("step_time 5 s", "sooner")
+    assert (faster.days, faster.gpu_hours) == pytest.approx((5 / 24, 5 * 8))
+
+
+def test_twice_the_training_on_twice_the_gpus_wastes_no_gpu_hours():
+    policies = {"small": {}, "large": {"cluster.gpus": 16, "job.work": "10 h"}}
+    scenario = {"cluster": {"gpus": 8}, "job": {"work": "10 h"}, "policies": policies}
+    _, large = simcluster.compare(scenario, **KERNEL).contests[0].policies
+    assert (large.policy, large.basis, large.gpu_hours) == ("large", "more_training", 0)
+
+
 def test_a_sweep_in_which_no_policy_is_eligible_says_just_that():
     result = simcluster.compare(simcluster.loads(PRICES), require="cost<=10", **KERNEL)
     assert sentences(ResultView(result))[0] == (
