@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from simcluster.analytic.formulas import burst_dispersion
@@ -56,12 +56,11 @@ def study_warnings(study: Study, outcome: Outcome, results: Sequence[Row]) -> li
                 text = f"For {place}, {message}" if place else message[0].upper() + message[1:]
                 first.setdefault(code, text)
                 concerned[code].append(index)
-    merged = (_merged(code, first[code], concerned[code], len(results)) for code in first)
-    general = (
-        Caveat(code=code.partition(" ")[0], message=message, rows=list(range(len(results))))
-        for code, message in assumptions.of_study(study)
-    )
-    return [*_cut_short(study, outcome, len(results)), *general, *merged]
+    general = (*_cut_short(study, outcome), *assumptions.of_study(study))
+    return [
+        *(_caveat(code, message, range(len(results))) for code, message in general),
+        *(_caveat(code, first[code] + _also(own, results), own) for code, own in concerned.items()),
+    ]
 
 
 def study_notes(study: Study, outcome: Outcome, traced: list[Traced]) -> Iterator[str]:
@@ -93,31 +92,36 @@ def study_notes(study: Study, outcome: Outcome, traced: list[Traced]) -> Iterato
         yield from (f"The log of {name}: {note}" for note in replay.log.notes)
 
 
-def _merged(code: str, message: str, rows: list[int], total: int) -> Caveat:
-    if others := len(rows) - 1:
-        more = "every other row" if len(rows) == total else f"{others:,} more of {total:,} rows"
-        message += f" This also concerns {more}."
-    return Caveat(code=code.partition(" ")[0], message=message, rows=rows)
+def _caveat(code: str, message: str, rows: Iterable[int]) -> Caveat:
+    return Caveat(code=code.partition(" ")[0], message=message, rows=list(rows))
 
 
-def _cut_short(study: Study, outcome: Outcome, rows: int) -> Iterator[Caveat]:
+def _also(rows: list[int], results: Sequence[Row]) -> str:
+    """Return a sentence on the rows that a warning concerns besides its first, or ""."""
+    others, total = len(rows) - 1, len(results)
+    more = "every other row" if len(rows) == total else f"{others:,} more of {total:,} rows"
+    return f" This also concerns {more}." if others else ""
+
+
+def _cut_short(study: Study, outcome: Outcome) -> Iterator[Warned]:
+    """Yield a warning if the study ended without the replications or precision asked for."""
     if outcome.reason == "budget":
         goal = "run.precision was met" if study.precision else "run.replications was reached"
-        message = (
+        yield (
+            "budget",
             f"run.budget ended the run at {outcome.count:,} replications, before {goal}. "
-            "The same command adds more."
+            "The same command adds more.",
         )
-        yield Caveat(code="budget", message=message, rows=list(range(rows)))
     elif outcome.reason == "sets":
-        message = (
+        yield (
+            "precision",
             f"run.precision cannot be met. After {outcome.count:,} replications, the error that "
             f"is left comes from drawing only {SAMPLES} samples of the uncertain inputs, and more "
-            "replications reuse the same samples."
+            "replications reuse the same samples.",
         )
-        yield Caveat(code="precision", message=message, rows=[])
     elif outcome.reason == "replications" and study.precision:
-        message = f"The run ended at the {outcome.count:,} replications asked for, before "
-        yield Caveat(code="precision", message=f"{message}run.precision was met.", rows=[])
+        ended = f"The run ended at the {outcome.count:,} replications asked for"
+        yield "precision", f"{ended}, before run.precision was met."
 
 
 def _sampling(row: Row) -> Iterator[Warned]:

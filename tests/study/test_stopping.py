@@ -34,6 +34,7 @@ def test_replications_asked_for_outright_limit_a_precision():
     result = simcluster.run(scenario(run__precision="0.001%"), replications=250)
     assert len(result.replications) == 250
     assert codes(result) == {"precision"}
+    assert result.record.warnings[0].rows == [0]
 
 
 @pytest.mark.parametrize(
