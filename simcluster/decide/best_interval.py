@@ -78,8 +78,7 @@ def best_interval(
         for other, own in zip(outcomes, rows, strict=True)
         if other.name != BEST
     ]
-    (top,) = objective.scores([outcomes[1]])
-    tolerance = TOLERANCES[objective.by] * (top.mean if top.lower_is_better else 1.0)
+    tolerance = TOLERANCES[objective.by] * objective.scores([outcomes[1]])[0].scale
     result.amend({"notes": [*result.record.notes, *_notes(scenario, jobs, tolerance)]})
     found = BestInterval(
         **jobs[largest].model_dump(exclude={"goodput", "curve"}),

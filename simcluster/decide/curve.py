@@ -127,7 +127,7 @@ class Curve:
 
     def as_good_as(self, best: float, tolerance: float) -> Condition:
         """Return a test for values within `tolerance` of `best`, relative for a cost or time."""
-        floor = self.scores[best].merit - self._depth(best, tolerance)
+        floor = self.scores[best].merit - tolerance * self.scores[best].scale
         return lambda v: self.meets_as_surely(v, best) and self.scores[v].merit >= floor
 
     def bracket(self, too_far: Condition, reach: int = 1) -> None:
@@ -192,7 +192,7 @@ class Curve:
         smooth = not self.objective.counts_runs and not self.objective.requirements
         if self.variable.jagged and smooth and (trend := self._trend(best, 2.0)):
             values, merits = trend
-            flat = merits >= merits.max() - self._depth(best, tolerance)
+            flat = merits >= merits.max() - tolerance * self.scores[best].scale
             low, high = map(self.nearest, values[flat][[0, -1]].tolist())
             return (
                 self.crossing(low, -1, holds) if flat[0] else low,
@@ -205,10 +205,6 @@ class Curve:
         wanted = sorted(set(values))
         self.add({v: case for v in wanted if v not in self.scores and (case := self._case(v))})
         return [value for value in wanted if value in self.scores]
-
-    def _depth(self, best: float, tolerance: float) -> float:
-        top = self.scores[best]
-        return tolerance * (top.mean if top.lower_is_better else 1.0)
 
     def _shortfall(self, outcomes: Outcomes) -> float:
         """Grade outcomes against the requirements, the lowest being best.

@@ -81,8 +81,8 @@ class Request:
                 pair = ranking.scores[one], ranking.scores[other]
                 least, error = pair[0].least_error(pair[1]), pair[0].minus(pair[1]).standard_error
                 # The error of a cost or a time is negligible only as a share of its mean.
-                unit = pair[0].mean if pair[0].lower_is_better else 1.0
-                if error is not None and weighs_on(least / (unit or 1.0), error / (unit or 1.0)):
+                unit = pair[0].scale or 1.0
+                if error is not None and weighs_on(least / unit, error / unit):
                     losses = [loss for sample in pair for loss in sample.rare_losses]
                     needed = max(needed, replications_to_show(costliest(losses)))
         return needed

@@ -66,12 +66,12 @@ def sensitivity(file: Scenario, policy: str | None, request: Request) -> StoredR
     scores = objective.scores(outcomes)
 
     def gain(index: int, over: int) -> Gain:
-        own, other = scores[index], scores[over]
+        own = scores[index]
         largest = max(training_rows(rows[index]), key=lambda row: row.task.gpus, default=None)
         return Gain(
             **headline_field(scenario.serving, own),
             gain=outcomes[index].minus(outcomes[over]),
-            objective_gain=other.minus(own) if own.lower_is_better else own.minus(other),
+            objective_gain=own.gain_over(scores[over]),
             **dict(savings(rows[index], rows[over])),
             interval_s=largest.interval_s if largest else None,
             settings=candidates.in_the_file(file, policy, policies[own.name]),

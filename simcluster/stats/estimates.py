@@ -8,6 +8,7 @@ uncertain values are not independent, so there the unit is a slice of the Latin 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -20,6 +21,8 @@ from simcluster.scenario.model.hypercube import SAMPLES, SLICE
 
 Floats = NDArray[np.float64]
 SampleNumbers = NDArray[np.int64] | None
+Ratio = Sequence[Floats]
+"""A numerator and a denominator, with a value of each for every replication."""
 _Z = 1.959964
 
 
@@ -99,6 +102,11 @@ class Moments:
             values.shape[1], origin + shift, np.einsum("ik,jk->ij", values, values), by_sample
         )
 
+    @classmethod
+    def paired(cls, own: Ratio, base: Ratio, samples: SampleNumbers = None) -> Moments:
+        """Return the moments of a base ratio and the changes from it, so small gaps stay exact."""
+        return cls.of(*base, *map(np.subtract, own, base), samples=samples)
+
     def __add__(self, other: Moments) -> Moments:
         if not self.count:
             return other
@@ -124,14 +132,39 @@ class Moments:
             self, products=within * (self.count - 1) / (self.count - SAMPLES), by_sample=None
         )
 
-    def estimate(self, mean: float, weights: list[float], least: float = 0.0) -> Estimate:
+    def ratio(self, least: float = 0.0) -> Estimate:
+        """Estimate a ratio of sums, from the moments of its numerator and its denominator."""
+        top, bottom = self.means
+        return self._estimate(top / bottom, [1 / bottom, -top / bottom**2], least)
+
+    def share(self, random: bool, least: float = 0.0) -> Estimate:
+        """Estimate a ratio such as goodput, with an interval kept within 0 and 1."""
+        if not random:
+            return certain(float(self.means[0] / self.means[1]))
+        estimate = self.ratio(least)
+        if estimate.low is None or estimate.high is None:
+            return estimate
+        within = {"low": max(estimate.low, 0.0), "high": min(estimate.high, 1.0)}
+        return estimate.model_copy(update=within)
+
+    def difference(self, random: bool = True, least: float = 0.0) -> Estimate:
+        """Estimate a difference of ratios, from `paired` moments. It is exact unless `random`."""
+        base_top, base_bottom, top_change, bottom_change = self.means
+        top, bottom = base_top + top_change, base_bottom + bottom_change
+        by_top, by_bottom = 1 / bottom, -top / bottom**2
+        weights = [by_top - 1 / base_bottom, by_bottom + base_top / base_bottom**2]
+        weights += [by_top, by_bottom]
+        mean = float((top_change - bottom_change * base_top / base_bottom) / bottom)
+        return self._estimate(mean, weights, least) if random else certain(mean)
+
+    def _estimate(self, mean: float, weights: list[float], least: float) -> Estimate:
         """Return the interval of a figure whose error is a weighted sum of the means' errors.
 
         Its standard error is at least `least`, which comes from `rare_losses.least_error`.
         """
         if self.by_sample is not None and self.count > SAMPLES:
             slices = self.by_sample[1:].reshape(-1, SLICE, SLICE).sum(axis=2) * (SLICE / self.count)
-            return Moments.of(*slices).estimate(mean, weights, least)
+            return Moments.of(*slices)._estimate(mean, weights, least)
         if self.count < 2:
             return Estimate.of(mean)
         squares = max(0.0, float(np.einsum("i,ij,j", weights, self.products, weights)))
@@ -142,47 +175,7 @@ class Moments:
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Estimate:
     """Estimate Σ numerator ÷ Σ denominator, from a value of each for every replication."""
-    return ratio_from(Moments.of(numerator, denominator))
-
-
-def ratio_from(moments: Moments, least: float = 0.0) -> Estimate:
-    """Estimate a ratio of sums from the moments of its numerator and denominator."""
-    top, bottom = moments.means
-    return moments.estimate(top / bottom, [1 / bottom, -top / bottom**2], least)
-
-
-def share_from(moments: Moments, random: bool, least: float = 0.0) -> Estimate:
-    """Estimate goodput or availability from its moments, with an interval kept within 0 and 1."""
-    if not random:
-        return certain(float(moments.means[0] / moments.means[1]))
-    estimate = ratio_from(moments, least)
-    if estimate.low is None or estimate.high is None:
-        return estimate
-    within = {"low": max(estimate.low, 0.0), "high": min(estimate.high, 1.0)}
-    return estimate.model_copy(update=within)
-
-
-def paired(
-    numerator: ArrayLike,
-    denominator: ArrayLike,
-    base_numerator: ArrayLike,
-    base_denominator: ArrayLike,
-    *,
-    samples: SampleNumbers = None,
-) -> Moments:
-    """Return the moments of a base ratio and of the changes from it, so small gaps stay exact."""
-    changes = np.subtract(numerator, base_numerator), np.subtract(denominator, base_denominator)
-    return Moments.of(base_numerator, base_denominator, *changes, samples=samples)
-
-
-def difference_from(moments: Moments, random: bool = True, least: float = 0.0) -> Estimate:
-    """Estimate a difference of two ratios from `paired` moments. It is exact unless `random`."""
-    base_top, base_bottom, top_change, bottom_change = moments.means
-    top, bottom = base_top + top_change, base_bottom + bottom_change
-    by_top, by_bottom = 1 / bottom, -top / bottom**2
-    weights = [by_top - 1 / base_bottom, by_bottom + base_top / base_bottom**2, by_top, by_bottom]
-    mean = float((top_change - bottom_change * base_top / base_bottom) / bottom)
-    return moments.estimate(mean, weights, least) if random else certain(mean)
+    return Moments.of(numerator, denominator).ratio()
 
 
 def chance(share: float, runs: int, random: bool, uncertain: object) -> Estimate:

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from simcluster.scenario.model import Scenario
-from simcluster.stats import estimates
-from simcluster.stats.estimates import Estimate, Floats
+from simcluster.stats.estimates import Estimate, Floats, Moments, chance, samples_of
 from simcluster.stats.rare_losses import RareLoss, least_error, unseen
 from simcluster.units import HOUR
 
@@ -183,6 +182,11 @@ class Outcomes:
         """The mean, negated for a cost or a time, so that higher is always better."""
         return -self.mean if self.lower_is_better else self.mean
 
+    @property
+    def scale(self) -> float:
+        """The amount that a tolerance is a share of: the mean of a cost or a time, and else 1."""
+        return self.mean if self.lower_is_better else 1.0
+
     def totals(self, count: int | None = None) -> tuple[Floats, Floats]:
         """Return the figure's numerator and denominator in the first `count` replications."""
         return self._ratio.top[:count], self._ratio.bottom[:count]
@@ -194,25 +198,27 @@ class Outcomes:
     def estimate(self) -> Estimate:
         """Return the mean with its 95% confidence interval."""
         if self.is_chance:
-            return estimates.chance(self.mean, len(self), self.random, self.uncertain)
+            return chance(self.mean, len(self), self.random, self.uncertain)
         least = least_error(len(self), self.rare_losses)
-        samples = estimates.samples_of(range(len(self)), self.uncertain)
-        moments = estimates.Moments.of(*self.totals(), samples=samples)
+        moments = Moments.of(*self.totals(), samples=samples_of(range(len(self)), self.uncertain))
         if self.random and (self.lower_is_better or self.mean > 1):
-            return estimates.ratio_from(moments, least)
-        return estimates.share_from(moments, self.random, least)
+            return moments.ratio(least)
+        return moments.share(self.random, least)
 
     def minus(self, base: Outcomes) -> Estimate:
         """Return this mean minus that of `base`, paired on the replications that both have."""
         count = min(len(self), len(base))
-        samples = estimates.samples_of(range(count), self.uncertain or base.uncertain)
-        moments = estimates.paired(*self.totals(count), *base.totals(count), samples=samples)
-        random = self.random or base.random
-        return estimates.difference_from(moments, random, self.least_error(base))
+        samples = samples_of(range(count), self.uncertain or base.uncertain)
+        moments = Moments.paired(self.totals(count), base.totals(count), samples)
+        return moments.difference(self.random or base.random, self.least_error(base))
+
+    def gain_over(self, base: Outcomes) -> Estimate:
+        """Return the paired difference from `base`, signed so that above 0 is better."""
+        return base.minus(self) if self.lower_is_better else self.minus(base)
 
     def beats(self, other: Outcomes, errors: float = 3.0) -> bool:
         """Return whether this mean is better by more than so many paired standard errors."""
-        gap = other.minus(self) if self.lower_is_better else self.minus(other)
+        gap = self.gain_over(other)
         return gap.mean > errors * (gap.standard_error or 0.0) + 1e-12 * max(1.0, self.mean)
 
     @cached_property
@@ -222,7 +228,7 @@ class Outcomes:
             return []
         time = self.columns["wall_s"].sum(axis=0) * self._of_tasks("gpus")
         # A loss of some share of a run adds about that share to its time and to its bill.
-        weights = time / time.sum() * (self.mean if self.lower_is_better else 1.0)
+        weights = time / time.sum() * self.scale
         return [
             RareLoss(cause=f"{loss.cause} ({job})", chance=loss.chance, share=loss.share * weight)
             for job, (losses, weight) in enumerate(zip(self.job_losses, weights, strict=True))

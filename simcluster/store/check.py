@@ -14,7 +14,7 @@ from simcluster.analytic.forms import Verdict
 from simcluster.ledger import BUCKETS
 from simcluster.record import Record
 from simcluster.scenario.model.hypercube import SAMPLES
-from simcluster.stats.estimates import Estimate, Moments, share_from
+from simcluster.stats.estimates import Estimate, Moments
 from simcluster.stats.rare_losses import least_error
 from simcluster.store.file_checks import alterations
 from simcluster.store.old_folders import NO_SCENARIO_CHECKSUM, upgrade_table
@@ -142,7 +142,7 @@ class _Totals:
         moments = self._moments[row.variant, row.job]
         usable = moments.count and np.isfinite(moments.products).all() and moments.means[1] > 0
         least = least_error(row.replications, row.rare_losses)
-        estimate = share_from(moments, row.random, least) if usable else None
+        estimate = moments.share(row.random, least) if usable else None
         found: dict[str, Any] = {row.measure: estimate}
         if isinstance(row, TrainingRow):
             found["closed_form"] = _verdict(row.closed_form, estimate)

@@ -8,7 +8,7 @@ import numpy as np
 from simcluster.analytic.forms import ClosedForms, Verdict, closed_forms
 from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.drawing import by_sample
-from simcluster.stats.estimates import Estimate, Floats, ratio_from
+from simcluster.stats.estimates import Estimate, Floats
 from simcluster.stats.tally import Tally
 
 _MOST_SCATTER = 3
@@ -69,7 +69,7 @@ def _forms(scenario: Scenario, index: int) -> ClosedForms:
 def _noise_error(tally: Tally, gaps: Floats) -> float | None:
     """Return the standard error of goodput due to random faults alone, with inputs held fixed."""
     if (within := tally.moments.within_samples()).by_sample is None:
-        return ratio_from(within).standard_error
+        return within.ratio().standard_error
     return float(gaps.std() / np.sqrt(len(gaps)))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from simcluster.errors import RunError
 from simcluster.scenario.model.hypercube import SAMPLES
-from simcluster.stats.estimates import Moments, difference_from, ratio_from
+from simcluster.stats.estimates import Moments
 from simcluster.store.journal import Chunk, Journal
 from simcluster.store.summary import StopReason
 from simcluster.study import disk_space
@@ -187,7 +187,7 @@ class HalfWidths:
                 for job, moments in stored_moments(self.journal, new, variant, base).items():
                     key = variant.index, job, base is not None
                     self._moments[key] += moments
-                    estimate = difference_from if base else ratio_from
+                    estimate = Moments.difference if base else Moments.ratio
                     least = variant.least_error(job, count, base)
                     widest = max(widest, estimate(self._moments[key], least=least).half_width)
                     noise = estimate(self._moments[key].within_samples(), least=least)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,7 @@ from simcluster.scenario.model.hypercube import SAMPLES
 from simcluster.scenario.parsing.drawing import by_sample, drawn_scenarios
 from simcluster.serving.availability import summarize_serving
 from simcluster.stats.drivers import variance_shares
-from simcluster.stats.estimates import (
-    Estimate,
-    Moments,
-    certain,
-    difference_from,
-    paired,
-    samples_of,
-    share_from,
-)
+from simcluster.stats.estimates import Estimate, Moments, certain, samples_of
 from simcluster.stats.outcomes import tasks_of
 from simcluster.stats.tally import Tally
 from simcluster.store import schemas
@@ -98,7 +91,7 @@ def stored_moments(
             if base is None:
                 found[job] += Moments.of(*own[job], samples=samples)
             else:
-                found[job] += paired(*own[job], *theirs[job], samples=samples)
+                found[job] += Moments.paired(own[job], theirs[job], samples)
     return found
 
 
@@ -134,7 +127,7 @@ def _columns(
 def _row(variant: PreparedVariant, job: int, tally: Tally) -> Row:
     scenario, name = variant.scenario, variant.jobs[job]
     losses = variant.unseen_losses(name, tally.count)
-    headline = share_from(tally.moments, variant.random, variant.least_error(name, tally.count))
+    headline = tally.moments.share(variant.random, variant.least_error(name, tally.count))
     common: dict[str, Any] = {
         "job": name,
         "policy": variant.policy,
@@ -200,29 +193,25 @@ def _with_differences(
     journal: Journal, point: list[PreparedVariant], rows: list[dict[str, Row]]
 ) -> Iterator[Row]:
     """Yield one sweep point's rows, with paired differences from the baseline and from the best."""
+
+    @cache
+    def differences(own: int, other: int) -> dict[str, Estimate]:
+        variant, base = point[own], point[other]
+        if variant is base:
+            return dict.fromkeys(variant.jobs, certain(0.0))
+        count = min(row.replications for n in (own, other) for row in rows[n].values())
+        random = variant.random or base.random
+        return {
+            job: moments.difference(random, variant.least_error(job, count, base))
+            for job, moments in stored_moments(journal, range(count), variant, base).items()
+        }
+
     for own, by_job in enumerate(rows):
-        found: dict[int, dict[str, Estimate]] = {}
         for job, row in by_job.items():
-            if row.policy is None:
-                yield row
-                continue
             rivals = [index for index, theirs in enumerate(rows) if job in theirs]
             best = max(rivals, key=lambda index: rows[index][job].headline.mean)
-            for base in {0, best} - found.keys():
-                count = min(row.replications, next(iter(rows[base].values())).replications)
-                found[base] = _differences(journal, count, point[own], point[base])
-            gaps = {"difference": found[0].get(job), "behind_best": found[best][job]}
-            yield row.model_copy(update=gaps)
-
-
-def _differences(
-    journal: Journal, count: int, variant: PreparedVariant, base: PreparedVariant
-) -> dict[str, Estimate]:
-    if variant is base:
-        return dict.fromkeys(variant.jobs, certain(0.0))
-    moments = stored_moments(journal, range(count), variant, base)
-    random = variant.random or base.random
-    return {
-        job: difference_from(moments[job], random, variant.least_error(job, count, base))
-        for job in moments
-    }
+            gaps = {
+                "difference": differences(own, 0).get(job),
+                "behind_best": differences(own, best)[job],
+            }
+            yield row if row.policy is None else row.model_copy(update=gaps)

@@ -3,15 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from simcluster.stats.estimates import (
-    Estimate,
-    Moments,
-    difference_from,
-    paired,
-    ratio,
-    ratio_from,
-    student_t_975,
-)
+from simcluster.stats.estimates import Estimate, Moments, ratio, student_t_975
 
 
 def test_students_t_has_its_closed_forms():
@@ -42,7 +34,7 @@ def test_a_tiny_spread_on_a_huge_mean_is_not_lost():
 def test_moments_add_up():
     top, bottom = np.random.default_rng(0).uniform(1, 2, (2, 100))
     parts = Moments.of(top[:7], bottom[:7]) + Moments.of(top[7:], bottom[7:])
-    assert dict(ratio_from(parts)) == pytest.approx(dict(ratio(top, bottom)), rel=1e-12)
+    assert dict(parts.ratio()) == pytest.approx(dict(ratio(top, bottom)), rel=1e-12)
 
 
 def test_a_difference_has_the_error_of_its_paired_residuals():
@@ -50,11 +42,11 @@ def test_a_difference_has_the_error_of_its_paired_residuals():
     own, base = top.sum() / bottom.sum(), base_top.sum() / base_bottom.sum()
     residuals = (top - own * bottom) / bottom.mean()
     residuals -= (base_top - base * base_bottom) / base_bottom.mean()
-    estimate = difference_from(paired(top, bottom, base_top, base_bottom))
+    estimate = Moments.paired((top, bottom), (base_top, base_bottom)).difference()
     assert estimate.mean == pytest.approx(own - base)
     assert estimate.standard_error == pytest.approx(residuals.std(ddof=1) / 50**0.5)
 
 
 def test_equal_samples_differ_by_exactly_nothing():
     top, bottom = np.random.default_rng(2).uniform(1e6, 2e6, (2, 50))
-    assert set(dict(difference_from(paired(top, bottom, top, bottom))).values()) == {0.0}
+    assert set(dict(Moments.paired((top, bottom), (top, bottom)).difference()).values()) == {0.0}
