@@ -40,7 +40,7 @@ def training_rows(rows: Sequence[Row]) -> list[TrainingRow]:
 def _finish_the_same_work(rows: list[TrainingRow], base: list[TrainingRow]) -> bool:
     finished = all(row.finished == 1 for row in (*rows, *base))
     tasks = ([row.task for row in each] for each in (rows, base))
-    return finished and len(rows) == len(base) and do_the_same_work(tasks)
+    return finished and do_the_same_work(tasks)
 
 
 def _gpu_hours(rows: list[TrainingRow]) -> float:

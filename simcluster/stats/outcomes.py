@@ -280,9 +280,8 @@ def do_the_same_work(candidates: Iterable[Iterable[Task]]) -> bool:
     """Return whether all the candidates' jobs have work, and it is the same amount of training."""
     distinct = set(map(tuple, candidates))
     return all(task.work for tasks in distinct for task in tasks) and not any(
-        _differ(ours, theirs)
+        len(one) != len(other) or any(map(_differ, one, other))
         for one, other in combinations(distinct, 2)
-        for ours, theirs in zip(one, other, strict=False)
     )
 
 

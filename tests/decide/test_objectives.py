@@ -384,6 +384,19 @@ def test_twice_the_training_on_twice_the_gpus_wastes_no_gpu_hours():
     assert (large.policy, large.basis, large.gpu_hours) == ("large", "more_training", 0)
 
 
+def test_leaving_a_job_out_does_not_make_a_policy_the_cheapest():
+    # Alone, 10 h of work take 9 saves of 30 min: 1.45 GPU-hours for each that is productive.
+    job, saving = {"gpus": 8, "work": "10 h"}, {"interval": "1 h", "stall": "30 min"}
+    scenario = {
+        "cluster": {"gpus": 16, "billing": "held"},
+        "jobs": {"a": job, "b": job},
+        "policies": {"both": {}, "alone": {"jobs.b": None, "checkpoint": saving}},
+    }
+    choice = simcluster.compare(scenario, by="cost", **KERNEL).contests[0].choice
+    assert (choice.cost_per, choice.cheapest) == ("productive GPU-hour", ["both"])
+    assert choice.of("alone").cost.mean == pytest.approx(1.45)
+
+
 def test_a_sweep_in_which_no_policy_is_eligible_says_just_that():
     result = simcluster.compare(simcluster.loads(PRICES), require="cost<=10", **KERNEL)
     assert sentences(ResultView(result))[0] == (
