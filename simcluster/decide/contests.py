@@ -180,7 +180,11 @@ def _differ_in_size_or_price(variants: Sequence[Sequence[Row]]) -> bool:
             sum(row.paid_gpus or 1 for row in rows if row.billing == "all"),
             sum(row.task.tokens_a_second or 0 for row in rows),
             sum(row.gpu_hour_cost or 0 for row in rows[:1]),
+            sum(row.step_time_s or 0 for row in rows),
+            sum(row.work_s or 0 for row in rows),
         )
         for rows in map(training_rows, variants)
     ]
-    return any(max(each) > _SAME_PRICE * min(each) for each in zip(*terms, strict=True))
+    *offer, step, work = (max(each) > _SAME_PRICE * min(each) for each in zip(*terms, strict=True))
+    # Without tokens, a faster pace shows only as shorter steps and less time for the work.
+    return any(offer) or (step and work)

@@ -377,6 +377,19 @@ def test_the_same_steps_at_a_faster_pace_are_the_same_work_done_sooner():
     assert (faster.days, faster.gpu_hours) == pytest.approx((5 / 24, 5 * 8))
 
 
+def test_faster_steps_are_recommended_though_their_saves_lower_goodput():
+    # Both save 35 times for 50 s, in 10 h of steps or in 5 h.
+    job, saving = (
+        {"work": "3600 steps", "step_time": "10 s"},
+        {"interval": "100 steps", "stall": "50 s"},
+    )
+    scenario = {"cluster": {"gpus": 8}, "job": job, "checkpoint": saving}
+    result = simcluster.compare(scenario, vary={"job.step_time": ["10 s", "5 s"]}, **KERNEL)
+    (contest,) = result.contests
+    assert (contest.best, contest.recommended) == ("step_time 10 s", "step_time 5 s")
+    assert contest.choice.of("step_time 5 s").cost.mean == pytest.approx(8 * (5 + 1750 / 3600))
+
+
 def test_twice_the_training_on_twice_the_gpus_wastes_no_gpu_hours():
     policies = {"small": {}, "large": {"cluster.gpus": 16, "job.work": "10 h"}}
     scenario = {"cluster": {"gpus": 8}, "job": {"work": "10 h"}, "policies": policies}
