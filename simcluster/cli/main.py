@@ -38,12 +38,9 @@ class _Commands(click.Group):
         try:
             with environment.remarks_as_notes():
                 return super().invoke(ctx)
-        except InputError as error:
+        except (InputError, RunError) as error:
             complain(error)
-            ctx.exit(2)
-        except RunError as error:
-            complain(error)
-            ctx.exit(1)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
         except OSError as error:
             if error.errno == errno.EPIPE:  # the reader has seen enough, and click ends quietly
                 raise

@@ -111,14 +111,9 @@ def provenance(scenarios: Iterable[Scenario], command: str) -> Provenance:
         simcluster=VERSION,
         code=code_digest(),
         python=platform.python_version(),
-        libraries=dict(_library_versions()),
+        libraries={name: metadata.version(name) for name in _LIBRARIES},
         logs={name: replay.log.digest for name, replay in replays(scenarios).items()},
         schedules={code.name: code.text for code in codes if code},
         command=command,
         command_line=command_line.get(),
     )
-
-
-@cache
-def _library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in _LIBRARIES}
