@@ -115,10 +115,17 @@ def deadline(row: TrainingRow) -> str:
 def when(row: TrainingRow, seconds: float, preposition: str) -> str:
     """Return `by 3 April` or `within 30 d`, for a finish so many seconds from the run's start."""
     if not row.begins:
-        return f"{'within' if preposition == 'by' else 'in'} {format_duration(seconds)}"
+        preposition = "within" if preposition == "by" else "in"
+    return f"{preposition} {finish_date(row, seconds)}"
+
+
+def finish_date(row: TrainingRow, seconds: float) -> str:
+    """Return a time from the run's start as a date if the run has one, or as a duration."""
+    if not row.begins:
+        return format_duration(seconds)
     end = instant(row.begins, seconds - row.start_s)
     hour = f" at {end:%H:%M}" if seconds < _TO_THE_MINUTE and end.time() != time() else ""
-    return f"{preposition} {day_words(row, day_by(end))}{hour}"
+    return f"{day_words(row, day_by(end))}{hour}"
 
 
 def day_words(row: TrainingRow, day: date) -> str:

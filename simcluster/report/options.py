@@ -46,6 +46,12 @@ class Alternative(NamedTuple):
         return self.finish.p90 if self.finish and self.enough_runs else None
 
     @property
+    def promise_title(self) -> str:
+        """The name of `promised_s`, which is a date only if the run has a calendar."""
+        dated = any(row.begins for row in training_rows(self.rows))
+        return "date to promise" if dated else "time to promise"
+
+    @property
     def is_late(self) -> bool:
         """Whether the deadline is known to be met in under 90% of the runs."""
         return bool(self.terms.deadline_met and self.terms.deadline_met.mean < USUAL_ODDS)
@@ -69,7 +75,7 @@ class Alternative(NamedTuple):
         """Return a time from the run's start as a date if the run has one, or as a duration."""
         if not self.job or seconds is None:
             return MISSING * bool(self.job)
-        return odds.when(self.job, seconds, "by").partition(" ")[2]
+        return odds.finish_date(self.job, seconds)
 
 
 def ranked(view: ResultView, contest: Contest) -> dict[str, Alternative]:
@@ -145,7 +151,8 @@ def table(
             Text("recommended", "good") if chosen and several else verdict,
         ]
 
-    headers = [header, "policy", "GPUs", view.measure, "cost", "mean finish", "date to promise"]
+    promise = min(each.promise_title for each in options)
+    headers = [header, "policy", "GPUs", view.measure, "cost", "mean finish", promise]
     lines = list(map(line, labels or [""] * len(options), options))
     found = Table([*headers, "on time", ""], lines, range(2, 8)).trimmed()
     unit, deadlines = options[0].unit, {each.deadline for each in options}
@@ -153,8 +160,8 @@ def table(
         f"The deadline is {min(deadlines).partition(' of ')[2]}.": (
             len(deadlines) == 1 and " of " in min(deadlines)
         ),
-        "9 runs in 10 finish by the date to promise.": (
-            "date to promise" in found.headers and options[0].rows[0].random
+        f"9 runs in 10 finish by the {promise}.": (
+            promise in found.headers and options[0].rows[0].random
         ),
         f"Costs are {'in ' * ('GPU-hours' in unit)}{unit}.": (
             "cost" in found.headers and unit != "a run"

@@ -180,7 +180,7 @@ def margins(
         )
     yield sentence
     if row.gpu_hour_cost and (cost := chosen.terms.cost):
-        sentence = f"A GPU-hour costs {row.gpu_hour_cost:.2f}."
+        sentence = f"A GPU-hour costs {row.gpu_hour_cost:.2f}. Every cost is in the same currency."
         rival = rivals[0] if rivals and contest and contest.decided_by == "cost" else chosen
         # A price that both pay would move both bills.
         apart = rival.job and rival.job.gpu_hour_cost != row.gpu_hour_cost

@@ -2,10 +2,11 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
 
 from simcluster.decide.findings import Contest
+from simcluster.decide.savings import training_rows
 from simcluster.decide.search_findings import Sensitivity
 from simcluster.decide.sweep.grid import Axis, rows_at
 from simcluster.report import (
@@ -20,7 +21,16 @@ from simcluster.report import (
     sweep,
 )
 from simcluster.report.advice import advice
-from simcluster.report.blocks import Block, KeyFigure, NamedPlot, Section, Sheet, Table, Tone
+from simcluster.report.blocks import (
+    Block,
+    KeyFigure,
+    NamedPlot,
+    Section,
+    Sheet,
+    Table,
+    Tone,
+    footnote,
+)
 from simcluster.report.input_names import without_keys
 from simcluster.report.options import Alternative
 from simcluster.report.outline import of_findings
@@ -33,7 +43,8 @@ from simcluster.report.text import (
     percent,
     quoted,
 )
-from simcluster.report.view import ResultView, evenly, held_words, keys_of
+from simcluster.report.view import ResultView, evenly, keys_of
+from simcluster.scenario.parsing.other_stops import OTHER_STOPS
 from simcluster.store.summary import Row, TrainingRow
 from simcluster.units import format_duration
 
@@ -42,8 +53,8 @@ _TITLES = {
     "optimize": "Search for the best setting",
     "sensitivity": "What to improve first",
 }
-_MOST_WARNINGS, _MOST_OPTIONS, _MOST_LINES = 2, 4, 8
-_LONGEST_POINT, _LONGEST_DESCRIPTION = 40, 160
+_MOST_WARNINGS, _MOST_OPTIONS, _MOST_CASES, _MOST_LINES = 2, 6, 6, 8
+_LONGEST_POINT, _LONGEST_DESCRIPTION = 48, 160
 
 
 def first_sheet(view: ResultView, plots: Sequence[str] = ()) -> Sheet:
@@ -62,7 +73,7 @@ def first_sheet(view: ResultView, plots: Sequence[str] = ()) -> Sheet:
         headline = _headline(view, contest, shortlist)
         phases = odds.phase_ends(job) if (job := shortlist[0].job) and not view.jobs[1:] else ""
         sentences = [*_reasons(view, contest, shortlist), phases, _which_point(view, row)]
-        tables = [_options(view, shortlist), _other_points(view, row)]
+        tables = [_options(view, shortlist), _other_points(view, shortlist)]
     dated = ["finish"] * ("finish" in plots and not (view.axes or view.searched))
     whose = f"with {quoted(shortlist[0].name)}" if contest else ""
     assumptions = Section("What this rests on", [*_assumptions(view, contest, shortlist)], whose)
@@ -71,7 +82,7 @@ def first_sheet(view: ResultView, plots: Sequence[str] = ()) -> Sheet:
     if published.leaves_out_stops(view):
         # A search's sentences lean on one another.
         place = len(sentences) if view.searched else 1
-        sentences.insert(place, published.caution(view, shortlist[0].rows[0].variant))
+        sentences.insert(place, _with_other_stops(view, shortlist[0]))
     elif allowed := published.beyond_the_file(view):
         sentences.append(allowed)
     found = view.result.data.keys() & _TITLES.keys()
@@ -124,25 +135,29 @@ def _warnings(view: ResultView, shortlist: Sequence[Alternative]) -> list[str]:
 
 def _shortened(section: Section, names: dict[str, str]) -> Section:
     """Return a section without its plot, and with a table's first lines and its keys in words."""
+    blocks: list[Block] = []
+    for block in section.keeping_plots(()).blocks:
+        if isinstance(block, Table):
+            lines = [[names.get(str(c), c) for c in cells] for cells in block.rows[:_MOST_LINES]]
+            blocks += [replace(block, rows=lines), *_left_out(lines, block.rows, "lines")]
+        else:
+            blocks.append(block)
+    return replace(section, blocks=blocks)
 
-    def short(table: Table) -> Table:
-        lines = table.rows[:_MOST_LINES]
-        return replace(table, rows=[[names.get(str(c), c) for c in cells] for cells in lines])
 
-    kept = section.keeping_plots(()).blocks
-    return replace(section, blocks=[short(b) if isinstance(b, Table) else b for b in kept])
+def _left_out(shown: Sized, every: Sized, noun: str) -> list[Block]:
+    """Return a footnote for a table that shows only some of its lines."""
+    note = f"Only {len(shown)} of the {len(every):,} {noun} fit here. The full report has the rest."
+    return footnote({note: len(shown) < len(every)})
 
 
 def _headline(view: ResultView, contest: Contest | None, shortlist: Sequence[Alternative]) -> str:
     """Return the decision in a line: what to choose, and what to promise."""
-    chosen, point = shortlist[0], view.point(shortlist[0].rows[0])
+    chosen, row = shortlist[0], shortlist[0].rows[0]
     if contest and not view.can_rank:
         return "One run is too few to choose a policy"
-    where = (
-        f"with {point}, "
-        if len(point) <= _LONGEST_POINT
-        else f"for {_case(view, chosen.rows[0])}, "
-    )
+    point = _settings(row, view.axes)
+    where = f"with {point}, " if len(point) <= _LONGEST_POINT else f"for {_case(view, row)}, "
     where *= bool(point)
     if contest and not contest.leaders:
         return capitalized(f"{where}no policy meets {choice.requirements(view.objective)}")
@@ -155,13 +170,13 @@ def _headline(view: ResultView, contest: Contest | None, shortlist: Sequence[Alt
     if contest and _are_what_ifs(view, contest, chosen):
         return capitalized(f"{where}{what} does best")
     score = f"plan on {percent(chosen.terms.goodput.mean, view.decimals - 1)} {view.measure}"
-    steps = [what and f"choose {what}", _promise(chosen) or score * (not what)]
+    choose, promise = what and f"choose {what}", _promise(chosen) or score * (not what)
     if chosen.is_late:
         hopeless = chosen.terms.figure("deadline").mean < 0.01
         where += f"the deadline {'will be missed' if hopeless else 'is at risk'}: "
-    elif {each.recommended for each in view.contests} == {chosen.name}:
-        where, steps[1] = "", steps[1] and where + steps[1]
-    return capitalized(where + joined(", and ", *steps))
+    elif where and {each.recommended for each in view.contests} == {chosen.name}:
+        return capitalized(joined("; ", f"{choose} in every case", promise and where + promise))
+    return capitalized(where + joined(", and ", choose, promise))
 
 
 def _are_what_ifs(view: ResultView, contest: Contest, chosen: Alternative) -> bool:
@@ -185,7 +200,7 @@ def _figures(view: ResultView, own: Alternative) -> Iterator[KeyFigure]:
         if not own.promised_s:
             ends = "the simulation ends too soon: raise run.horizon"
             note = ends if own.enough_runs else "too few runs"
-        yield KeyFigure("Date to promise" if job.begins else "Time to promise", date, note)
+        yield KeyFigure(capitalized(own.promise_title), date, note)
     if own.deadline:
         tone: Tone = "bad" if own.is_late else "good" if own.terms.deadline_met else ""
         runs = "of runs meet " if own.on_time.endswith("%") else "for "
@@ -193,8 +208,9 @@ def _figures(view: ResultView, own: Alternative) -> Iterator[KeyFigure]:
         only = ", with the listed faults only" * published.leaves_out_stops(view)
         yield KeyFigure("On time", own.on_time, runs + own.deadline + only, tone)
     if own.terms.cost:
-        mean = ", on average" * own.rows[0].random
-        yield KeyFigure("Cost", choice.cost_words(own.terms), own.unit + mean)
+        currency = "in the currency of the GPU-hour price" * ("GPU-hours" not in own.unit)
+        note = joined(", ", own.unit, "on average" * own.rows[0].random, currency)
+        yield KeyFigure("Cost", choice.cost_words(own.terms), note)
     meaning = "of the time is training that is kept" if view.training else "of the time it is up"
     score = percent(own.terms.goodput.mean, view.decimals)
     yield KeyFigure(view.measure.capitalize(), score, meaning)
@@ -223,6 +239,46 @@ def _reasons(
             yield recommendation.beside(view, chosen, own, "The baseline")
 
 
+def _with_other_stops(view: ResultView, chosen: Alternative) -> str:
+    """Say what the promise and the odds leave out, and where the stops of real runs move them."""
+    title = chosen.promise_title
+    caution = (
+        f"The {title} and the odds above allow only for the faults listed in the plan. "
+        "Real runs also hang, or stop for other reasons."
+    )
+    if not published.odds_by_class(view):
+        return caution
+    found = published.OtherStopsFinding.model_validate(view.result.data[OTHER_STOPS])
+    own, whose = chosen, "the"
+    if found.variant != chosen.rows[0].variant:
+        own, whose = options.of_rows(view, view.variants[found.variant]), "its"
+        policy, point = quoted(own.name) * view.compares, _settings(own.rows[0], view.axes)
+        caution += f" They were simulated for another case: {joined(' with ', policy, point)}."
+    job = training_rows(own.rows)[0]
+    automatic, manual = (
+        f"{odds.finish_date(job, end) if end else 'far past the deadline'} "
+        f"({odds.chance(found.deadline_met[restarts])} on time)"
+        for restarts, end in found.finish_p90_s.items()
+    )
+    before = f" from {own.date(own.promised_s)}" * bool(own.promised_s)
+    return (
+        f"{caution} With as many such stops as published runs had, {whose} {title} moves{before} "
+        f"to {automatic} if restarts are automatic, or to {manual} if they wait for a person."
+    )
+
+
+def _settings(row: Row, axes: Sequence[Axis]) -> str:
+    """Return a row's values on these axes, to follow "with": `the time to restart at 5 min`."""
+
+    def setting(axis: Axis) -> str:
+        value = axis.labels[axis.step(row)]
+        if axis.has_names:
+            return f"the {axis.short} {quoted(value)}"
+        return f"the {axis.short} {'at' if value[:1].isdigit() else 'set to'} {value}"
+
+    return listed(list(map(setting, axes)), len(axes))
+
+
 def _case(view: ResultView, row: Row) -> str:
     """Return what to call the point of a sweep that the sheet is about."""
     if view.chooses_interval:
@@ -237,7 +293,10 @@ def _which_point(view: ResultView, row: Row) -> str:
     """Say which point of a sweep the sheet is about, and what is recommended at all of them."""
     if not view.axes:
         return ""
-    sentence = f"Of the {view.points:,} cases tried, {_case(view, row)} has {view.point(row)}."
+    sentence = (
+        f"This sheet is about one of {view.points:,} cases: "
+        f"{_case(view, row)}, with {_settings(row, view.axes)}."
+    )
     wins = Counter(name for each in view.contests if (name := each.recommended)).most_common()
     if [count for _, count in wins] == [view.points]:
         return f"{sentence} {quoted(wins[0][0])} comes first in every case."
@@ -252,50 +311,52 @@ def _which_point(view: ResultView, row: Row) -> str:
 
 def _options(view: ResultView, shortlist: Sequence[Alternative]) -> Section:
     """Return the table of the best policies and the baseline or, without policies, of the jobs."""
-    chosen, most = shortlist[0], _MOST_OPTIONS
+    rows = shortlist[0].rows
     if shortlist[1:]:
-        shown = [own for n, own in enumerate(shortlist) if n < most or own.name == view.policies[0]]
-        note = f"{len(shown)} of {len(shortlist):,}" * (len(shown) < len(shortlist))
-        table = options.table(
-            view, shown, recommended=view.grid.contest(chosen.rows[0]).recommended
-        )
-        return Section("The options", table, note)
-    if len(rows := chosen.rows) == 1:
+        baseline = view.policies[0]
+        best = [own.name for own in shortlist if own.name != baseline][: _MOST_OPTIONS - 1]
+        shown = [own for own in shortlist if own.name in (baseline, *best)]
+        table = options.table(view, shown, recommended=view.grid.contest(rows[0]).recommended)
+        return Section("The options", [*table, *_left_out(shown, shortlist, "options")])
+    if len(rows) == 1:
         return Section("")
-    jobs, names = (
-        [options.of_rows(view, [row]) for row in rows[:most]],
-        [r.job for r in rows[:most]],
-    )
-    note = f"the first {most} of {len(rows):,}" * (len(rows) > most)
-    return Section("The jobs", options.table(view, jobs, names, header="job"), note)
+    jobs = [options.of_rows(view, [row]) for row in rows[:_MOST_OPTIONS]]
+    table = options.table(view, jobs, [own.rows[0].job for own in jobs], header="job")
+    return Section("The jobs", [*table, *_left_out(jobs, rows, "jobs")])
 
 
-def _other_points(view: ResultView, here: Row) -> Section:
+def _other_points(view: ResultView, shortlist: Sequence[Alternative]) -> Section:
     """Return a table of what to choose along each axis of a sweep, from the featured point."""
-    axes = [effect.axis for effect in view.sweep.effects][: _MOST_LINES // 2] if view.axes else []
-    labels, chosen = [], []
+    axes = [effect.axis for effect in view.sweep.effects][: _MOST_CASES // 2] if view.axes else []
+    labels, chosen, rows = [], [], shortlist[0].rows
     for axis in axes:
-        for step, own in _along(view, here, axis, _MOST_LINES // len(axes)):
-            if step != axis.step(here) or not axes[1:]:
-                labels.append(held_words({axis: step}))
-                chosen.append(own)
+        for own in _along(view, rows[0], axis, _MOST_CASES // len(axes)):
+            labels.append(_settings(own.rows[0], [axis]))
+            chosen.append(own)
     if not chosen:
         return Section("")
-    table, *_ = options.table(view, chosen, labels, header="with", mean_finish=False)
-    note = "the policy to choose in each case" * view.compares
-    one = "one input at a time" * (len(view.axes) > 1)
-    return Section("In other cases", [table], joined(", ", note, one))
+    table, *notes = options.table(view, chosen, labels, header="with", mean_finish=False)
+    explained = shortlist[1:] or rows[1:]  # The table above has the same notes.
+    note = joined(
+        ", ",
+        f"{len(chosen)} of the other {view.points - 1:,}" * (len(chosen) < view.points - 1),
+        "changing one input at a time" * (len(view.axes) > 1),
+        "with the policy to choose in each" * view.compares,
+    )
+    return Section("In other cases", [table] if explained else [table, *notes], note)
 
 
-def _along(view: ResultView, here: Row, axis: Axis, most: int) -> list[tuple[int, Alternative]]:
-    """Return the choice at up to `most` steps of an axis: its ends, and where it changes."""
+def _along(view: ResultView, here: Row, axis: Axis, most: int) -> list[Alternative]:
+    """Return the choice at up to `most` other steps of an axis: its ends, and where it changes."""
     line = rows_at(view.rows, {other: other.step(here) for other in view.axes if other is not axis})
     rows = dict(sorted({axis.step(row): row for row in line}.items()))
-    found = [(step, recommendation.shortlist(view, row)[0]) for step, row in rows.items()]
-    choices = [(own.name, own.is_late, own.terms.eligible) for _, own in found]
-    turns = [each for n, each in enumerate(found) if len(set(choices[max(n - 1, 0) : n + 2])) > 1]
-    kept = dict([found[0], *turns, found[-1]] if turns and len(found) > most else found)
-    return evenly(list(kept.items()), most)
+    found = [recommendation.shortlist(view, row)[0] for row in rows.values()]
+    choices = [(own.name, own.is_late, own.terms.eligible) for own in found]
+    turns = {n for n in range(len(found)) if len(set(choices[max(n - 1, 0) : n + 2])) > 1}
+    others = [n for n, step in enumerate(rows) if step != axis.step(here)]
+    if turns and len(others) > most:
+        others = [n for n in others if n in {others[0], *turns, others[-1]}]
+    return [found[n] for n in evenly(others, most)]
 
 
 def _assumptions(

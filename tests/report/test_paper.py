@@ -40,6 +40,19 @@ sweep:
     slow restarts: {recovery.restart: 20 min}
     nobody on call at night: {recovery.detection: 1 h}
 """
+CROWDED = """
+policies:
+  hourly: {}
+  daly: {checkpoint.interval: daly}
+  every 10 minutes: {checkpoint.interval: 10 min}
+  every 20 minutes: {checkpoint.interval: 20 min}
+  every 30 minutes: {checkpoint.interval: 30 min}
+  every 40 minutes: {checkpoint.interval: 40 min}
+  every 2 hours: {checkpoint.interval: 2 h}
+sweep:
+  failures.gpu.mtbf: {from: 10000 h, to: 200000 h, points: 10, scale: log}
+"""
+"""It fills both tables of the first sheet."""
 FEW = ("--replications", 20)
 LIVE = ("--total-steps", 6000, "--deadline", "2027-01-15 21:00", "--compare-to", "1 h")
 COMMANDS = {
@@ -49,6 +62,7 @@ COMMANDS = {
     "hostile": ("run", "hostile.yaml"),
     "compare": ("compare", "cloud-offers", "--by", "cost", *FEW),
     "sweep": ("compare", "sweep.yaml", "--by", "finish"),
+    "crowded": ("run", "crowded.yaml"),
     "optimize": ("optimize", "plan.yaml"),
     "sensitivity": ("sensitivity", "plan.yaml", "--by", "cost"),
     "validate": ("validate", "small.yaml"),
@@ -127,6 +141,7 @@ def folder(tmp_path_factory):
     stops = itertools.accumulate(900 if step % 700 == 0 else 6 for step in range(1, 3000))
     log = "".join(f"{1_800_000_000 + time},{step}\n" for step, time in enumerate(stops, 1))
     files = {"plan": PLAN, "sweep": PLAN + POLICIES + SWEEP, "small": SMALL}
+    files["crowded"] = PLAN + CROWDED
     for name, text in (files | {name: SCENARIOS[name] for name in ("serving", "hostile")}).items():
         (folder / f"{name}.yaml").write_text(text, encoding="utf-8")
     (folder / "train.csv").write_text(f"timestamp,step\n{log}")

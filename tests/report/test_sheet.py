@@ -99,9 +99,10 @@ def test_a_goodput_that_just_misses_a_requirement_is_given_in_full():
 def test_a_sweep_recommends_for_the_scenarios_own_values_and_lists_the_others():
     view = offers({"sweep": {"job.deadline": ["11.5 h", "13 h", "15 h"]}}, by="cost")
     sheet = first_sheet(view)
-    assert sheet.headline.startswith("With deadline 13 h, choose “fair”, and promise")
+    assert sheet.headline.startswith("With the deadline at 13 h, choose “fair”, and promise")
     (table,) = section(sheet, "In other cases")
-    assert [cells[1].text for cells in table.rows] == ["dear", "fair", "cheap"]
+    others = [(cells[0], cells[1].text) for cells in table.rows]
+    assert others == [("the deadline at 11.5 h", "dear"), ("the deadline at 15 h", "cheap")]
     assert sentences(view)[1].startswith("At 2 of the 3 sweep points, the leader meets the")
     assert "“dear” at 1 point and “fair” at 1 point" in sentences(view)[1]
 
@@ -338,7 +339,7 @@ def words_of(sheet):
         (
             "run",
             {"sweep": {"failures.node.mtbf": ["5 h", "50 h"]}},
-            "between faults of each node 50 h",
+            "between faults of each node at 50 h",
         ),
         ("run", {"uncertain": {"failures.node.mtbf": "1 h to 50 h"}}, "is the mean time between"),
         ("sensitivity", {}, "time to restart"),
@@ -394,11 +395,64 @@ def test_a_sweeps_sheet_states_the_requirement_and_where_nothing_meets_it():
     assert "The first choice is “fair” in 1 case. No policy is eligible in 1 case." in said
 
 
-def test_what_the_date_leaves_out_follows_the_first_sentence():
-    view = offers({"cluster.nodes": 64}, by="cost")
+def test_the_dates_with_other_stops_are_set_against_the_one_in_the_headline():
+    view = offers(by="cost")
     odds = map(chance, view.result.data["other_stops"]["deadline_met"].values())
     caution = first_sheet(view).sentences[1]
-    assert caution.startswith("The date and the odds allow only for the faults listed")
-    dated = r"{} \(promise to finish [^)]+\)"
-    pattern = f"is {dated} if restarts are automatic, and {dated} if they wait"
+    assert caution.startswith("The date to promise and the odds above allow only for the faults")
+    dated = r"to \d+ January[ at\d:]* \({} on time\)"
+    pattern = f"from 15 January at 12:00 {dated} if restarts are automatic, or {dated} if they wait"
     assert re.search(pattern.format(*odds), caution)
+
+
+def test_dates_with_other_stops_for_another_case_name_it_and_start_from_its_own_date():
+    # Every offer misses 10.5 h. Only "dear", at 11 h, meets 11.5 h.
+    swept = {"job.deadline": "10.5 h", "sweep": {"job.deadline": ["10.5 h", "11.5 h"]}}
+    caution = first_sheet(offers(swept, by="cost")).sentences[1]
+    assert "for another case: “dear” with the deadline at 11.5 h. " in caution
+    assert "its date to promise moves from 15 January at 11:00 to " in caution
+
+
+def test_a_sweeps_point_is_named_in_a_plain_sentence():
+    swept = {"recovery.detection": ["0 s", "1 min"], "failures.node.scope": ["node", "gpu"]}
+    sheet = first_sheet(offers({"recovery.detection": "0 s", "sweep": swept}, by="cost"))
+    assert sheet.sentences[-1] == (
+        "This sheet is about one of 4 cases: the plan as it stands, with the time to detect a "
+        "fault at 0 s and the scope for node faults set to node. “fair” comes first in every case."
+    )
+
+
+def test_a_choice_that_holds_everywhere_is_kept_apart_from_the_promise_at_one_point():
+    sheet = first_sheet(offers({"sweep": {"job.deadline": ["13 h", "13.5 h"]}}, by="cost"))
+    assert sheet.headline == (
+        "Choose “fair” in every case; with the deadline at 13 h, "
+        "promise to finish by 15 January at 12:00"
+    )
+
+
+def test_a_cost_says_what_it_is_counted_in():
+    priced = first_sheet(offers())
+    assert priced.figures[2].note == "a run, in the currency of the GPU-hour price"
+    assert "A GPU-hour costs 3.00. Every cost is in the same currency." in words_of(priced)
+    text = OFFERS.split("policies")[0] + "sweep: {recovery.restart: [1 h, 2 h]}"
+    free = first_sheet(ResultView(simcluster.run(simcluster.loads(text), **KERNEL)))
+    assert free.figures[2].note == "GPU-hours a run"
+    assert "Costs are in GPU-hours a run." in section(free, "In other cases")[1].text
+
+
+@pytest.mark.parametrize(
+    ("begins", "title", "cell"),
+    [("2027-01-15", "date to promise", "15 January at 12:00"), (None, "time to promise", "12 h")],
+)
+def test_a_promise_is_called_a_date_only_if_the_run_has_a_calendar(begins, title, cell):
+    table, *_ = section(first_sheet(offers({"run.begins": begins})), "The options")
+    assert table.rows[0][table.headers.index(title)] == cell
+
+
+@pytest.mark.parametrize(("more", "note"), [(3, []), (5, ["Only 6 of the 8 options fit here"])])
+def test_the_table_has_every_option_or_says_how_many_it_leaves_out(more, note):
+    slow = {"cluster.gpu_hour_cost": 3, "recovery.restart": "150 min"}
+    sheet = first_sheet(offers({f"policies.slow{n}": slow for n in range(more)}))
+    table, *notes = section(sheet, "The options")
+    assert len(table.rows) == 6 and "dear" in [cells[0].text for cells in table.rows]
+    assert [each.text.split(".")[0] for each in notes[1:]] == note
