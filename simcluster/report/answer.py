@@ -44,7 +44,7 @@ def sentences(view: ResultView) -> list[str]:
 def of_search(view: ResultView) -> list[str]:
     """Return what `optimize` or `sensitivity` found, and whether that misses the deadline."""
     if isinstance(found := view.findings, Sensitivity):
-        said = list(sensitivity.answer(found))
+        said = list(sensitivity.answer(view, found))
     else:
         assert isinstance(found, Optimum)
         said = list(optimize.answer(view, found))

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from simcluster.decide.findings import By, Choice, CostAndTime, RequirementCheck
-from simcluster.decide.objective import Objective
 from simcluster.report.gains import amount
 from simcluster.report.odds import chance
 from simcluster.report.text import MISSING, counted, label, listed, percent, quoted
@@ -22,20 +21,6 @@ MEASURES: dict[By, str] = {
     "finish": "finish time",
     "deadline": "the deadline",
 }
-_REQUIREMENTS = {
-    "deadline_met": "the deadline in at least {} of runs",
-    "goodput": "a goodput of at least {}",
-    "cost": "a cost of at most {}",
-    "finish_time": "a finish within {} in half of the runs",
-    "finish_time_p90": "a finish within {} in 90% of runs",
-    "finish_time_p99": "a finish within {} in 99% of runs",
-}
-
-
-def requirements(objective: Objective) -> str:
-    """Return the requirements in words, to follow "meets": `a cost of at most 9M`."""
-    bounds = ((each.figure, each.text.partition("=")[2]) for each in objective.requirements)
-    return listed([_REQUIREMENTS[name].format(bound) for name, bound in bounds])
 
 
 def figure(by: By, value: float, *, gap: bool = False) -> str:

@@ -16,13 +16,10 @@ Shares = dict[str, float]
 _MOST_ENTRIES = 12
 
 
-def sentence(view: ResultView, rows: Sequence[Row] = (), *, plain: bool = False) -> str:
-    """Say which guess matters most for these rows, or the advised ones, or that there is none.
-
-    A `plain` sentence is for a reader who has not seen the file.
-    """
+def sentence(view: ResultView, rows: Sequence[Row] = ()) -> str:
+    """Say which guess matters most for these rows, or the advised ones, or that there is none."""
     if not any(row.uncertain for row in view.rows):
-        if plain:
+        if view.plain:
             return "Every input is taken as exact, with no allowance for a wrong guess."
         return "All inputs were taken as exact: list guesses, with ranges, under “uncertain”."
     (figure, field), rows = _figure(view), rows or view.advised
@@ -35,9 +32,9 @@ def sentence(view: ResultView, rows: Sequence[Row] = (), *, plain: bool = False)
         return f"Random faults explain {variance}, more than any uncertain input does."
     ranges = {_range_words(row.uncertain[name]) for row in rows if name in row.uncertain}
     guess = f" It may be {min(ranges)}." if len(ranges) == 1 else ""
-    if plain:
+    if view.plain:
         guess = re.sub(r"×(\S+) to ×(\S+)\.$", r"\1 to \2 times the figure given.", guess)
-        most = f"The guess that matters most is the {view.input_name(name)}."
+        most = f"The guess that matters most is the {view.key(name)}."
         return (
             f"{most}{guess} The figures allow for that. It explains {variance}: measure it first."
         )

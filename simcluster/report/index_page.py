@@ -11,7 +11,7 @@ from simcluster.report.blocks import Cell, Listing, Section, Sheet, Table, quiet
 from simcluster.report.console import show
 from simcluster.report.html import render
 from simcluster.report.sheet import first_sheet
-from simcluster.report.text import clean, counted, listed, margin, percent, shorten
+from simcluster.report.text import clean, counted, joined, listed, margin, percent, shorten
 from simcluster.report.view import ResultView, mean
 from simcluster.store.outputs import require_replaceable, why_not_ours, write_files
 from simcluster.store.result import StoredResult
@@ -103,9 +103,10 @@ def best_policy(view: ResultView) -> Cell:
     if not (unbeaten := leaders.unbeaten(view.contests)):
         return quiet("it depends" if any(c.leaders for c in view.contests) else "none is eligible")
     rivals = len({name for contest in view.contests for name in contest.leaders}) - 1
-    bounds = listed(view.objective.require)
     notes = (
-        [f"by {view.objective.by}{bounds and f' with {bounds}'}"] if view.contests[0].choice else []
+        [joined(" with ", f"by {view.objective.by}", view.bounds)]
+        if view.contests[0].choice
+        else []
     )
     notes += [f"tied with {rivals}"] if rivals else []
     notes += ["late"] * any(each.is_late(each.policies[0]) for each in view.contests)

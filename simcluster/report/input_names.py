@@ -1,9 +1,9 @@
-"""Plain names for a scenario's keys, for a reader who has not seen the file."""
+"""Plain names for keys and requirements, for a reader who has not seen the file."""
 
 import re
-from collections.abc import Mapping
 
-from simcluster.report.text import capitalized, label
+from simcluster.decide.objective import Objective
+from simcluster.report.text import label, listed
 from simcluster.scenario.model.tree import Tree, find
 from simcluster.scenario.parsing.other_stops import OTHER_STOPS
 
@@ -41,6 +41,14 @@ _OF_A_SOURCE = {
     "repair": "repair time after",
     "outage": "outage after",
 }
+_REQUIREMENTS = {
+    "deadline_met": "the deadline in at least {} of runs",
+    "goodput": "a goodput of at least {}",
+    "cost": "a cost of at most {}",
+    "finish_time": "a finish within {} in half of the runs",
+    "finish_time_p90": "a finish within {} in 90% of runs",
+    "finish_time_p99": "a finish within {} in 99% of runs",
+}
 
 
 def input_name(key: str, scenario: Tree = None) -> str:
@@ -63,10 +71,7 @@ def input_name(key: str, scenario: Tree = None) -> str:
     return _NAMES.get(key) or label(key).replace(".", " ")
 
 
-def without_keys(sentence: str, names: Mapping[str, str]) -> str:
-    """Return a sentence with each key of `names` in words, unless it is part of a setting."""
-    for key, name in names.items():
-        words = f"the {name}"
-        sentence = words.join(re.split(rf"(?<![\w.]){re.escape(key)}(?![\w=]|\.\w)", sentence))
-    sentence = re.sub("^The (earliest|most) the ", r"The \1 ", sentence)
-    return capitalized(sentence) if sentence.startswith("the ") else sentence
+def requirements(objective: Objective) -> str:
+    """Return the requirements in words, to follow "meets": `a cost of at most 9M`."""
+    bounds = ((each.figure, each.text.partition("=")[2]) for each in objective.requirements)
+    return listed([_REQUIREMENTS[name].format(bound) for name, bound in bounds])

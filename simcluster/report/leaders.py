@@ -18,7 +18,7 @@ def headline(view: ResultView) -> str:
         ending = f"; in it, {quoted(first.policies[0].policy)} came first, {_score(view, first)}"
         return f"One replication cannot rank the policies{'' if contests[1:] else ending}."
     if first.choice and not any(each.leaders for each in contests):
-        nearest, bounds = first.choice.policies[0], listed(first.choice.require)
+        nearest, bounds = first.choice.policies[0], view.bounds
         if contests[1:]:
             return f"No policy meets {bounds} for any of {_points(view)}."
         missed = choice.misses(nearest)
@@ -52,7 +52,7 @@ def unbeaten(contests: Sequence[Contest]) -> list[str]:
 def _everywhere(view: ResultView, leaders: list[str]) -> str:
     """Name the policies that lead at the only point, or at every point, and say by how much."""
     contests, first, baseline = view.contests, view.contests[0], view.policies[0]
-    names, bounds = choice.names(leaders), listed(view.objective.require)
+    names, bounds = choice.names(leaders), view.bounds
     where = f" for each of {_points(view)}" if contests[1:] else f", {_score(view, first)}"
     if not any(each.pairs for each in contests):
         return f"Only {names} meets {bounds}{where}."
@@ -77,7 +77,7 @@ def _everywhere(view: ResultView, leaders: list[str]) -> str:
 
 def _by_points(view: ResultView) -> str:
     """Say at how many points of a sweep each policy wins, where no policy wins at all of them."""
-    contests, bounds = view.contests, listed(view.objective.require)
+    contests, bounds = view.contests, view.bounds
     counts = Counter(each.best for each in contests if each.best).most_common()
     unmet = sum(not each.leaders for each in contests)
     tied = sum(not each.best for each in contests) - unmet

@@ -74,7 +74,9 @@ def answer(view: ResultView, found: Optimum) -> Iterator[str]:
         return _target_answer(view, found)
     if isinstance(found, BestSpares):
         return _spares_answer(found)
-    return _value_answer(found) if isinstance(found, BestValue) else _interval_answer(found)
+    if isinstance(found, BestValue):
+        return _value_answer(view, found)
+    return _interval_answer(view, found)
 
 
 def set_flags(settings: Settings) -> list[Block]:
@@ -91,20 +93,19 @@ def tolerance_words(by: By) -> str:
     return f"{100 * TOLERANCES[by]:g}{'%' if by in ('cost', 'finish') else ' point'}"
 
 
-def _interval_answer(found: BestInterval) -> Iterator[str]:
+def _interval_answer(view: ResultView, found: BestInterval) -> Iterator[str]:
     """Yield how often to checkpoint, how much that matters, and what other intervals lose."""
     several, (written, *rules) = len(found.jobs) > 1, found.others
     advice = "Use each job’s own best interval" if several else _instruction(found)
     goodput = f"goodput{' over all jobs' * several} is {with_margin(found.goodput)}"
-    bounds = listed(found.choice.require) if found.choice else ""
     if not found.choice:
         yield f"{advice}: {goodput}."
     elif any(check.sure and not check.met for check in found.choice.of("best").checks):
-        yield f"No checkpoint interval meets {bounds}."
+        yield f"No checkpoint interval meets {view.bounds}."
         yield f"{advice} to come nearest, {choice.misses(found.choice.of('best'))}."
         return
     else:
-        yield from _verdict(advice + (bounds and f" to meet {bounds}"), found.choice)
+        yield from _verdict(joined(" to meet ", advice, view.bounds), found.choice)
     main = "durable " if found.local_interval_s else "" if found.schedule == "fixed" else "first "
     local = [(f"{name} ", tier.flat_range_s) for name, tier in found.tiers.items()]
     ranges = [*(local or [("local ", found.local_flat_range_s)]), (main, found.flat_range_s)]
@@ -124,19 +125,21 @@ def _interval_answer(found: BestInterval) -> Iterator[str]:
         yield f"{'; '.join(losses)}."
 
 
-def _value_answer(found: BestValue) -> Iterator[str]:
+def _value_answer(view: ResultView, found: BestValue) -> Iterator[str]:
     """Yield the best value of a key, and how it compares with the scenario as written."""
-    key, shown, bounds = found.key, found.shown.text, listed(found.choice.require)
+    key, shown, bounds = view.key(found.key), found.shown.text, view.bounds
     if found.value is None:
         yield f"No {key} from {found.curve[0].text} to {found.curve[-1].text} meets {bounds}."
         yield f"The nearest is {shown}{_shortfall(found.choice.of('best'))}."
         return
     if found.demand:
         time = f", or {format_duration(found.value)}" * shown.endswith("steps")
-        claim = f"The {found.demand} {key} that meets {bounds} is {shown}{time}"
+        extreme = "largest" if view.plain and found.demand == "most" else found.demand
+        claim = f"The {extreme} {key} that meets {bounds} is {shown}{time}"
     else:
         among = bounds and f" of the values that meet {bounds}"
-        claim = f"{key} {shown} {choice.WINS[found.choice.by]}{among}"
+        setting = f"Setting the {key} to {shown}" if view.plain else f"{key} {shown}"
+        claim = f"{setting} {choice.WINS[found.choice.by]}{among}"
     yield from _verdict(claim, found.choice)
     if found.demand:
         yield "That value is cautious: it leaves a margin for the search’s sampling error."
@@ -298,15 +301,20 @@ def _spares(view: ResultView, found: BestSpares) -> Section:
 def _target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
     """Yield the values of the key that reach the target, or that all or none of them do."""
     key, shown, measure, estimate = found.key, found.shown.text, view.measure, found.headline
-    target, score = f"{100 * found.target:.10g}%", with_margin(estimate)
+    subject, target, score = (
+        measure.capitalize(),
+        f"{100 * found.target:.10g}%",
+        with_margin(estimate),
+    )
     tried = f"from {found.curve[0].text} to {found.curve[-1].text}"
     if len({point.headline.mean for point in found.curve}) == 1:
-        yield f"{key} does not move {measure} here: it is {score} with every value {tried}."
+        always = f"{score} with every value {tried}"
+        yield f"{view.key(key, 'The')} does not move {measure} here: it is {always}."
         reaches = "reaches" if found.outcome == "always" else "misses"
         yield f"That {reaches} the target of {target}, whatever this key is."
     elif found.outcome == "reached":
         ranges = listed([_range(*ends) for ends in found.reached_in])
-        yield f"For {measure} {target}, {key} must be {ranges}."
+        yield f"For {measure} {target}, {view.key(key, 'the')} must be {ranges}."
         yield f"At {shown}, {measure} is {score}."
         low, high = found.value_interval or (None, None)
         if not (low and high):
@@ -314,15 +322,15 @@ def _target_answer(view: ResultView, found: TargetValue) -> Iterator[str]:
         elif low.text != high.text:
             yield f"The 95% confidence interval of that value is {low.text} to {high.text}."
     elif found.outcome == "always":
-        yield f"{measure.capitalize()} reaches {target} with any {key} that was tried, {tried}."
+        yield f"{subject} reaches {target} with any {view.key(key)} that was tried, {tried}."
         yield f"At worst, with {shown}, it is {score}."
     else:
-        yield f"{measure.capitalize()} {target} is unreachable by {key} alone."
+        yield f"{subject} {target} is unreachable by {view.key(key, 'the')} alone."
         yield f"Of the values {tried}, the best is {shown}, with {measure} {score}."
     if found.outcome != "reached" and estimate.contains(found.target):
         yield "That is too close to the target to be sure: more replications would settle it."
     if not found.monotone:
-        yield f"{measure.capitalize()} both rises and falls with this key."
+        yield f"{subject} both rises and falls with this key."
 
 
 def _range(low: KeyValue | None, high: KeyValue | None) -> str:

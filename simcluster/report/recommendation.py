@@ -36,12 +36,12 @@ def why(view: ResultView, contest: Contest, shortlist: Sequence[Alternative]) ->
     chosen, names = shortlist[0], equally_good(contest, shortlist)
     if not contest.leaders:
         return f"The nearest is {quoted(chosen.name)}, {choice.misses(chosen.terms)}."
-    bounds = choice.requirements(view.objective)
     if contest.late_leader and contest.shortlist[0] is contest.on_time_first[0]:
         tie = f" The simulation cannot tell {choice.names(names)} apart." * bool(names[1:])
-        return late_leader(view, contest) + tie + (bounds and f" Eligible ones meet {bounds}.")
+        eligible = view.bounds and f" Eligible ones meet {view.bounds}."
+        return late_leader(view, contest) + tie + eligible
     wins = choice.WINS[contest.decided_by].replace("goodput", view.measure)
-    wins += bounds and f" of those that meet {bounds}"
+    wins += view.bounds and f" of those that meet {view.bounds}"
     if names[1:]:
         return f"The simulation cannot tell which of {choice.names(names)} {wins}."
     on_time = f", and {meets(chosen)}" if chosen.terms.deadline_met else ""

@@ -8,14 +8,14 @@ from simcluster.report import choice
 from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table, Text, quiet
 from simcluster.report.gains import gap_cells, gap_words, savings_cells, savings_note, savings_words
 from simcluster.report.optimize import set_flags
-from simcluster.report.text import NINES, listed, usual_decimals
+from simcluster.report.text import NINES, joined, listed, usual_decimals
 from simcluster.report.view import ResultView
 from simcluster.units import format_duration
 
 _HEADERS = {"cost": "cost saved", "finish": "time saved"}
 
 
-def answer(found: Sensitivity) -> Iterator[str]:
+def answer(view: ResultView, found: Sensitivity) -> Iterator[str]:
     """Yield which key to improve first, and what re-tuning the checkpoint interval alone gains."""
     top, retuned = found.gains[0], found.retuned
     if top.by_objective.low is None:
@@ -23,9 +23,10 @@ def answer(found: Sensitivity) -> Iterator[str]:
         return
     if top.helps:
         saved = savings_words(top) * (found.by == "goodput")
-        yield f"Fix {top.key} first: {top.change} {_effect(found, top)}{saved and ', or '}{saved}."
-        if top.indistinguishable_from:
-            yield f"Improving {listed(top.indistinguishable_from)} gains as much, within noise."
+        effect = joined(", or ", _effect(found, top), saved)
+        yield f"Fix {view.key(top.key, 'the')} first: {top.change} {effect}."
+        if tied := [view.key(key, "the") for key in top.indistinguishable_from]:
+            yield f"Improving {listed(tied)} gains as much, within noise."
     else:
         yield "No twofold improvement makes a statistically significant difference."
     if retuned and retuned.helps:
@@ -63,7 +64,7 @@ def sections(view: ResultView, found: Sensitivity) -> list[Section]:
     unpriced = "days" if gains[0].gpu_hours is None else "GPU-hours"
     saved = unpriced if gains[0].money is None else "money"
     headers = ["", "", _HEADERS.get(by, "points"), "95%", saved]
-    lines = [line(each.key, each.change, each) for each in gains]
+    lines = [line(view.key(each.key), each.change, each) for each in gains]
     amounts = "" if by in _HEADERS else savings_note(gains, "Amounts in the last column")
     note = f"Gains overlap, so they do not add up. {amounts}"
     if retuned:

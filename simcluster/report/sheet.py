@@ -31,7 +31,6 @@ from simcluster.report.blocks import (
     Tone,
     footnote,
 )
-from simcluster.report.input_names import without_keys
 from simcluster.report.options import Alternative
 from simcluster.report.outline import of_findings
 from simcluster.report.text import (
@@ -68,7 +67,7 @@ def first_sheet(view: ResultView, plots: Sequence[str] = ()) -> Sheet:
     contest = view.grid.contest(row) if shortlist[1:] else None
     if view.searched:
         headline, sentences = _of_search(view, shortlist[0])
-        tables = [_shortened(each, _searched_keys(view)) for each in of_findings(view)]
+        tables = list(map(_shortened, of_findings(view)))
     else:
         headline = _headline(view, contest, shortlist)
         phases = odds.phase_ends(job) if (job := shortlist[0].job) and not view.jobs[1:] else ""
@@ -101,24 +100,17 @@ def first_sheet(view: ResultView, plots: Sequence[str] = ()) -> Sheet:
 
 def _of_search(view: ResultView, found: Alternative) -> tuple[str, list[str]]:
     """Return a search's advice, which is its answer up to the colon, and its sentences."""
-    first, *rest = (without_keys(each, _searched_keys(view)) for each in answer.of_search(view))
+    first, *rest = answer.of_search(view)
     claim, colon, _ = first.removesuffix(".").partition(": ")
     if not found.rows[0].variant:
         rest.append("The figures at the top are for the scenario as written, before any change.")
     if colon and isinstance(gains := view.findings, Sensitivity):
         if gains.retuned and gains.retuned.helps:
-            key = view.input_name(gains.gains[0].key)
+            key = view.key(gains.gains[0].key)
             claim = f"Re-tune the checkpoint interval, and then improve the {key}"
     elif colon and found.promised_s and not found.is_late:
         claim += f"; {_promise(found)}"
     return claim, [first] * bool(colon) + rest
-
-
-def _searched_keys(view: ResultView) -> dict[str, str]:
-    """Return the keys that a search varied, each with its name in words."""
-    found = view.findings
-    tried = found.gains if isinstance(found, Sensitivity) else [found]
-    return {key: view.input_name(key) for each in tried if (key := getattr(each, "key", None))}
 
 
 def _warnings(view: ResultView, shortlist: Sequence[Alternative]) -> list[str]:
@@ -133,12 +125,12 @@ def _warnings(view: ResultView, shortlist: Sequence[Alternative]) -> list[str]:
     return shown + [f"The full report has {others}."] * bool(more)
 
 
-def _shortened(section: Section, names: dict[str, str]) -> Section:
-    """Return a section without its plot, and with a table's first lines and its keys in words."""
+def _shortened(section: Section) -> Section:
+    """Return a section without its plot, and with only the first lines of a table."""
     blocks: list[Block] = []
     for block in section.keeping_plots(()).blocks:
         if isinstance(block, Table):
-            lines = [[names.get(str(c), c) for c in cells] for cells in block.rows[:_MOST_LINES]]
+            lines = block.rows[:_MOST_LINES]
             blocks += [replace(block, rows=lines), *_left_out(lines, block.rows, "lines")]
         else:
             blocks.append(block)
@@ -156,11 +148,11 @@ def _headline(view: ResultView, contest: Contest | None, shortlist: Sequence[Alt
     chosen, row = shortlist[0], shortlist[0].rows[0]
     if contest and not view.can_rank:
         return "One run is too few to choose a policy"
-    point = _settings(row, view.axes)
+    point = view.point(row)
     where = f"with {point}, " if len(point) <= _LONGEST_POINT else f"for {_case(view, row)}, "
     where *= bool(point)
     if contest and not contest.leaders:
-        return capitalized(f"{where}no policy meets {choice.requirements(view.objective)}")
+        return capitalized(f"{where}no policy meets {view.bounds}")
     tied = recommendation.equally_good(contest, shortlist) if contest else []
     # A policy that costs as little may take longer, and the headline has one date.
     alike = [own for own in shortlist if own.name in tied and _promise(own) == _promise(chosen)]
@@ -252,7 +244,7 @@ def _with_other_stops(view: ResultView, chosen: Alternative) -> str:
     own, whose = chosen, "the"
     if found.variant != chosen.rows[0].variant:
         own, whose = options.of_rows(view, view.variants[found.variant]), "its"
-        policy, point = quoted(own.name) * view.compares, _settings(own.rows[0], view.axes)
+        policy, point = quoted(own.name) * view.compares, view.point(own.rows[0])
         caution += f" They were simulated for another case: {joined(' with ', policy, point)}."
     job = training_rows(own.rows)[0]
     automatic, manual = (
@@ -265,18 +257,6 @@ def _with_other_stops(view: ResultView, chosen: Alternative) -> str:
         f"{caution} With as many such stops as published runs had, {whose} {title} moves{before} "
         f"to {automatic} if restarts are automatic, or to {manual} if they wait for a person."
     )
-
-
-def _settings(row: Row, axes: Sequence[Axis]) -> str:
-    """Return a row's values on these axes, to follow "with": `the time to restart at 5 min`."""
-
-    def setting(axis: Axis) -> str:
-        value = axis.labels[axis.step(row)]
-        if axis.has_names:
-            return f"the {axis.short} {quoted(value)}"
-        return f"the {axis.short} {'at' if value[:1].isdigit() else 'set to'} {value}"
-
-    return listed(list(map(setting, axes)), len(axes))
 
 
 def _case(view: ResultView, row: Row) -> str:
@@ -295,7 +275,7 @@ def _which_point(view: ResultView, row: Row) -> str:
         return ""
     sentence = (
         f"This sheet is about one of {view.points:,} cases: "
-        f"{_case(view, row)}, with {_settings(row, view.axes)}."
+        f"{_case(view, row)}, with {view.point(row)}."
     )
     wins = Counter(name for each in view.contests if (name := each.recommended)).most_common()
     if [count for _, count in wins] == [view.points]:
@@ -331,7 +311,7 @@ def _other_points(view: ResultView, shortlist: Sequence[Alternative]) -> Section
     labels, chosen, rows = [], [], shortlist[0].rows
     for axis in axes:
         for own in _along(view, rows[0], axis, _MOST_CASES // len(axes)):
-            labels.append(_settings(own.rows[0], [axis]))
+            labels.append(view.point(own.rows[0], [axis]))
             chosen.append(own)
     if not chosen:
         return Section("")
@@ -371,7 +351,7 @@ def _assumptions(
         facts.append(
             "Every option pays the same for its GPUs. Any cost of setting one up is left out."
         )
-    facts += [*answer.assumed(view, [chosen.name]), drivers.sentence(view, chosen.rows, plain=True)]
+    facts += [*answer.assumed(view, [chosen.name]), drivers.sentence(view, chosen.rows)]
     yield from filter(None, (*facts, *view.summary.defaults))
 
 

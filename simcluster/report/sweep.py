@@ -25,8 +25,9 @@ def sentences(view: ResultView) -> Iterator[str]:
         size = size if first.whole else f"at least {size}"
         noise = ", which may be noise" if first.may_be_noise else ""
         whose = {axis: step for axis, step in found.held.items() if not axis.keys}
-        opening = f"Of the {len(view.axes)} axes, {first.axis.short} moves {found.metric.title}"
-        yield f"{opening} most: by {size}{f' for {held_words(whose)}' if whose else ''}{noise}."
+        opening = f"Of the {len(view.axes)} axes, {'the ' * view.plain}{first.axis.short} moves"
+        size += f" for {held_words(whose)}" * bool(whose)
+        yield f"{opening} {found.metric.title} most: by {size}{noise}."
     if found.target and (limit := found.first_limit):
         yield _limit_sentence(view, limit, *found.target)
 
@@ -57,9 +58,11 @@ def _limit_sentence(
             f"{figure(metric, limit.readings[at], view.decimals, 'unknown')} at {_label(axis, at)}"
             for at in sorted((edge - 1, edge), key=lambda step: step not in met)
         )
-        where = f"where {axis.short} is {_steps_words(axis, met)} ({inside}, but {outside})"
+        name = "the " * view.plain + axis.short
+        where = f"where {name} is {_steps_words(axis, met)} ({inside}, but {outside})"
     if others := {each: held[each] for each in view.axes if each is not axis}:
-        where += f", at {held_words(others)}"
+        point = view.point(rows_at(view.rows, others)[0], others)
+        where += f", {'with' if view.plain else 'at'} {point}"
     unsure = any(each and each.contains(target) for each in limit.readings)
     return f"{goal} {where}.{' More replications could change that.' * unsure}"
 
@@ -162,7 +165,7 @@ def winners(view: ResultView, most: int) -> Section:
 
 def ranked_by(view: ResultView) -> str:
     """Return what the policies of a sweep are ranked by: `by cost with deadline_met>=90%`."""
-    by, bounds = view.objective.by, listed(view.objective.require)
+    by, bounds = view.objective.by, view.bounds
     words = f"by {view.measure if by == 'goodput' else choice.MEASURES[by]}"
     overall = view.grid.job and not view.slice.by_job
     words += (bounds and f" with {bounds}") + " over all jobs" * bool(overall)

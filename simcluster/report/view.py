@@ -13,8 +13,8 @@ from simcluster.decide.sweep.findings import SweepFindings
 from simcluster.decide.sweep.grid import Axis, Grid, Held, R, grouped, position, rows_at
 from simcluster.decide.sweep.slices import Slice, choose, longest_first
 from simcluster.ledger import LOSSES
-from simcluster.report.input_names import input_name
-from simcluster.report.text import NINES, abridged, counted, joined, quoted, usual_decimals
+from simcluster.report.input_names import input_name, requirements
+from simcluster.report.text import NINES, abridged, counted, joined, listed, quoted, usual_decimals
 from simcluster.scenario.model.tree import Keys
 from simcluster.scenario.parsing.stored_sweep import stored_tree
 from simcluster.stats.estimates import Floats
@@ -39,6 +39,8 @@ class Detail(NamedTuple):
     """The most policies or sweep points to show side by side."""
     rows: int
     """The most lines in a table of variants."""
+    plain: bool = False
+    """Whether keys and requirements are in words, for a reader who has not seen the file."""
 
 
 SCREEN = Detail(brief=True, wide=False, columns=4, rows=8)
@@ -74,15 +76,12 @@ class Overall(NamedTuple):
 class ResultView:
     """A stored result with what its tables and plots need: labels, the ranking and the sweep.
 
-    A `plain` view has swept keys in words. `asked` has the arguments of `choose`, which pick a
-    part of a sweep.
+    `asked` has the arguments of `choose`, which pick a part of a sweep.
     """
 
-    def __init__(
-        self, result: StoredResult, detail: Detail = VERBOSE, *, plain: bool = False, **asked: Any
-    ) -> None:
+    def __init__(self, result: StoredResult, detail: Detail = VERBOSE, **asked: Any) -> None:
         self.result, self.summary, self.detail = result, result.record, detail
-        self.wide, self.brief = detail.wide, detail.brief
+        self.wide, self.brief, self.plain = detail.wide, detail.brief, detail.plain
         self.findings = findings_of(result)
         self.rows: list[Row] = list(self.summary.results)
         self.training = [row for row in self.rows if isinstance(row, TrainingRow)]
@@ -96,25 +95,25 @@ class ResultView:
         self.compares = len(self.policies) > 1
         self.searched = bool(result.data.keys() & {"optimize", "sensitivity"})
         """Whether the policies are a search's own candidates, and not the user's."""
-        self.grid = Grid(result, self.input_name if plain else None)
+        self.grid = Grid(result, self.key if self.plain else None)
         self.axes, self.objective = self.grid.swept, self.grid.objective
+        self.bounds = requirements(self.objective) if self.plain else listed(self.objective.require)
+        """The requirements, to follow "meets". Empty if there are none."""
         self.asked = {name: value for name, value in asked.items() if value not in (None, {})}
         self._slice = choose(self.grid, **self.asked) if self.axes or self.asked else None
         self.points = self.rows[-1].variant // max(len(self.policies), 1) + 1
 
-    def input_name(self, key: str) -> str:
-        """Return a key of this result's scenario in words."""
-        return input_name(key, self._scenario)
+    def key(self, key: str, article: str = "") -> str:
+        """Return a dotted key as it is or, in a plain view, in words after this article."""
+        return joined(" ", article, input_name(key, self._scenario)) if self.plain else key
 
     @cached_property
     def _scenario(self) -> Keys:
         return stored_tree(self.result.scenario_text)
 
     def in_plain_words(self) -> "ResultView":
-        """Return this view with its swept keys in words, without ranking the policies again."""
-        if not self.axes:
-            return self
-        plain = ResultView(self.result, self.detail, plain=True, **self.asked)
+        """Return the plain view of the same result, without ranking the policies again."""
+        plain = ResultView(self.result, self.detail._replace(plain=True), **self.asked)
         plain.grid.contests = self.grid.contests
         return plain
 
@@ -232,15 +231,20 @@ class ResultView:
         return min(rows, key=lambda row: (row.variant != main, preference(row)), default=None)
 
     def point(self, row: Row, axes: Iterable[Axis] | None = None) -> str:
-        """Return a row's swept values, or those on `axes`: `gpus 4,096, bandwidth 500 GB/s`."""
-        grid = self.grid
-        return ", ".join(
-            held_words({axis: axis.step(row)})
-            if axis.has_names
-            else f"{grid.short(key)} {grid.text(key, row.values.get(key))}"
-            for axis in (self.axes if axes is None else axes)
-            for key in axis.keys
-        )
+        """Return a row's swept values, or those on `axes`: `gpus 4,096, bandwidth 500 GB/s`.
+
+        In a plain view they can follow "with": `the number of GPUs at 4,096 and the …`.
+        """
+        phrases = []
+        for axis in self.axes if axes is None else axes:
+            for key in axis.keys:
+                value = self.grid.text(key, row.values.get(key))
+                if axis.has_names:
+                    value = quoted(value)
+                elif self.plain:
+                    value = f"{'at' if value[:1].isdigit() else 'set to'} {value}"
+                phrases.append(f"{'the ' * self.plain}{self.grid.short(key)} {value}")
+        return listed(phrases, len(phrases)) if self.plain else ", ".join(phrases)
 
     def series(self, row: Row, fields: Iterable[str] | None = None) -> str:
         """Return a row's policy and job, or these `fields`, each if the result has several."""

@@ -355,6 +355,26 @@ def test_the_sheet_names_inputs_in_words(command, settings, words):
 
 
 @pytest.mark.parametrize(
+    ("bound", "opening"),
+    [
+        ("cost<=1", "No number of nodes from 1 to "),
+        ("cost<=1000", "Setting the number of nodes to "),
+    ],
+)
+def test_a_searchs_sheet_has_its_key_and_its_requirement_in_words(bound, opening):
+    scenario = simcluster.loads(OFFERS.split("policies")[0], {"cluster.gpu_hour_cost": 1})
+    result = simcluster.optimize(scenario, key="cluster.nodes", require=bound, by="cost", **KERNEL)
+    headline = first_sheet(ResultView(result)).headline
+    assert headline.startswith(opening) and " a cost of at most 1" in headline
+
+
+def test_keys_that_move_together_are_each_named_with_their_value():
+    cases = [{"recovery.detection": f"{n} min", "job.deadline": f"{13 + n} h"} for n in range(1, 3)]
+    (table,) = section(first_sheet(offers({"sweep": {"together": cases}})), "In other cases")
+    assert table.rows[0][0] == "the time to detect a fault at 2 min and the deadline at 15 h"
+
+
+@pytest.mark.parametrize(
     ("key", "words"),
     [
         ("jobs.big.recovery.restart.mean", "time to restart of job big"),
