@@ -38,9 +38,11 @@ class Table:
     right: Collection[int] = ()
 
     def trimmed(self) -> "Table":
-        """Return the table without its empty columns."""
-        texts = [[c.text if isinstance(c, Text) else c for c in row] for row in self.rows]
-        return self.only([n for n in range(len(self.headers)) if any(row[n] for row in texts)])
+        """Return the table without its empty columns. Its lines may leave out their last cells."""
+        rows = [[*row, *[""] * (len(self.headers) - len(row))] for row in self.rows]
+        texts = ([c.text if isinstance(c, Text) else c for c in row] for row in rows)
+        kept = [n for n, column in enumerate(zip(*texts, strict=True)) if any(column)]
+        return replace(self, rows=rows).only(kept)
 
     def only(self, kept: Sequence[int]) -> "Table":
         """Return a table of the columns with these indices."""

@@ -55,9 +55,9 @@ def score(choice: Choice, policy: CostAndTime) -> str:
 
 
 def misses(policy: CostAndTime) -> str:
-    """Return the figures with which a policy misses its requirements, or "" if it meets them."""
+    """Return a clause with the figures that miss a requirement, `, with cost 9.2M`, or ""."""
     missed = [_checked(check) for check in policy.checks if not check.met]
-    return f"with {listed(missed)}" if missed else ""
+    return f", with {listed(missed)}" if missed else ""
 
 
 def close_calls(choice: Choice) -> Iterator[str]:

@@ -73,16 +73,16 @@ def _in_full(view: ResultView, found: Comparison, contest: Contest) -> Iterator[
 
 def _gains(view: ResultView, found: Comparison, contest: Contest) -> Block:
     """Tabulate each policy's goodput and gain on the baseline, the one to choose in bold."""
-    entries, saved = contest.policies[: _most(view)], not contest.choice
+    entries = contest.policies[: _most(view)]
     assuming = {name for name, stock in found.stock.items() if stock.assumed}
     decimals = max(usual_decimals([entry.difference for entry in entries]), view.decimals)
 
     def line(own: RankedPolicy) -> list[Cell]:
         chosen = own.policy == contest.instead if contest.instead else own.rank == 1
         name = Text(own.policy + " *" * (own.policy in assuming), "strong" if chosen else "")
-        gain = [*gap_cells(own.difference, decimals), *(savings_cells(own) if saved else [""] * 3)]
+        gain = gap_cells(own.difference, decimals) + ([] if contest.choice else savings_cells(own))
         if own.policy == view.policies[0]:
-            gain = [quiet("baseline"), *[""] * 4]
+            gain = [quiet("baseline")]
         return [str(own.rank), name, with_margin(own.headline, view.decimals), *gain]
 
     headers = ["", "policy", view.measure, "points", "95%", *SAVINGS_HEADERS]
@@ -115,16 +115,11 @@ def _risks(view: ResultView, entries: list[RankedPolicy]) -> list[Block]:
         odds = ["", ""] if own.chance_best is None else [percent(own.chance_best, 0), lost]
         bad = percent(own.p5, view.decimals) * random
         ceiling = percent(own.ceiling.mean, view.decimals) if own.ceiling else ""
-        return [own.policy, *odds, *(["", ""] if view.brief else [bad, ceiling])]
+        return [own.policy, *odds, *([] if view.brief else [bad, ceiling])]
 
     best = {"cost": "cheapest", "finish": "fastest"}.get(by, "best")
-    headers = [
-        "policy",
-        f"chance of being {best}",
-        "expected regret",
-        f"{view.measure} P5",
-        "ceiling",
-    ]
+    headers = ["policy", f"chance of being {best}", "expected regret"]
+    headers += [f"{view.measure} P5", "ceiling"]
     table = Table(headers, list(map(line, entries)), range(1, 5)).trimmed()
     lost = {"cost": "the extra cost", "finish": "the delay"}.get(by, "the points lost")
     meanings = {

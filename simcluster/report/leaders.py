@@ -22,7 +22,7 @@ def headline(view: ResultView) -> str:
         if contests[1:]:
             return f"No policy meets {bounds} for any of {_points(view)}."
         missed = choice.misses(nearest)
-        return f"No policy meets {bounds}. The nearest is {quoted(nearest.policy)}, {missed}."
+        return f"No policy meets {bounds}. The nearest is {quoted(nearest.policy)}{missed}."
     names = unbeaten(contests)
     agree = len(names) > 1 or (names and all(each.best for each in contests))
     return _everywhere(view, names) if agree else _by_points(view)

@@ -102,7 +102,7 @@ def _interval_answer(view: ResultView, found: BestInterval) -> Iterator[str]:
         yield f"{advice}: {goodput}."
     elif any(check.sure and not check.met for check in found.choice.of("best").checks):
         yield f"No checkpoint interval meets {view.bounds}."
-        yield f"{advice} to come nearest, {choice.misses(found.choice.of('best'))}."
+        yield f"{advice} to come nearest{choice.misses(found.choice.of('best'))}."
         return
     else:
         yield from _verdict(joined(" to meet ", advice, view.bounds), found.choice)
@@ -130,7 +130,7 @@ def _value_answer(view: ResultView, found: BestValue) -> Iterator[str]:
     key, shown, bounds = view.key(found.key), found.shown.text, view.bounds
     if found.value is None:
         yield f"No {key} from {found.curve[0].text} to {found.curve[-1].text} meets {bounds}."
-        yield f"The nearest is {shown}{_shortfall(found.choice.of('best'))}."
+        yield f"The nearest is {shown}{choice.misses(found.choice.of('best'))}."
         return
     if found.demand:
         time = f", or {format_duration(found.value)}" * shown.endswith("steps")
@@ -162,13 +162,9 @@ def _verdict(claim: str, found: Choice) -> Iterator[str]:
     best, written = found.of("best"), found.of("as written")
     yield f"{claim}: {clause(best)}."
     if not best.eligible:
-        yield f"On fresh replications that fell just short{_shortfall(best)}."
+        yield f"On fresh replications that fell just short{choice.misses(best)}."
     fails = ", but it misses a requirement" * (not written.eligible)
-    yield f"As written, {clause(written)}{fails}{_shortfall(written)}."
-
-
-def _shortfall(policy: CostAndTime) -> str:
-    return "" if policy.eligible else f", {choice.misses(policy)}"
+    yield f"As written, {clause(written)}{fails}{choice.misses(written)}."
 
 
 def _instruction(job: JobInterval) -> str:
@@ -229,23 +225,22 @@ def _interval_cells(each: TrainingRow | BestInterval | OtherInterval) -> list[st
 def _intervals(view: ResultView, found: BestInterval) -> Section:
     if found.choice:
         return Section("The best interval", [_PLOT, *_alternatives(view, found.choice, True)])
-    losses, note = [other.loses for other in found.others], savings_note(found.others)
+    losses = [other.loses for other in found.others]
     decimals = max(usual_decimals(losses), view.decimals)
 
-    def line(name: Cell, each: BestInterval | OtherInterval) -> list[Cell]:
-        gain: list[Cell] = [""] * 5
-        if isinstance(each, OtherInterval):
-            gain = [*gap_cells(each.loses, decimals), *savings_cells(each)]
+    def cells(each: BestInterval | OtherInterval) -> list[str]:
         intervals = ["", ""] if found.jobs[1:] else _interval_cells(each)
-        return [name, *intervals, percent(each.goodput.mean, view.decimals), *gain]
+        return [*intervals, percent(each.goodput.mean, view.decimals)]
 
-    note = f"Each row shows what changing from its interval to the best one gains. {note}"
-    below = any(gap.mean < 0 and gap.margin for gap in losses)
-    note += " The gains below 0 are within noise." * (
-        below and not any(map(_beats_the_best, losses))
-    )
+    lines: list[list[Cell]] = [[_BEST, *cells(found)]]
+    for other in found.others:
+        gain = [*gap_cells(other.loses, decimals), *savings_cells(other)]
+        lines.append([other.policy, *cells(other), *gain])
+    note = "Each row shows what changing from its interval to the best one gains. "
+    note += savings_note(found.others)
+    if any(gap.mean < 0 and gap.margin for gap in losses) and not any(map(_beats_the_best, losses)):
+        note += " The gains below 0 are within noise."
     headers = ["", "interval", "local", "goodput", "gain of best", "95%", *SAVINGS_HEADERS]
-    lines = [line(_BEST, found), *(line(other.policy, other) for other in found.others)]
     table = Table(headers, lines, range(1, len(headers))).trimmed()
     return Section("The best interval", [_PLOT, table, quiet(note)])
 
@@ -283,15 +278,14 @@ def _spares_answer(found: BestSpares) -> Iterator[str]:
 
 
 def _spares(view: ResultView, found: BestSpares) -> Section:
-    def line(name: Cell, each: BestSpares | AsWritten) -> list[Cell]:
+    def cells(each: BestSpares | AsWritten) -> list[str]:
         shares = (each.headline.mean, each.paid_goodput.mean if each.paid_goodput else None)
-        gain: list[Cell] = [""] * 4
-        if isinstance(each, AsWritten) and each.loses:
-            gain = [*gap_cells(each.loses, view.decimals), *savings_cells(each)[1:]]
         count = "unlimited" if each.value is None else f"{each.value:,}"
-        return [name, count, *(percent(share, view.decimals) for share in shares), *gain]
+        return [count, *(percent(share, view.decimals) for share in shares)]
 
-    lines = [line(_BEST, found), line("as written", found.as_written)]
+    own = found.as_written
+    gain = [*gap_cells(own.loses, view.decimals), *savings_cells(own)[1:]] if own.loses else []
+    lines: list[list[Cell]] = [[_BEST, *cells(found)], ["as written", *cells(own), *gain]]
     headers = ["", "spares", "goodput", "paid goodput", "gain of best", "95%", *SAVINGS_HEADERS[1:]]
     note = quiet("Paid goodput is training over all GPU-hours paid for, spares included.")
     table = Table(headers, lines, range(1, len(headers))).trimmed()

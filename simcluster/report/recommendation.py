@@ -35,7 +35,7 @@ def why(view: ResultView, contest: Contest, shortlist: Sequence[Alternative]) ->
     """Say in plain words why the first of a ranking's options is the one to choose."""
     chosen, names = shortlist[0], equally_good(contest, shortlist)
     if not contest.leaders:
-        return f"The nearest is {quoted(chosen.name)}, {choice.misses(chosen.terms)}."
+        return f"The nearest is {quoted(chosen.name)}{choice.misses(chosen.terms)}."
     if contest.late_leader and contest.shortlist[0] is contest.on_time_first[0]:
         tie = f" The simulation cannot tell {choice.names(names)} apart." * bool(names[1:])
         eligible = view.bounds and f" Eligible ones meet {view.bounds}."
@@ -132,7 +132,7 @@ def beside(view: ResultView, chosen: Alternative, rival: Alternative, role: str)
         phrases = [f"has {more} {view.measure}"]
     if rival.terms.deadline_met:
         phrases.append(meets(rival, "the deadline"))
-    fails = "" if rival.terms.eligible else f" It is not eligible, {choice.misses(rival.terms)}."
+    fails = "" if rival.terms.eligible else f" It is not eligible{choice.misses(rival.terms)}."
     return f"{role}, {quoted(rival.name)}, {listed(phrases)}.{fails}"
 
 

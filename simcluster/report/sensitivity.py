@@ -59,7 +59,7 @@ def sections(view: ResultView, found: Sensitivity) -> list[Section]:
             return [name, quiet(change), *gap_cells(gap, decimals), money or hours or days]
         size, noise = (choice.figure(by, abs(number)) for number in (gap.mean, gap.margin))
         margin = quiet(f"±{noise}" if gap.margin else "")
-        return [name, quiet(change), "−" * (gap.mean < 0) + size, margin, ""]
+        return [name, quiet(change), "−" * (gap.mean < 0) + size, margin]
 
     unpriced = "days" if gains[0].gpu_hours is None else "GPU-hours"
     saved = unpriced if gains[0].money is None else "money"

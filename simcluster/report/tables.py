@@ -144,8 +144,7 @@ def sources(view: ResultView, rows: Sequence[TrainingRow], most: int) -> list[Bl
     headers = ["", *(single if len(rows) == 1 else view.names(rows))]
     avoided = [row.counts["avoided_faults"] for row in rows]
     if any(avoided):
-        blanks = [""] * (len(headers) - len(rows) - 1)
-        lines.append([quiet("avoided on notice"), *(quiet(number(n)) for n in avoided), *blanks])
+        lines.append([quiet("avoided on notice"), *(quiet(number(n)) for n in avoided)])
     notes = {
         "A fault is avoided if its part is swapped out on notice, before it strikes. The stop for "
         "that counts as time lost to its source.": any(avoided),
