@@ -104,12 +104,12 @@ def _adds_nothing(found: Choice) -> bool:
     return agree and (found.by == "cost" or found.cost_in != "money")
 
 
-def tally(policies: Sequence[str], points: int = 0) -> str:
+def tally(policies: Sequence[str], points: int = 0, at: str = "at", noun: str = "point") -> str:
     """Count the `points` of a sweep at which each policy is named: `“a” at 3 points and …`."""
     counts = Counter(policies).most_common()
     if [count for _, count in counts] == [points]:
-        return f"{quoted(policies[0])} at every point"
-    return listed([f"{quoted(name)} at {counted(count, 'point')}" for name, count in counts])
+        return f"{quoted(policies[0])} {at} every {noun}"
+    return listed([f"{quoted(name)} {at} {counted(count, noun)}" for name, count in counts])
 
 
 def cost_words(own: CostAndTime) -> str:

@@ -1,7 +1,6 @@
 """The first sheet of a result's page: the recommendation, for a reader who has no manual."""
 
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
 
@@ -33,15 +32,7 @@ from simcluster.report.blocks import (
 )
 from simcluster.report.options import Alternative
 from simcluster.report.outline import of_findings
-from simcluster.report.text import (
-    capitalized,
-    counted,
-    interval_words,
-    joined,
-    listed,
-    percent,
-    quoted,
-)
+from simcluster.report.text import capitalized, counted, interval_words, joined, percent, quoted
 from simcluster.report.view import ResultView, evenly, keys_of
 from simcluster.scenario.parsing.other_stops import OTHER_STOPS
 from simcluster.store.summary import Row, TrainingRow
@@ -273,17 +264,12 @@ def _which_point(view: ResultView, row: Row) -> str:
     """Say which point of a sweep the sheet is about, and what is recommended at all of them."""
     if not view.axes:
         return ""
-    sentence = (
-        f"This sheet is about one of {view.points:,} cases: "
-        f"{_case(view, row)}, with {view.point(row)}."
-    )
-    wins = Counter(name for each in view.contests if (name := each.recommended)).most_common()
-    if [count for _, count in wins] == [view.points]:
-        return f"{sentence} {quoted(wins[0][0])} comes first in every case."
-    firsts = listed([f"{quoted(name)} in {counted(count, 'case')}" for name, count in wins])
+    recommended = [name for each in view.contests if (name := each.recommended)]
+    firsts = choice.tally(recommended, view.points, "in", "case")
     unmet = sum(not each.leaders for each in view.contests)
     return (
-        sentence
+        f"This sheet is about one of {view.points:,} cases: "
+        f"{_case(view, row)}, with {view.point(row)}."
         + (firsts and f" The first choice is {firsts}.")
         + f" No policy is eligible in {counted(unmet, 'case')}." * bool(unmet)
     )

@@ -96,13 +96,12 @@ def read_trace(
     """Return the first traced replication that matches every argument given."""
     traced = _find(view, {"variant": variant, "policy": policy, "replication": replication})
     rows = view.variants[traced.variant]
-    spans, events = _columns(view, "trace", traced), _columns(view, "events", traced)
+    spans = _table(view, "trace", traced).sort_by("start_s")
+    events = _table(view, "events", traced).sort_by("time_s")
     happened = zip(*(events[field].to_pylist() for field in TracedEvent._fields), strict=True)
     by_job = defaultdict(list)
     for job, fields in zip(events["job"].to_pylist(), happened, strict=True):
         by_job[job].append(TracedEvent(*fields))
-    for listed_events in by_job.values():
-        listed_events.sort(key=lambda event: event.time_s)
     jobs = [_job(row.job, spans, by_job[row.job]) for row in rows]
     jobs = [job for job in jobs if len(job.starts)]
     if not jobs:
@@ -128,19 +127,17 @@ def _find(view: ResultView, wanted: dict[str, object]) -> Traced:
     return traces[0]
 
 
-def _columns(view: ResultView, name: str, traced: Traced) -> Any:
+def _table(view: ResultView, name: str, traced: Traced) -> Any:
     table = view.result.table(name)
     variants, replications = table["variant"].to_numpy(), table["replication"].to_numpy()
     return table.filter((variants == traced.variant) & (replications == traced.replication))
 
 
 def _job(name: str, spans: Any, events: list[TracedEvent]) -> JobTrace:
-    starts = spans["start_s"].to_numpy()
-    own = np.flatnonzero(spans["job"].to_numpy() == name)
-    own = own[np.argsort(starts[own], kind="stable")]
-    ends, states = spans["end_s"].to_numpy(), spans["state"].to_numpy()
-    buckets = {bucket: spans[f"{bucket}_s"].to_numpy()[own] for bucket in BUCKETS}
-    return JobTrace(name, starts[own], ends[own], states[own], buckets, events)
+    own = spans.filter(spans["job"].to_numpy() == name)
+    starts, ends, states = (own[column].to_numpy() for column in ("start_s", "end_s", "state"))
+    buckets = {bucket: own[f"{bucket}_s"].to_numpy() for bucket in BUCKETS}
+    return JobTrace(name, starts, ends, states, buckets, events)
 
 
 def _episodes(

@@ -438,7 +438,8 @@ def test_a_sweeps_point_is_named_in_a_plain_sentence():
     sheet = first_sheet(offers({"recovery.detection": "0 s", "sweep": swept}, by="cost"))
     assert sheet.sentences[-1] == (
         "This sheet is about one of 4 cases: the plan as it stands, with the time to detect a "
-        "fault at 0 s and the scope for node faults set to node. “fair” comes first in every case."
+        "fault at 0 s and the scope for node faults set to node. "
+        "The first choice is “fair” in every case."
     )
 
 
