@@ -157,7 +157,7 @@ def _headline(view: ResultView, contest: Contest | None, shortlist: Sequence[Alt
     if chosen.is_late:
         hopeless = chosen.terms.figure("deadline").mean < 0.01
         where += f"the deadline {'will be missed' if hopeless else 'is at risk'}: "
-    elif where and {each.recommended for each in view.contests} == {chosen.name}:
+    elif where and len(alike) == 1 and all(c.recommended == chosen.name for c in view.contests):
         return capitalized(joined("; ", f"{choose} in every case", promise and where + promise))
     return capitalized(where + joined(", and ", choose, promise))
 

@@ -451,6 +451,12 @@ def test_a_choice_that_holds_everywhere_is_kept_apart_from_the_promise_at_one_po
     )
 
 
+def test_a_policy_that_ties_at_one_point_is_not_said_to_be_a_choice_in_every_case():
+    twin = {"policies.twin": {"cluster.gpu_hour_cost": 3, "recovery.restart": "2 h"}}
+    sheet = first_sheet(offers(twin | {"sweep": {"job.deadline": ["13 h", "13.5 h"]}}, by="cost"))
+    assert sheet.headline.startswith("With the deadline at 13 h, choose “fair” or “twin”, and")
+
+
 def test_a_cost_says_what_it_is_counted_in():
     priced = first_sheet(offers())
     assert priced.figures[2].note == "a run, in the currency of the GPU-hour price"
