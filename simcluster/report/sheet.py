@@ -236,7 +236,7 @@ def _with_other_stops(view: ResultView, chosen: Alternative) -> str:
     if found.variant != chosen.rows[0].variant:
         own, whose = options.of_rows(view, view.variants[found.variant]), "its"
         policy, point = quoted(own.name) * view.compares, view.point(own.rows[0])
-        caution += f" They were simulated for another case: {joined(' with ', policy, point)}."
+        caution += f" Such stops were tried in another case: {joined(' with ', policy, point)}."
     job = training_rows(own.rows)[0]
     automatic, manual = (
         f"{odds.finish_date(job, end) if end else 'far past the deadline'} "

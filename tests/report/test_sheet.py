@@ -429,7 +429,7 @@ def test_dates_with_other_stops_for_another_case_name_it_and_start_from_its_own_
     # Every offer misses 10.5 h. Only "dear", at 11 h, meets 11.5 h.
     swept = {"job.deadline": "10.5 h", "sweep": {"job.deadline": ["10.5 h", "11.5 h"]}}
     caution = first_sheet(offers(swept, by="cost")).sentences[1]
-    assert "for another case: “dear” with the deadline at 11.5 h. " in caution
+    assert "in another case: “dear” with the deadline at 11.5 h. " in caution
     assert "its date to promise moves from 15 January at 11:00 to " in caution
 
 
