@@ -175,7 +175,7 @@ class Contest(Record):
     pairs: list[Pair]
     """The paired tests: of every pair from `compare`, and otherwise those of the first policy."""
     choice: Choice | None = None
-    """Costs and finish times, given an objective or policies that differ in size or price."""
+    """Costs and finish times, given an objective or policies that differ in size, pace or price."""
 
     @property
     def leaders(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from simcluster.record import Record
 from simcluster.report.blocks import Cell, Section, Table, Text, quiet
-from simcluster.report.odds import FEWEST_FOR_A_RANGE, chance, when
+from simcluster.report.odds import FEWEST_FOR_A_RANGE, chance
 from simcluster.report.text import MISSING, joined, percent, quoted
 from simcluster.report.view import ResultView
 from simcluster.scenario.derived.published_runs import (
@@ -73,27 +73,6 @@ def leaves_out_stops(view: ResultView) -> bool:
     """Return whether some job has a deadline, and the scenario says nothing of other stops."""
     plain = (row for row in view.training if OTHER_STOPS not in row.sources)
     return not ((found := _finding(view)) and found.given) and any(r.deadline_s for r in plain)
-
-
-def caution(view: ResultView, variant: int) -> str:
-    """Say what a variant's date and odds leave out, for a reader who has not seen the file."""
-    sentence = (
-        "The date and the odds allow only for the faults listed in the plan. "
-        "Real runs also hang, or stop for other reasons"
-    )
-    if not (found := _finding(view)) or not found.deadline_met:
-        return f"{sentence}."
-    row = next(row for row in view.training if row.variant == found.variant)
-    automatic, manual = (
-        chance(found.deadline_met[restarts])
-        + (f" (promise to finish {when(row, end, 'by')})" if end else "")
-        for restarts, end in found.finish_p90_s.items()
-    )
-    return (
-        f"{sentence}: with as many such stops as published runs had, the chance of being on time"
-        f"{_whose(view, found) * (found.variant != variant)} is {automatic} if restarts are "
-        f"automatic, and {manual} if they wait for a person."
-    )
 
 
 def section(view: ResultView) -> Section:

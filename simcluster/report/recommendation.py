@@ -102,7 +102,7 @@ def instead(view: ResultView) -> str:
     names = [name for each in contests if (name := each.recommended)]
     which = choice.tally(names, len(contests)) if others else quoted(names[0])
     if first.weighs_cost and not any(each.late_leader for each in contests):
-        return f"As the policies differ in size or price, choose the cheapest: {which}."
+        return f"As the policies differ in size, pace or price, choose the cheapest: {which}."
     return f"{'In all,' if others else 'So'} choose {which}."
 
 

@@ -115,7 +115,7 @@ def plot(
     - `interval`: goodput against the checkpoint interval.
     - `sweep`: lines along an axis of a sweep.
     - `heatmap`: two axes of a sweep. It takes `policy` and `job`.
-    - `cost`: cost against finish time, of policies that differ in size or price.
+    - `cost`: cost against finish time, of policies that differ in size, pace or price.
     - `racks`: the racks that are short over time, and the healthy GPUs that are idle.
     - `availability`: of a serving scenario.
     - `optimum`, `sensitivity`: the findings of `optimize` and of `sensitivity`.
