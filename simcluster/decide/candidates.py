@@ -15,6 +15,7 @@ from simcluster.scenario.parsing.resizing import BATCH, SCALED, sets_key
 from simcluster.study.assumptions import overridden_settings
 from simcluster.study.preparation import prepare_study
 from simcluster.units import HOUR, MINUTE, YEAR, format_duration, parse_duration, quoted
+from simcluster.units.formats import format_in
 from simcluster.units.text import either
 
 AS_WRITTEN, BEST = "as written", "best"
@@ -181,16 +182,16 @@ def tuned_settings(scenario: Scenario, tuned: Scenario) -> Settings:
 
 
 def in_words(kind: values.Quantity, number: float, digits: int) -> str:
-    """Format a value as people give it: seconds for a short delay, and hours for a round MTBF."""
+    """Format a value as people give it: a short delay in seconds, an MTBF in hours, or `15T`."""
     if kind == "duration" and 1 <= number < 10 * MINUTE and number % MINUTE:
         return f"{number:.{digits}g} s"
     if kind == "duration" and number and not number % (1000 * HOUR) and number % YEAR:
         return f"{number / HOUR:,.0f} h"
-    return (
-        format_duration(number, digits)
-        if kind == "duration"
-        else values.write(kind, number, digits)
-    )
+    if kind == "duration":
+        return format_duration(number, digits)
+    if kind == "number" and number >= 1e6:
+        return format_in(number, {"M": 1e6, "B": 1e9, "T": 1e12}, digits).replace(" ", "")
+    return values.write(kind, number, digits)
 
 
 def _written(interval: Interval) -> str:

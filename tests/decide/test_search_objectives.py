@@ -128,6 +128,7 @@ def test_the_most_tokens_that_a_budget_buys():
     work = brentq(lambda work: wall(work) - 3e6 / (2 * 4096) * HOUR, DAY, 20 * DAY)
     found = optimized(TOKENS, key="job.tokens", require="cost<=3M").data
     assert found["value"] == pytest.approx(work * 4096 * 100, rel=0.003)
+    assert found["optimize"]["settings"]["job.tokens"] == f"{found['value'] / 1e9:g}B"
 
 
 def test_the_earliest_deadline_and_the_most_work_by_hand():
