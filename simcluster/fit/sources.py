@@ -42,7 +42,7 @@ class FittedSource(Record):
         return bool(self.burst and self.burst.delay_s >= SLOW_BURSTS)
 
     def without_slow_bursts(self) -> Self:
-        """Return the source without its burst, if that is so slow as to be a drift of the rate."""
+        """Return the source without bursts that last for days: those are a drift in its rate."""
         return self.model_copy(update={"burst": None}) if self.has_slow_bursts else self
 
     def aged_by(self, seconds: float, mtbf_factor: float = 1.0) -> Self:

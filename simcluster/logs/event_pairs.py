@@ -88,7 +88,7 @@ def _starts_and_ends(table: LogTable, column: str) -> tuple[Mask, Mask]:
 
 
 def _kind_columns(table: LogTable, chosen: dict[str, str], event: str) -> list[str]:
-    """Return the columns besides the node in which an end must equal its start."""
+    """Return the columns, other than the node's, on which a fault's start and end rows match."""
     nested = [name for name in table.columns if columns.normalize(name).startswith("faulttype")]
     # A key that few records have would part a start from its end.
     nested = [name for name in nested if table.categories(name).where(bool).mean() > 0.5]

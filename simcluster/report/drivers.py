@@ -31,7 +31,8 @@ def sentence(view: ResultView, rows: Sequence[Row] = ()) -> str:
     if name == LUCK:
         return f"Random faults explain {variance}, more than any uncertain input does."
     ranges = {_range_words(row.uncertain[name]) for row in rows if name in row.uncertain}
-    guess = f" It may be {min(ranges)}." if len(ranges) == 1 else ""
+    opening = "It may be" if view.plain else "The first was assumed to be"
+    guess = f" {opening} {min(ranges)}." if len(ranges) == 1 else ""
     if view.plain:
         guess = re.sub(r"×(\S+) to ×(\S+)\.$", r"\1 to \2 times the figure given.", guess)
         most = f"The guess that matters most is the {view.key(name)}."

@@ -202,7 +202,7 @@ def _goodput(holdout: Holdout) -> Iterator[Block]:
     columns = [column(title, case) for title, case in cases.items() if case]
     headers, *rows = (row for row in zip(labels, *columns, strict=True) if any(row[1:]))
     yield Table(headers, rows)
-    yield quiet("Signed figures are differences from the replayed log, in percentage points.")
+    yield quiet("Signed figures are goodput minus that with the logged faults, in points.")
     if holdout.second_half:
         yield quiet("For the second half, the model and the closed form were fitted to the first.")
 

@@ -72,7 +72,7 @@ def sections(view: ResultView, found: Sensitivity) -> list[Section]:
         one = len(view.jobs) == 1 and all(row.local_interval_s is None for row in view.training)
         change = " → ".join(map(format_duration, ends)) if one else ""
         lines.insert(0, line(Text("re-tuning alone", "strong"), change, retuned))
-        note = f"The other rows assume the best save interval, before and after the change. {note}"
+        note = f"Rows below the first use the best save interval, before and after. {note}"
     blocks: list[Block] = [NamedPlot("sensitivity"), Table(headers, lines, range(2, 5)).trimmed()]
     advised = gains[0] if gains[0].helps else retuned
     return [

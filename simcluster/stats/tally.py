@@ -97,7 +97,7 @@ class Tally:
     def _time_and_cost(
         self, columns: Mapping[str, Floats], samples: np.ndarray
     ) -> dict[str, Floats]:
-        """Return each replication's finish time, and its cost for the work or a unit of it."""
+        """Return each replication's finish time and cost: of a run, or without work, per unit."""
         if self._tasks is None or "paid_gpu_hours" not in columns:
             return {}
         _, work, pace, start = self._tasks[:, samples]

@@ -52,7 +52,7 @@ class StoredResult:
 
     @cached_property
     def replications(self) -> pd.DataFrame:
-        """A DataFrame with a row for each replication and job: its ledger and counts."""
+        """A DataFrame with a row for each replication and job: its time by bucket, and counts."""
         return self.table("replications").to_pandas(split_blocks=True, self_destruct=True)
 
     @cached_property

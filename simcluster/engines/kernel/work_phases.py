@@ -8,7 +8,7 @@ from simcluster.engines.work_phases import carried_over
 
 @helper
 def enter_phase(world: World, job: JobState, number: int) -> None:
-    """Give the job and its local tiers the schedule of a phase."""
+    """Switch the job and its local tiers to the checkpoint schedule of a training phase."""
     phase = world.work_phases[job.index, number]
     job.work_phase, job.goal = number, phase.end
     job.plan.schedule = phase.schedule  # type: ignore[misc]  # The kernel has its own copy.

@@ -156,7 +156,10 @@ def _mtbf(run: PublishedRun, length: float) -> float:
 
 
 def _goodput(gpus: int, mtbf: float, length: float) -> float:
-    """Return the plain plan's goodput with other stops, each `length` longer than a recovery."""
+    """Return the goodput of the reference job on so many GPUs, if it also stops for other causes.
+
+    Those stops come every `mtbf` seconds, and each lasts the usual recovery plus `length`.
+    """
     rate = gpus / GPU_MTBF + 1 / mtbf
     interval = daly_interval(STALL, 1 / rate)
     up = math.expm1(rate * (interval + STALL)) / rate

@@ -93,7 +93,7 @@ def _share_past_groups(scenario: Scenario, job: Job, failure: Failure, out: floa
 
 @elementwise
 def _at_least(least: int, count: int, chance: float, most: int) -> float:
-    """Return the chance that a binomial number is `least` or more, if it is at most `most`."""
+    """Return P(X ≥ `least` | X ≤ `most`), where X is binomial with `count` tries of `chance`."""
     if not 0 < chance < 1 or least > count:
         return float(chance >= 1)
     logs = [0.0]

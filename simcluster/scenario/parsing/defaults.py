@@ -236,7 +236,10 @@ def _known_dead_times(own: Scenario) -> dict[str, float]:
 
 
 def _with_sources(own: Scenario | None, sources: list[Failure], variant: Scenario) -> Scenario:
-    """Return the file as written with these sources, or the variant if it cannot take them."""
+    """Return `own`, the scenario before any override, with these failure sources added.
+
+    If it is missing, or has no recovery or scope for them, return the overridden `variant`.
+    """
     if not own or not own.jobs or own.cluster.domains != variant.cluster.domains:
         return variant
     handled = all(attempts(job, source) for job in own.jobs for source in sources)
