@@ -31,8 +31,17 @@ CLASSES = {
 """What the page shows, in order: each class with its public members. Nothing else is public."""
 
 _FLAGS = {each.name for command in main.commands.values() for each in command.params}
-_LIKE_FLAGS = _FLAGS - {"scenario", "vary", "workers", "logs"}
+_LIKE_FLAGS = _FLAGS - {"scenario", "vary", "workers", "logs", "tab"}
 """Arguments that the page leaves to the flags of the same names, which mean the same."""
+
+_PAGES = {
+    "optimize": "../guides/optimizing.md",
+    "calc": "../guides/calculator.md",
+    "fit_log": "logs.md",
+    "measure": "training-logs.md",
+    "schedule": "../guides/your-own-schedule.md",
+}
+"""Where a function is described in full. Of its own description, only the summary is shown."""
 
 _WIDTH = 100
 _HEADING = re.compile(r"^(Args|Returns|Raises):$", re.MULTILINE)
@@ -43,7 +52,9 @@ def sections() -> Iterator[str]:
     """Yield a Markdown section for each public function and class."""
     for name in FUNCTIONS.split():
         function = getattr(simcluster, name)
-        yield f"## {name}\n\n```text\n{_signature(name, function)}\n```\n\n{_prose(function)}"
+        yield f"## [{name}]({_PAGES[name]})" if name in _PAGES else f"## {name}"
+        yield f"```text\n{_signature(name, function)}\n```"
+        yield _prose(function, brief=name in _PAGES)
     for name, members in CLASSES.items():
         yield f"## {name}\n\n{_prose(getattr(simcluster, name))}"
         if rows := [_member(name, member) for member in members.split()]:
@@ -69,10 +80,10 @@ def _parameters(function: Callable[..., Any]) -> str:
     return str(inspect.Signature(parameters)).replace("PosixPath", "Path")
 
 
-def _prose(value: object) -> str:
+def _prose(value: object, *, brief: bool = False) -> str:
     """Return a docstring as Markdown, without the arguments that flags describe."""
     text, *lists = _HEADING.split(inspect.getdoc(value) or "")
-    paragraphs = [text.strip()]
+    paragraphs = [_summary(text) if brief else text.strip()]
     for heading, entries in zip(lists[::2], lists[1::2], strict=True):
         items = (
             f"- `{name}`: {' '.join(meaning.split())}"
@@ -87,4 +98,9 @@ def _member(owner: str, name: str) -> str:
     """Return the table row of a class's method or property."""
     member = attrgetter(f"{owner}.{name}")(simcluster)
     shown = _signature(name, member) if inspect.isfunction(member) else name
-    return f"| `{shown}` | {' '.join(member.__doc__.split())} |"
+    return f"| `{shown}` | {_summary(member.__doc__)} |"
+
+
+def _summary(docstring: str) -> str:
+    """Return a docstring's first paragraph, on one line."""
+    return " ".join(docstring.partition("\n\n")[0].split())

@@ -76,7 +76,7 @@ def _rows(key: str, declaration: Key) -> Iterator[str]:
     yield f"| `{key}` | {form} | {' '.join([meaning, *notes])} |"
     step = "" if shape is inner else "[]" if isinstance(shape, Listed) else ".NAME"
     for name, nested in inline.declared.items() if inline else ():
-        if inline is model.Rung and name in model.PHASES:  # The ladder's own row covers them.
+        if inline is model.Rung and name in (*model.PHASES, "manual"):  # The ladder's row has them.
             continue
         yield from _rows(f"{key}{step}.{name}", nested)
 
