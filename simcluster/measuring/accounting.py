@@ -7,10 +7,11 @@ step that goes back, then a delay that recurs, and last the length of the gap al
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from simcluster.logs.table import Floats, Mask
+from simcluster.logs.table import Codes, Floats, Mask
 from simcluster.measuring.calls import QUICKEST_RESTART
 from simcluster.measuring.checkpoints import (
     SaveInterval,
@@ -24,12 +25,14 @@ from simcluster.measuring.pauses import Periodic, pause_lengths, periodic_pauses
 from simcluster.measuring.stops import Split, split
 from simcluster.measuring.time_limits import TimeLimit, find_time_limit
 from simcluster.measuring.training_log import Mark, MeasureOptions, TrainingLog
-from simcluster.units import MINUTE
+from simcluster.units import HOUR, MINUTE
 
 STOPPED = "stopped"
 """The one bucket that a simulation lacks: downtime whose cause the log does not show."""
 _TAIL = 12
 """A delay of under so many times the typical difference between two steps is a slow step."""
+_FEWEST_LONG_STEPS, _LONG_STEPS_APART = 10, 50
+"""So many delays are long steps if on average they come within so many steps, and an hour."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,10 @@ class Account:
     lone_pauses: list[int]
     """The gaps with a pause as long as a stop, which is the only one off its period."""
     interval: SaveInterval | None
-    limit: TimeLimit | None
+    hidden_interval: float
+    """If the log may hide rollbacks, they go back to a multiple of so many steps. Otherwise 0."""
+    long_steps: float
+    """How much longer some steps take, if that is as long as a stop but too frequent. Or 0."""
 
     @property
     def log(self) -> TrainingLog:
@@ -75,9 +81,48 @@ class Account:
         return self.ledger["productive"] / self.wall
 
     @cached_property
+    def due(self) -> Floats:
+        """The time that each gap's steps take at the healthy pace."""
+        return self.gaps.moves * self.pace
+
+    def paces_in_parts(self, rows: Codes, count: int) -> Floats:
+        """Return the pace in `count` parts of some steady gaps, as multiples of the healthy one."""
+        parts = np.array_split(rows, count)
+        return np.array([self.gaps.length[each].sum() / self.due[each].sum() for each in parts])
+
+    @cached_property
+    def limit(self) -> TimeLimit | None:
+        """The time limit that caused some of the stops, if that is likely."""
+        limit = self._limit_among(self.stops)
+        limit = limit if limit and limit.is_likely else self.limit_at_the_end
+        return limit if limit and limit.is_likely and limit.stops[: len(self.stops)].any() else None
+
+    @cached_property
+    def limit_at_the_end(self) -> TimeLimit | None:
+        """A time limit that may have caused the silence after the last step, if no job began."""
+        if self.gaps.length[-1] < self.min_stop or self.gaps.starts[-1]:
+            return None
+        limit = self._limit_among([*self.stops, self.ends[-1]])
+        return limit if limit and limit.stops[-1] else None
+
+    def _limit_among(self, stops: list[Split]) -> TimeLimit | None:
+        pace, pauses = float(np.median(self.pace)), self.saving + self.pausing
+        return find_time_limit(self.gaps, stops, self.ends[0], pace, pauses, self.hidden_interval)
+
+    @cached_property
+    def limit_stops(self) -> list[Split]:
+        """The stops that the time limit caused."""
+        return list(compress(self.stops, self.limit.stops)) if self.limit else []
+
+    @cached_property
     def faults(self) -> list[Split]:
         """The stops that the time limit did not cause."""
-        return [s for n, s in enumerate(self.stops) if not (self.limit and self.limit.stops[n])]
+        return list(compress(self.stops, ~self.limit.stops)) if self.limit else self.stops
+
+    @property
+    def silent_faults(self) -> list[Split]:
+        """The faults that only a gap shows, with no rollback and no line of a start."""
+        return [each for each in self.faults if not (each.undone or each.starts)]
 
     @cached_property
     def ledger(self) -> dict[str, float]:
@@ -160,14 +205,18 @@ class Account:
 
 
 def account(
-    log: TrainingLog, options: MeasureOptions, not_saves: Collection[float] = ()
+    log: TrainingLog,
+    options: MeasureOptions,
+    not_saves: Collection[float] = (),
+    long_steps: float = 0.0,
 ) -> Account:
     """Judge each gap of a log that is in order, and add the time up.
 
-    Pauses whose period is among `not_saves` are not taken for saves.
+    Pauses whose period is among `not_saves` are not taken for saves. Any step may take
+    about `long_steps` seconds more than others.
     """
     gaps = Gaps.of(log)
-    delays = find_delays(gaps)
+    delays = find_delays(gaps, long_steps / gaps.stride / 3)
     paces = find_paces(gaps, delays, delays.steady)
     pace, moves = float(np.median(paces.healthy)), np.where(gaps.forward, gaps.moves, 0.0)
     min_stop = options.min_stop or max(MINUTE, pace)
@@ -236,11 +285,27 @@ def account(
         pauses=others,
         lone_pauses=[p.strays[0] for p in periodic if len(p.strays) == 1 and p.usual >= min_stop],
         interval=interval,
-        limit=find_time_limit(gaps, stops, splits[0], pace, saving + pausing, hidden),
+        hidden_interval=hidden,
+        long_steps=long_steps,
     )
+    if not (options.min_stop or long_steps) and (longer := _long_steps(run)):
+        return account(log, options, not_saves, longer)
     if run.guesses_saves and not could_be_saves(saves[0], gaps, run.faults, pace):
-        return account(log, options, [*not_saves, saves[0].every])
+        return account(log, options, [*not_saves, saves[0].every], long_steps)
     return run
+
+
+def _long_steps(run: Account) -> float:
+    """Return the length of delays that passed for faults, if they come too often for that."""
+    delays, silent = run.slowed + run.held, run.silent_faults
+    delays[[each.gap for each in silent]] = [each.downtime for each in silent]
+    rises = np.diff(delays)  # So that a slow spell counts once.
+    rises = rises[rises >= run.min_stop]
+    if not silent or run.gaps.sampled or len(rises) < _FEWEST_LONG_STEPS:
+        return 0.0
+    apart = run.done.sum() / len(rises)
+    is_frequent = apart < _LONG_STEPS_APART and apart * np.median(run.pace) < HOUR
+    return float(np.quantile(rises, 0.9)) if is_frequent else 0.0
 
 
 def _shown_pauses(

@@ -95,7 +95,7 @@ def _options(model: Calibration) -> Iterator[_Option]:
     if limit and len(limit.queue) > 1:
         key = "job.allocation.queue"
         yield _halved("the queue wait", limit.queue.mean(), key, _in("allocation", "queue"))
-    if limit and not limit.save and model.knows_interval and not model.presumed:
+    if limit and limit.save is False and model.knows_interval and not model.presumed:
         saving = _in("allocation", "save", lambda _: True)
         yield _Option("save just before the time limit", "job.allocation.save", None, saving)
     if model.stops >= FEWEST_FAULTS:

@@ -10,9 +10,7 @@ from simcluster.logs.table import Floats
 from simcluster.measuring import trends
 from simcluster.measuring.accounting import Account
 from simcluster.measuring.checkpoints import SaveCost, save_cost
-from simcluster.measuring.stops import Split
 from simcluster.measuring.time_limits import usual_limit
-from simcluster.scenario.model.ranges import Z_95
 from simcluster.units import DAY, HOUR, MINUTE, format_duration
 
 ASSUMED_STOP, ASSUMED_INTERVAL = 30 * MINUTE, HOUR
@@ -32,7 +30,8 @@ class MeasuredLimit(NamedTuple):
 
     limit: float
     queue: Floats
-    save: bool
+    save: bool | None
+    """Whether the job saves at the limit. None is unknown, and is simulated as no."""
     requeues: bool
     used_steps: int
     """The steps done so far in the allocation that the log ends in."""
@@ -108,8 +107,9 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     A trend is carried on over the `steps_left`. `ramped` is their mean time, if the batch grows.
     """
     shifts: list[str] = []
-    pace, since, growth = _current_pace(run, steps_left, shifts)
-    step_time = pace * growth * (ramped or run.pace[-1]) / run.pace[-1]
+    current = _current_pace(run, steps_left, shifts)
+    pace, since = current.now * run.pace[-1], current.since
+    step_time = current.ahead * (ramped or run.pace[-1])
     faults, interval = run.faults, _interval(run, pace)
     down = np.array([each.downtime for each in faults])
     lost = np.array([each.undone * run.pace[each.gap] for each in faults])
@@ -141,8 +141,7 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     may_be_saves = run.pauses and not knows_interval
     model = Calibration(
         step_time=step_time,
-        # The growth may end today, so the 90% range reaches down to the present pace.
-        pace_sigma=max(_pace_sigma(run, since), math.log(growth) / Z_95),
+        pace_sigma=max(_pace_sigma(run, since), current.sigma),
         interval=interval,
         knows_interval=knows_interval,
         knows_stall=knows_interval and not (run.mixes_saves_with_evaluations or run.guesses_saves),
@@ -166,24 +165,33 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     return replace(model, possible_limit=_possible_limit(run, model))
 
 
-def _current_pace(run: Account, steps_left: int, shifts: list[str]) -> tuple[float, int, float]:
-    """Return the step time as the log ends, the gap at which it changed, and its growth ahead."""
+def _current_pace(run: Account, steps_left: int, shifts: list[str]) -> trends.Pace:
+    """Return the pace as the log ends and for the steps left, and add any change to `shifts`."""
     pace = float(run.pace[-1])
     if trend := trends.pace_trend(run, steps_left):
-        grown, ahead = trend
-        before, now, mean = (format_duration(x * pace) for x in (grown.before, grown.since, ahead))
+        now, mean = (format_duration(each * pace) for each in (trend.now, trend.ahead))
         used = f"carries that on, to a mean of {mean}" if steps_left else "uses the latest"
         shifts.append(
-            f"the step time has grown steadily, from {before} at"
-            f" {run.log.written(run.gaps.start[grown.at])} to {now}; the forecast {used}"
+            f"the step time has {'grown' if trend.slope > 0 else 'fallen'} steadily since"
+            f" {run.log.written(run.gaps.start[trend.since])}, by"
+            f" {format_duration(abs(trend.slope) * pace * 1000)} every 1,000 steps, and is now"
+            f" {now}; the forecast {used}"
         )
-        return grown.since * pace, grown.at, ahead / grown.since
-    if not (shift := trends.pace_shift(run)):
-        return pace, 0, 1.0
-    shift = shift._replace(before=shift.before * pace, since=shift.since * pace)
+        return trend
+    if tooth := trends.pace_sawtooth(run, steps_left):
+        shifts.append(
+            f"the step time grows by {format_duration(tooth.slope * pace * 1000)} every 1,000 steps"
+            " and falls back at each restart, as with a leak; the forecast uses a mean of"
+            f" {format_duration(tooth.ahead * pace)}"
+        )
+        return tooth
+    rows = np.flatnonzero(run.steady)
+    if not (shift := trends.pace_shift(run, rows, run.gaps.length[rows])):
+        return trends.Pace(0, 1.0, 1.0)
+    timed = shift._replace(before=shift.before * pace, since=shift.since * pace)
     began = run.gaps.start[shift.at]
-    shifts.append(_told(run, "a step has taken {}", shift, began, "the new step time"))
-    return shift.since, shift.at, 1.0
+    shifts.append(_told(run, "a step has taken {}", timed, began, "the new step time"))
+    return trends.Pace(shift.at, shift.since, shift.since)
 
 
 def _told(run: Account, what: str, shift: trends.Shift, began: float, used: str) -> str:
@@ -278,26 +286,31 @@ def _with_measured_loss(model: Calibration, losses: Floats, unlogged: float) -> 
     return replace(model, fails=min(further / (1 + further) / (survives + 1e-9), 0.95))
 
 
-def limit_stops(run: Account) -> list[Split]:
-    """Return the stops that the time limit caused."""
-    return [s for n, s in enumerate(run.stops) if run.limit and run.limit.stops[n]]
-
-
 def limit_may_be_pauses(run: Account) -> bool:
     """Return whether the time limit's stops are as brief and regular as saves by the clock."""
-    stops = limit_stops(run)
+    stops = run.limit_stops
     if len(stops) < 2 or any(each.starts or each.undone for each in stops):
         return False
     low, usual = np.quantile([each.downtime for each in stops], [0.1, 0.5])
     return bool(usual < min(1.25 * low, _LONGEST_SAVE))
 
 
-def saves_at_limit(run: Account, interval: float) -> bool:
-    """Return whether a job that saves every `interval` steps also does so at its time limit."""
-    stops = limit_stops(run)
+def saves_at_limit(run: Account) -> bool | None:
+    """Return whether the job saves at its time limit, or None if the log cannot tell.
+
+    It cannot if each limit came so soon after a regular save that there was no record to lose.
+    """
+    stops, stride = run.limit_stops, run.gaps.stride
+    every = _interval(run, run.pace[-1])
+    kept = [each for each in stops if not each.undone]
     # One resume from between two regular saves shows it, whatever faults near the limit lost.
-    between = any(not s.undone and s.resumed % interval > run.gaps.stride for s in stops)
-    return between or 2 * sum(each.undone > 0 for each in stops) < len(stops)
+    if any(each.resumed % every > stride for each in kept):
+        return True
+    if 2 * len(kept) <= len(stops):
+        return False
+    # So does a step that a line says was loaded, if the last record has another.
+    is_exact = any(s.resumed % every and s.resumed != run.gaps.before[s.gap] for s in kept)
+    return True if is_exact or every <= 2 * stride else None
 
 
 def whole_limit(run: Account, model: Calibration) -> float | None:
@@ -315,10 +328,13 @@ def whole_limit(run: Account, model: Calibration) -> float | None:
 def _with_limit(run: Account, model: Calibration) -> Calibration:
     """Return the model with the run's time limit. The time from one job to the next is kept."""
     assert run.limit
-    stops, save = limit_stops(run), saves_at_limit(run, model.interval)
-    inside = model.start_up + save * (model.cost.stall + model.cost.write)
+    stops, save = run.limit_stops, saves_at_limit(run)
+    ends_saved = save is not False
+    inside = model.start_up + ends_saved * (model.cost.stall + model.cost.write)
+    if save is None:  # The regular save was always done in time, so the simulated one must be.
+        inside += max(run.gaps.stride * model.step_time / 2, run.limit.uptime / 200)
     # A save that has lines is already part of the uptime.
-    saved = run.saving[[each.gap for each in stops]] * save
+    saved = run.saving[[each.gap for each in stops]] * ends_saved
     queue = np.maximum([each.ended - each.began + saved.mean() - inside for each in stops], 0)
     if shift := trends.length_shift(queue)[0]:
         began = stops[shift.at].began
@@ -392,9 +408,7 @@ def _possible_waits(run: Account, cost: SaveCost) -> float:
 def _pace_sigma(run: Account, since: int) -> float:
     """Return the standard error of the step time, from how it differs between parts of the log."""
     rows = since + np.flatnonzero(run.steady[since:])
-    parts = np.array_split(rows, min(max(len(rows), 1), 8))
-    due = run.gaps.moves * run.pace
-    paces = [run.gaps.length[each].sum() / max(due[each].sum(), 1e-9) for each in parts]
+    paces = run.paces_in_parts(rows, min(len(rows), 8)) if len(rows) else [1.0]
     return max(float(np.std(paces) / (np.mean(paces) or 1)) / 2, _STEADIEST)
 
 

@@ -8,8 +8,12 @@ from simcluster.record import Record
 
 Unknown = Literal["goodput", "stops", "lost_work", "time_limit"]
 """A figure that a log cannot show. A `goodput` is then an upper bound, and a limit a lower one."""
-Status = Literal["training", "queued", "down", "finished"]
-"""What a job is doing as the window ends. `queued` is a usual wait after a time limit."""
+Status = Literal["training", "queued", "down", "unknown", "finished"]
+"""What a job is doing as the window ends. `queued` is a usual wait after a time limit.
+
+`unknown` is queued or down, where the log cannot tell a time limit from a fault.
+"""
+NOT_TRAINING = "queued", "down", "unknown"
 
 
 class Stop(Record):
@@ -184,7 +188,7 @@ class MeasuredRun(Record):
     since: str | None
     until: str | None
     status: Status | None
-    """None if it is unknown, as when no end of the window is given."""
+    """None if it was not judged, as when no end of the window is given."""
     down_for_s: float | None
     """The time since the last step if the job is down, and 0 if it is known not to be."""
     goodput: float
@@ -219,6 +223,6 @@ class MeasuredRun(Record):
     """The settings to paste, if the trainer is known."""
     checks: list[RunCheck] = []  # noqa: RUF012
     passed: bool | None = None
-    """Whether every requirement is met and the job is not down. None without requirements."""
+    """Whether every requirement is met and the job cannot be down. None without requirements."""
     notes: list[str]
     warnings: list[str]

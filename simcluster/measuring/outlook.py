@@ -8,7 +8,7 @@ from simcluster.errors import InputError, Problem, argument
 from simcluster.logs.dates import SECOND
 from simcluster.measuring.accounting import Account
 from simcluster.measuring.calibration import Calibration, calibrate
-from simcluster.measuring.findings import Status
+from simcluster.measuring.findings import NOT_TRAINING, Status
 from simcluster.measuring.scenario_file import Extent
 from simcluster.measuring.status import steps_to_redo
 from simcluster.measuring.trends import ramped_pace
@@ -42,7 +42,7 @@ def outlook(
     run: Account, status: Status | None, total_steps: int, final_batch: int | None
 ) -> Outlook:
     """Return the outlook of a run that has not finished."""
-    stopped, reached = status in ("down", "queued"), _reached(run)
+    stopped, reached = status in NOT_TRAINING, _reached(run)
     left = total_steps - reached + (round(steps_to_redo(run, reached)) if stopped else 0)
     ramped = ramped_pace(run, left, final_batch)
     model = calibrate(run, left, ramped)

@@ -116,7 +116,7 @@ class Questions:
         if not self.requirements:
             return found
         checks = [_check(each, found) for each in self.requirements]
-        passed = found.status != "down" and all(each.met for each in checks)
+        passed = found.status not in ("down", "unknown") and all(each.met for each in checks)
         return found.model_copy(update={"checks": checks, "passed": passed})
 
 

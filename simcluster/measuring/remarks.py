@@ -58,7 +58,7 @@ def unknowns(
             f" it, {own_step}"
         )
         yield from (("goodput", lower), ("stops", lower))
-    silent = sum(not (each.undone or each.starts) for each in run.faults)
+    silent = len(run.silent_faults)
     is_partial = log.rollbacks_from == "saves" or 3 * silent > len(run.faults)
     if log.rollbacks_from and is_partial and not run.may_hide_repeats:
         least = (
@@ -67,6 +67,14 @@ def unknowns(
             f" {own_step}"
         )
         yield from (("goodput", least), ("stops", least))
+    if run.long_steps:
+        yield (
+            "stops",
+            "there may have been more stops, and less goodput: many steps take about"
+            f" {format_duration(run.long_steps, 2)} longer than the rest. That is too often for"
+            " faults, so they count as work; if they are stops, give"
+            f" {argument('min_stop', 'DURATION', 'DURATION')}",
+        )
     if log.clock_stops:
         still = (
             "the log's times are elapsed ones, which may stand still while the job is down, so"
@@ -288,6 +296,16 @@ def of_the_model(run: Account, model: Calibration) -> Iterator[str]:
         yield (
             f"the rate of faults rests on only {counted(model.stops, 'stop')}, so the forecast's"
             f" range is wide{', and no advice depends on it' * (model.stops < FEWEST_FAULTS)}"
+        )
+    if model.allocation and model.allocation.save is None:
+        yield (
+            "it is unknown whether the job saves at its time limit, which came just after a regular"
+            " save; the forecast takes it not to, as job.allocation.save in the scenario says"
+        )
+    if not run.limit and run.limit_at_the_end:
+        yield (
+            "the job may have stopped at a time limit, and the forecast has no later waits in the"
+            " queue until the log shows that limit and one whole wait"
         )
     if model.assumes_interval:
         yield (

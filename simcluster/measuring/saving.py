@@ -114,7 +114,7 @@ def _why_no_interval(model: Calibration) -> str:
         return "stops have gone back past the last save"
     if not model.knows_pauses:
         return "some pauses may be waits for a background write, which more saves would lengthen"
-    if model.stops < FEWEST_FAULTS and (not model.sure_limit or model.sure_limit.save):
+    if model.stops < FEWEST_FAULTS and not (model.sure_limit and model.sure_limit.save is False):
         return f"the log has {counted(model.stops, 'fault')}, and advice needs {FEWEST_FAULTS}"
     return ""
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from simcluster.errors import InputError, Problem, argument
 from simcluster.logs.table import Floats
 from simcluster.measuring.accounting import Account
-from simcluster.measuring.calibration import ASSUMED_STOP, limit_stops, saves_at_limit
+from simcluster.measuring.calibration import ASSUMED_STOP, saves_at_limit
 from simcluster.measuring.findings import Status
 from simcluster.measuring.progress import rough_pace, stride
 from simcluster.measuring.stops import Split
@@ -22,7 +22,7 @@ _LAG = 5 * MINUTE
 _LONGER, _LONGEST = 1.1, 2
 """A pause may take so many times as long as those before it, and a wait in the queue up to more."""
 _FIRST_WAIT = 2 * HOUR
-"""Assumed for a queue in which the log has not seen the job wait."""
+"""Assumed for a queue in which the log has not yet seen the job wait twice."""
 _AT_THE_LIMIT = 0.97
 _FEWEST_CRASHES, _UNLIKELY = 4, 1e-3
 _ZONE_STEP, _FURTHEST_ZONE = HOUR / 2, 26 * HOUR
@@ -103,16 +103,29 @@ def _crash_loop(run: Account) -> list[Split]:
 
 
 def status_of(run: Account) -> Status:
-    """Return whether a run that has not finished is training, queued or down."""
+    """Return whether a run that has not finished is training, queued or down, if the log tells."""
     if _crash_loop(run):
         return "down"
     grace, quiet = max(run.min_stop, _LAG), _quiet(run)
-    if _is_at_the_limit(run) and silence(run) <= _longest_wait(_earlier_waits(run)) + grace:
+    may_wait = silence(run) <= _longest_wait(_waits(run, run.limit_stops)) + grace
+    if may_wait and _is_at_the_limit(run):
         return "training" if _may_be_pausing(run, quiet / _LONGER) else "queued"
     # W&B logs nothing while a job that has restarted does its steps again.
     if run.hides_lost_work and run.log.counter == "tracker":
         grace += steps_to_redo(run, run.gaps.before[-1]) * run.pace[-1]
-    return "training" if _may_be_pausing(run, (quiet - grace) / _LONGER) else "down"
+    if _may_be_pausing(run, (quiet - grace) / _LONGER):
+        return "training"
+    return "unknown" if may_wait and _may_be_at_a_new_limit(run) else "down"
+
+
+def _may_be_at_a_new_limit(run: Account) -> bool:
+    """Return whether a time limit that the log has not shown so far may have ended the last job."""
+    gaps = run.gaps
+    if run.limit or gaps.starts[-1]:
+        return False
+    # A job that saves when no save is due is about to leave.
+    has_left = gaps.saves[-1] and run.interval and gaps.before[-1] % run.interval.steps
+    return bool(has_left or run.limit_at_the_end)
 
 
 def _quiet(run: Account) -> float:
@@ -132,7 +145,7 @@ def _longest_wait(waits: Floats) -> float:
     It is the 99% prediction bound of a lognormal, within 1.1 to 2 times their 90th percentile.
     """
     if (count := len(waits)) < 2:
-        return _LONGEST * float(waits.max() if count else _FIRST_WAIT)
+        return _LONGEST * float(waits.max(initial=_FIRST_WAIT))
     logs, usual = np.log(waits + 1), np.quantile(waits, 0.9, method="higher")
     bound = logs.mean() + stdtrit(count - 1, 0.99) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
     return float(np.clip(np.exp(bound), _LONGER * usual, _LONGEST * usual))
@@ -158,8 +171,8 @@ def _is_at_the_limit(run: Account) -> bool:
     if (marks.time[marks.kind == Mark.TIME_LIMIT] > last - MINUTE).any():
         return True
     if not run.limit:
-        return False
-    ends_one = _over(run, run.stops if run.limit.requeues else limit_stops(run))
+        return bool(run.limit_at_the_end and run.limit_at_the_end.is_likely)
+    ends_one = _over(run, run.stops if run.limit.requeues else run.limit_stops)
     began = max((each.ended for each in ends_one), default=run.ends[0].ended)
     # The job may have run with no record: for one gap, in a pause, or doing steps again.
     steps = run.gaps.stride + (run.interval.steps if run.interval and run.hides_lost_work else 0)
@@ -172,15 +185,14 @@ def _over(run: Account, stops: list[Split]) -> list[Split]:
     return [each for each in stops if each.gap < len(run.gaps) - 1]
 
 
-def _earlier_waits(run: Account) -> Floats:
-    """Return how long the log was silent in each earlier stop of the kind that it ends in."""
-    stops = _over(run, limit_stops(run) if _is_at_the_limit(run) else run.faults)
-    return np.array([each.ended - run.gaps.start[each.gap] for each in stops])
+def _waits(run: Account, stops: list[Split]) -> Floats:
+    """Return how long the log was silent in each of the stops that is over."""
+    return np.array([each.ended - run.gaps.start[each.gap] for each in _over(run, stops)])
 
 
 def steps_to_redo(run: Account, reached: float) -> float:
     """Return the steps since the last save that a job which has stopped at `reached` will lose."""
-    if not run.interval or (saves_at_limit(run, run.interval.steps) and _is_at_the_limit(run)):
+    if not run.interval or (saves_at_limit(run) and _is_at_the_limit(run)):
         return 0.0
     return run.interval.since_save(reached)
 
@@ -191,7 +203,8 @@ def rest_of_stop(run: Account, chances: Floats) -> Floats:
     The stop ends as one of the earlier stops that lasted longer. With the weight of one more, it is
     unlike them all, and takes an exponential time that is on average as long again.
     """
-    waits, silent = _earlier_waits(run), silence(run)
+    alike = run.limit_stops if _is_at_the_limit(run) else run.faults
+    waits, silent = _waits(run, alike), silence(run)
     longer = np.sort(waits[waits > silent]) - silent
     which, within = np.divmod(chances * (len(longer) + 1), 1)
     unlike = -np.log1p(-within) * max(silent, waits.mean() if len(waits) else ASSUMED_STOP)

@@ -19,8 +19,8 @@ def summarize(
 ) -> MeasuredRun:
     """Return the figures of a run, with no forecast."""
     log, steps, limit_s = run.log, run.log.steps, whole_limit(run, model)
-    by_limit = run.limit.stops.tolist() if run.limit else [False] * len(run.stops)
-    stops = [_stop(run, *each) for each in zip(run.stops, by_limit, strict=True)]
+    by_limit = {each.gap for each in run.limit_stops}
+    stops = [_stop(run, each, each.gap in by_limit) for each in run.stops]
     paused, unknown = run.saving != 0, list(remarks.unknowns(run, model, limit_s))
     sizes, first = np.unique(steps.batch, return_index=True)
     by_batch = dict(zip(sizes.astype(int).tolist(), run.pace[first].tolist(), strict=True))
@@ -32,7 +32,7 @@ def summarize(
         since=date(log, log.span[0]),
         until=date(log, log.span[1]),
         status=status,
-        down_for_s=down_for(run) * (status == "down") if status else None,
+        down_for_s=None if status in (None, "unknown") else down_for(run) * (status == "down"),
         goodput=run.goodput,
         goodput_between_steps=min(
             (run.kept @ run.pace - run.kept[0] * run.pace[0]) / np.ptp(steps.time), 1

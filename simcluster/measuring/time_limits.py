@@ -21,8 +21,8 @@ _USUAL_HOURS |= dict.fromkeys((1, 2, 3, 5, 6, 10, 16, 18, 20, 36, 72, 96, 120, 1
 """The prior chance that a job has a limit of so many hours."""
 _ANY_OTHER = 0.01
 """The prior density of any other limit, over its logarithm."""
-_ODDS, _SURE = 3, 100
-"""A limit must be so many times as likely as random faults: to be taken, and to bear advice."""
+_POSSIBLE, _LIKELY, _SURE = 0.1, 3, 100
+"""The odds against random faults that a limit needs: to be kept, taken, and to bear advice."""
 _EARLY = 10 * MINUTE
 """How much of an allocation may go unseen, to its start and to leaving in good time."""
 _SLACK = 0.015
@@ -49,6 +49,11 @@ class TimeLimit(NamedTuple):
     """How many times the limit came while the job was down for a fault."""
     log_odds: float = math.inf
     """Against random faults. They are infinite if the trainer or the scheduler names the limit."""
+
+    @property
+    def is_likely(self) -> bool:
+        """Whether its stops are taken for those of a time limit, and not for faults."""
+        return self.log_odds >= math.log(_LIKELY)
 
     @property
     def is_sure(self) -> bool:
@@ -111,7 +116,7 @@ def find_time_limit(
     if said.any():
         limit = limit or _limit(runs, said, uptimes[said], requeues=True)
         return limit._replace(stops=said, length=given or limit.length)
-    if not limit or odds < math.log(_ODDS):
+    if not limit or odds < math.log(_POSSIBLE):
         return None
     # The same count of steps in different times is a crash that recurs, and not the clock.
     done = gaps.before[rows] - [first.resumed, *(each.resumed for each in stops[:-1])]

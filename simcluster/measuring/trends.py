@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.logs.table import Floats
+from simcluster.logs.table import Codes, Floats
 from simcluster.measuring.accounting import Account
+from simcluster.scenario.model.ranges import Z_95
 from simcluster.units import HOUR
 
 _LASTING, _LASTING_S = 0.05, 12 * HOUR
@@ -25,8 +26,10 @@ A rise needs less, since it makes the forecast too early for as long as it goes 
 _BY_RANK = 5.0
 """The same for the ranks of stops' lengths, which show less than the lengths do."""
 _FEWEST_RECORDS, _FEWEST_STOPS = 20, 3
+_DEEPEST_FALL = 0.2
+"""The share by which a falling step time may fall further, since the hardware sets a floor."""
 _PARTS = 6
-"""Steady growth of the step time must show in each of so many parts of the log's later half."""
+"""A steady change of the step time must show in each of so many parts."""
 
 
 class Shift(NamedTuple):
@@ -37,12 +40,27 @@ class Shift(NamedTuple):
     since: float
 
 
-def pace_shift(run: Account) -> Shift | None:
-    """Return the gap from which steps keep another pace, as a multiple of the healthy one."""
-    gaps, rows = run.gaps, np.flatnonzero(run.steady)
-    found, begin, end = None, 0, len(rows)
-    took, healthy = gaps.length[rows], (gaps.moves * run.pace)[rows]
-    lasting = min(_LASTING * took.sum(), _LASTING_S)
+class Pace(NamedTuple):
+    """The step time, in multiples of the healthy one."""
+
+    since: int
+    """The gap from which it has been so, or 0 if it has never changed."""
+    now: float
+    ahead: float
+    """The mean over the steps that are left."""
+    slope: float = 0.0
+    """The change with each step."""
+    sigma: float = 0.0
+    """The standard deviation of the log of `ahead`, from the doubt that a change will last."""
+
+
+def pace_shift(run: Account, rows: Codes, took: Floats) -> Shift | None:
+    """Return the gap from which steps keep another pace, as a multiple of the healthy one.
+
+    `rows` are the steady gaps to search, and `took` has their lengths.
+    """
+    found, begin, end, healthy = None, 0, len(rows), run.due[rows]
+    lasting = min(_LASTING * run.gaps.length[run.steady].sum(), _LASTING_S)
     # The variance of the pace over one second of steps, from neighbours so as to leave changes out.
     scatter = np.diff(took / healthy) ** 2 / (1 / healthy[1:] + 1 / healthy[:-1])
     # After one change there may be a later one, as when a slow spell ends.
@@ -66,30 +84,69 @@ def pace_shift(run: Account) -> Shift | None:
     return found
 
 
-def pace_trend(run: Account, steps_left: int) -> tuple[Shift, float] | None:
-    """Return how the step time has grown, if steadily, and its mean over the steps left.
+def pace_trend(run: Account, steps_left: int) -> Pace | None:
+    """Return the step time's steady rise or fall in the log's later half, if it has one.
 
-    All are multiples of the healthy pace. Growth goes on for at most as many steps as the log has.
+    That goes on for at most as many steps as the log has.
     """
-    gaps, rows = run.gaps, np.flatnonzero(run.steady)
-    if len(rows) < 2 * _FEWEST_RECORDS:
+    rows, done = np.flatnonzero(run.steady), np.cumsum(run.kept)
+    later = rows[len(rows) // 2 :]
+    if len(rows) < 2 * _FEWEST_RECORDS or not (slope := _steady_slope(run, later, done)):
         return None
-    parts = np.array_split(rows, 2 * _PARTS)
-    due, done = gaps.moves * run.pace, np.cumsum(run.kept)
-    paces = np.array([gaps.length[each].sum() / due[each].sum() for each in parts])
     # Growth that has been undone before, as a restart undoes a leak's, will not go on for good.
+    paces = run.paces_in_parts(rows, 2 * _PARTS) ** np.sign(slope)
     if (np.maximum.accumulate(paces) > _PACE_CHANGED * paces).any():
         return None
-    parts, paces = parts[_PARTS:], paces[_PARTS:]
-    # A sudden change or a slow spell rises in one or two parts only.
-    is_steady = np.diff(paces).min() > (paces[-1] - paces[0]) / (_PARTS - 1) / 3
-    to_end = np.array([done[each].mean() for each in parts]) - done[-1]
-    if not (is_steady and paces[-1] > _PACE_CHANGED * paces[0] and np.diff(to_end).all()):
+    drift = slope * (done - done[-1])
+    now, latest = (_pace_at(run, each, drift) for each in (later, rows[-_FEWEST_RECORDS:]))
+    goes_on = min(steps_left, done[-1], math.inf if slope > 0 else _DEEPEST_FALL * now / -slope)
+    ahead = now + slope * goes_on * (1 - goes_on / max(2 * steps_left, 1))
+    # The trend may end today, and a jump that is too recent to count may last.
+    others = np.array([now, max(ahead + latest - now, latest / 2)])
+    sigma = float(np.abs(np.log(others / ahead)).max()) / Z_95
+    return Pace(int(later[0]), now, ahead, slope, sigma)
+
+
+def pace_sawtooth(run: Account, steps_left: int) -> Pace | None:
+    """Return the step time's growth within each job, if it has one that restarts undo."""
+    rows, done = np.flatnonzero(run.steady), np.cumsum(run.done)
+    restarts = np.isin(np.arange(len(done)), [each.gap for each in run.stops])
+    age = done - np.maximum.accumulate(done * restarts)
+    if len(rows) < 2 * _FEWEST_RECORDS or not run.stops:
         return None
-    slope, now = np.polyfit(to_end, paces, 1)
-    first, grows_for = int(parts[0][0]), min(steps_left, done[-1])
-    ahead = now + slope * grows_for * (1 - grows_for / max(2 * steps_left, 1))
-    return Shift(first, float(now + slope * (done[first] - done[-1])), float(now)), float(ahead)
+    slope = _steady_slope(run, rows[np.argsort(age[rows], kind="stable")], age)
+    # The records around each restart must show at least half of the fall that the slope implies.
+    near = np.flatnonzero(np.diff(age[rows]) < 0)[:, None] + np.arange(-4, 6)
+    sides = np.hsplit(rows.take(near, mode="clip"), 2)
+    before, after = (run.gaps.length[n] / run.due[n] - slope * age[n] / 2 for n in sides)
+    if slope <= 0 or before.sum() <= after.sum():
+        return None
+    # The present job is not over, so it can only show that jobs get older than others did.
+    usual = max(age[rows].mean(), age[rows[rows < run.stops[-1].gap]].mean())
+    # Its age counts for as much of the rest as a job is likely to last.
+    job = done[-1] / len(run.stops)
+    mean_age = usual + (age[-1] - usual) * job / (job + steps_left) * bool(steps_left)
+    ahead = _pace_at(run, rows, slope * (age - mean_age))
+    return Pace(int(rows[0]), ahead, ahead, slope)
+
+
+def _steady_slope(run: Account, rows: Codes, steps: Floats) -> float:
+    """Return the pace's slope against `steps` if it shows all through these gaps, or else 0."""
+    paces = run.paces_in_parts(rows, _PARTS)
+    apart = np.diff([steps[each].mean() for each in np.array_split(rows, _PARTS)])
+    if not apart.all():
+        return 0.0
+    # A sudden change or a slow spell shows in one or two parts only, and leaves the median alone.
+    slope = float(np.median(slopes := np.diff(paces) / apart))
+    is_large = abs(slope) * apart.sum() > (_PACE_CHANGED - 1) * paces.min()
+    return slope if is_large and (slopes / slope).min() > 1 / 3 else 0.0
+
+
+def _pace_at(run: Account, rows: Codes, drift: Floats) -> float:
+    """Return the pace of these gaps without their `drift`, since it last changed suddenly."""
+    took = (run.gaps.length - drift * run.due)[rows]
+    shift = pace_shift(run, rows, took)
+    return shift.since if shift else float(took.sum() / run.due[rows].sum())
 
 
 def rate_shift(times: Floats, total: float) -> Shift | None:

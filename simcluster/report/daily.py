@@ -47,6 +47,11 @@ def status_sentence(run: MeasuredRun) -> str:
             return f"The job has been down for {silent}, since it logged {step}{when}."
         case "queued":
             return f"The job reached its time limit {silent} ago, and is taken to be in the queue."
+        case "unknown":
+            return (
+                f"The job has logged nothing for {silent}, since {step}{when}. The log cannot tell"
+                " whether it is down, or in the queue after a time limit."
+            )
         case "finished":
             return f"The run has finished: it logged {step}{when}."
         case "training" if run.after_last_step_s > _NOTABLE_SILENCE:
@@ -105,7 +110,8 @@ def verdict(run: MeasuredRun) -> Text:
         met = " and ".join(each.requirement for each in run.checks)
         return Text(f"The check passes: the run meets {met}.", "good")
     failures = [_failure(each) for each in run.checks if not each.met]
-    reasons = ["the job is down"] * (run.status == "down") + failures
+    down = {"down": "the job is down", "unknown": "the job may be down"}.get(run.status or "")
+    reasons = filter(None, [down, *failures])
     return Text(f"The check fails: {'; '.join(reasons)}.", "bad")
 
 

@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from simcluster.ledger import BUCKETS, LOSSES
-from simcluster.measuring.findings import HalfTest, MeasuredRun, Pause, RestOfRun, Stop
+from simcluster.measuring.findings import (
+    NOT_TRAINING,
+    HalfTest,
+    MeasuredRun,
+    Pause,
+    RestOfRun,
+    Stop,
+)
 from simcluster.report import daily
 from simcluster.report.blocks import Bar, Block, Cell, Heading, Section, Table, Text
 from simcluster.report.daily import time_left, to_the_minute
@@ -55,7 +62,7 @@ def measure_sections(run: MeasuredRun, *, page: bool = False) -> Iterator[Sectio
         yield Section("The second half, predicted from the first", list(_backtest(run.backtest)))
     if (ahead := run.forecast) and ahead.steps_left:
         begins = "if it goes on from the log's end"
-        if run.status in ("down", "queued"):
+        if run.status in NOT_TRAINING:
             begins = "after the rest of the present stop"
         note = f"{counted(ahead.steps_left, 'step')}, {begins}"
         yield Section("The rest of the run", [_finish(ahead)], note)

@@ -36,7 +36,7 @@ def report_files(
 
 def _sheet(run: MeasuredRun, plot: NamedPlot) -> Sheet:
     """Lead with a job that is down or has finished, else with the forecast, else with goodput."""
-    status, is_news = daily.status_sentence(run), run.status in ("down", "finished")
+    status, is_news = daily.status_sentence(run), run.status in ("down", "unknown", "finished")
     said = [
         status * is_news,
         *forecast_sentences(run),

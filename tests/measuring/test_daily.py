@@ -231,6 +231,40 @@ def test_a_first_time_limit_that_the_scheduler_names_is_followed_by_a_queue(tmp_
     assert [after_silence(log, n * HOUR).status for n in (1, 5)] == ["queued", "down"]
 
 
+def at_a_limit(folder, dialect, job, number):
+    """The log of a job that has just met its time limit for the first, second or a later time."""
+    run = play(job, 0)
+    end = [n for n, each in enumerate(run.events) if each.kind == "limit"][number - 1]
+    dialect(Played(job, run.events[:end]), log := folder / "log")
+    return log
+
+
+@pytest.mark.parametrize("dialect", [writer.megatron, writer.table])
+@pytest.mark.parametrize(("hours", "number"), [(24, 1), (4, 2), (7, 3)])
+def test_the_present_stop_is_evidence_for_a_time_limit(tmp_path, dialect, hours, number):
+    log = at_a_limit(tmp_path, dialect, Job(steps=12_000, limit=hours * HOUR, queue=HOUR), number)
+    assert [after_silence(log, n * HOUR).status for n in (0.5, 5)] == ["queued", "down"]
+
+
+def test_a_second_wait_may_be_far_longer_than_the_first(tmp_path):
+    log = at_a_limit(tmp_path, writer.table, Job(limit=4 * HOUR, queue=600.0), 2)
+    run = after_silence(log, 3 * HOUR)
+    assert (run.status, run.time_limit_s) == ("queued", 4 * HOUR)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "hours", "status"),
+    [(writer.table, 4, "unknown"), (writer.megatron, 7, "unknown"), (writer.table, 7, "down")],
+    ids=["a usual limit", "a last save", "neither"],
+)
+def test_a_first_stop_that_may_be_a_time_limit_fails_the_check(tmp_path, dialect, hours, status):
+    log = at_a_limit(tmp_path, dialect, Job(limit=hours * HOUR), 1)
+    run = after_silence(log, HOUR, require="goodput>=10%")
+    assert (run.status, run.passed) == (status, False)
+    assert (run.down_for_s is None) == ("cannot tell" in status_sentence(run)) == (status != "down")
+    assert after_silence(log, 5 * HOUR).status == "down"
+
+
 def test_an_evaluation_that_outlasts_the_queue_is_no_stop_near_the_limit(tmp_path):
     job = Job(steps=50_000, limit=DAY, queue=60.0, eval_every=500, eval_s=1500.0)
     run = play(job, 0)

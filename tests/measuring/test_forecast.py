@@ -1,5 +1,6 @@
 """The scenario of a measured run, and what is predicted from it."""
 
+import re
 from datetime import datetime
 from itertools import pairwise
 
@@ -141,6 +142,44 @@ def test_growth_that_a_restart_has_undone_is_not_carried_on(tmp_path, stop):
     log = write_table(tmp_path / "log.csv", zip(times, range(3000), strict=True))
     run = simcluster.measure(log, total_steps=6000, backtest=False)
     assert steps.mean() < run.scenario.jobs[0].step_time < steps.max()
+
+
+def rest_of(folder, steps, stops=0):
+    """Measure 3,000 of these step times, with 1% of noise, and forecast the others."""
+    noise = np.random.default_rng(0).normal(1, 0.01, len(steps))
+    times = np.cumsum(steps * noise + stops)[:3000]
+    log = write_table(folder / "log.csv", zip(times, range(1, 3001), strict=True))
+    return simcluster.measure(log, total_steps=len(steps), backtest=False)
+
+
+@pytest.mark.parametrize(("first", "mean"), [(11.5, 9.25), (16, 8 + 2 / 2 / 3)])
+def test_a_step_time_that_falls_steadily_goes_on_falling_by_a_fifth(tmp_path, first, mean):
+    """It has come down to 10 s. The steeper fall reaches 8 s in a third of the rest."""
+    run = rest_of(tmp_path, first + (10 - first) * np.arange(6000) / 3000)
+    assert run.scenario.jobs[0].step_time == pytest.approx(mean, rel=0.005)
+    assert "has fallen steadily" in run.record.forecast.follows[0]
+
+
+@pytest.mark.parametrize("at_step", [2000, 2600, 2800])
+def test_a_jump_amid_steady_growth_is_no_faster_growth(tmp_path, at_step):
+    steps = 10 + np.arange(6000) / 1000 + 2 * (np.arange(6000) >= at_step)
+    assert rest_of(tmp_path, steps).scenario.jobs[0].step_time == pytest.approx(16.5, rel=0.005)
+
+
+def test_a_jump_that_is_too_recent_to_count_is_in_the_range(tmp_path):
+    run = rest_of(tmp_path, 10 + np.arange(6000) / 1000 + 2 * (np.arange(6000) >= 2950))
+    step_time = run.scenario.jobs[0].step_time
+    factor = re.search(r"job.step_time:.*?to ([\d.]+)", run.scenario_text, re.DOTALL)[1]
+    assert (step_time, step_time * float(factor)) == pytest.approx((14.5, 16.5), rel=0.01)
+
+
+@pytest.mark.parametrize("tooth", [433, 461, 487])
+def test_growth_that_each_restart_undoes_is_forecast_at_its_mean(tmp_path, tooth):
+    age = np.arange(30_000) % tooth  # The log ends early in a job, or late.
+    stops = 900 * (age == 0) * np.random.default_rng(0).lognormal(0, 0.5, len(age))
+    run = rest_of(tmp_path, 10 + 3 * age / tooth, stops)
+    assert run.scenario.jobs[0].step_time == pytest.approx(11.5, rel=0.005)
+    assert "falls back at each restart" in run.record.forecast.follows[0]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -32,6 +32,28 @@ def test_uneven_steps_are_neither_stops_nor_a_change_of_pace(count, mean, seed):
     assert "a step has taken" not in run.scenario_text
 
 
+def of_two_lengths(share):
+    draw = np.random.default_rng(0)
+    return np.where(draw.random(3000) < share, 150, 30) * draw.normal(1, 0.05, 3000)
+
+
+@pytest.mark.parametrize(("share", "every"), [(0.03, 1), (0.03, 10), (0.1, 1), (0.3, 1), (0.8, 1)])
+def test_steps_of_two_lengths_are_work_unless_they_are_said_to_be_stops(share, every):
+    frame = frame_of(seconds := of_two_lengths(share))[every - 1 :: every]
+    run = simcluster.measure(frame).record
+    assert (run.interruptions, run.unknown) == (0, ["stops"])
+    assert run.step_time_s == pytest.approx(seconds.mean(), rel=0.01)
+    assert simcluster.measure(frame, min_stop="1 min").record.interruptions > 0
+
+
+def test_a_long_stop_and_a_rollback_stand_out_from_steps_of_two_lengths():
+    seconds = of_two_lengths(0.1)
+    seconds[[700, 2020]] += 1800, 100
+    frame = frame_of(seconds)
+    frame.loc[2020:, "step"] -= 20
+    assert [each.last_step for each in simcluster.measure(frame).record.stops] == [700, 2020]
+
+
 def test_a_stop_and_a_change_of_pace_stand_out_from_uneven_steps():
     seconds = np.append(uneven(1500, 60, seed=0), uneven(1500, 75, seed=1))
     seconds[700] += 600

@@ -129,3 +129,36 @@ def test_a_sample_that_keeps_most_rows_is_still_a_sample(tmp_path, size):
 def test_no_advice_rests_on_pauses_that_may_be_something_else(tmp_path, seed):
     gains = [gain for _, gain in followed(trial(seed, tmp_path, forecast=True))]
     assert min(gains) > 0
+
+
+def limited(steps, **settings):
+    """A job whose limit comes 5 s after so many steps and the seven saves up to step 1,400."""
+    return Job(steps=18_000, limit=90 + 10 * steps + 7 * 30 + 5, down_sigma=0.1, **settings)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "steps", "saves", "is_known"),
+    [
+        (writer.table, 1404, False, False),
+        (writer.table, 1414, False, False),
+        (writer.table, 1414, True, True),
+        (writer.megatron, 1404, False, False),
+        (writer.megatron, 1404, True, True),
+    ],
+)
+def test_a_limit_just_after_a_save_shows_no_save_at_it(tmp_path, dialect, steps, saves, is_known):
+    dialect(play(limited(steps, saves_at_limit=saves), 0).until(9000), log := tmp_path / "log")
+    run = simcluster.measure(log)
+    assert run.scenario.jobs[0].allocation.save == saves
+    assert ("unknown whether the job saves" in run.scenario_text.replace("\n# ", " ")) != is_known
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("saves", [False, True])
+def test_such_a_limit_loses_no_interval_in_the_forecast_and_bears_no_advice(tmp_path, saves):
+    job = limited(1400, saves_at_limit=saves, log_every=1)
+    whole, ahead = play(job, 1), measured(tmp_path, job, writer.table, 1, 9000, total_steps=18_000)
+    left = whole.events[-1].time - whole.until(9000).events[-1].time
+    # A lost interval would add a seventh. The faults that the forecast assumes add 2%.
+    assert ahead.forecast.median_s == pytest.approx(left, rel=0.04)
+    assert "job.allocation.save" not in [each.key for each in ahead.forecast.changes]
