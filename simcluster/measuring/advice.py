@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+
+from simcluster.logs.table import Floats
 from simcluster.measuring.calibration import Calibration
 from simcluster.measuring.findings import Change
 from simcluster.measuring.saving import FEWEST_FAULTS, advised_interval
@@ -28,7 +31,8 @@ class _Option(NamedTuple):
     words: str
     key: str
     factor: float | None
-    apply: Callable[[Calibration], Calibration]
+    model: Calibration
+    """The run with this change."""
 
 
 def best_changes(
@@ -39,16 +43,18 @@ def best_changes(
     `mean_time` is rough, or precise if its second argument says so. A change must also gain at
     both ends of the range of what the log leaves uncertain.
     """
-    cases = [model, *(_at_the_end(model, side) for side in (-1, 1))]
-    before = [mean_time(case, False) for case in cases]
-    tried = [(before[0] - mean_time(each.apply(model), False), each) for each in _options(model)]
-    as_it_is, found = mean_time(model, True), list[tuple[float, Change]]()
+
+    def at_the_ends(case: Calibration) -> Floats:
+        return np.array([mean_time(_at_the_end(case, side), False) for side in (-1, 1)])
+
+    rough, as_it_is = mean_time(model, False), mean_time(model, True)
+    tried = [(rough - mean_time(each.model, False), each) for each in _options(model)]
+    before, found = at_the_ends(model), list[tuple[float, Change]]()
     for roughly, option in sorted(tried, key=lambda each: -each[0]):
-        if len(found) == _CHANGES or roughly < _NOTABLE * before[0]:
+        if len(found) == _CHANGES or roughly < _NOTABLE * rough:
             break
-        ends = [before[n] - mean_time(option.apply(cases[n]), False) for n in (1, 2)]
-        if min(ends) > 0:
-            after = mean_time(option.apply(model), True)
+        if min(ends := before - at_the_ends(option.model)) > 0:
+            after = mean_time(option.model, True)
             saves = as_it_is - after
             low, high = min(saves, *ends), max(saves, *ends)
             is_firm = high / _FIRM <= saves <= low * _FIRM
@@ -83,65 +89,43 @@ def _options(model: Calibration) -> Iterator[_Option]:
     # A pause is no advice while it is unknown whether it is a save or an evaluation.
     names_pauses = model.knows_stall or not (cost.stall or model.presumed)
     if cost.stall and names_pauses:
-        yield _halved("the pause for a save", cost.stall, "checkpoint.stall", _in("cost", "stall"))
+        quicker = replace(model, cost=cost._replace(stall=cost.stall / 2))
+        yield _halved("the pause for a save", cost.stall, "checkpoint.stall", quicker)
     if cost.write and not cost.write_range:
-        quicker = _in("cost", "write")
+        quicker = replace(model, cost=cost._replace(write=cost.write / 2))
         yield _halved("the background write", cost.write, "checkpoint.write_time", quicker)
     for name, share in model.overheads.items():
         words = f"halve {_OVERHEADS[name]}: {share:.1%} → {share / 2:.1%} of training"
-        halved = model.overheads | {name: share / 2}
+        halved = replace(model, overheads=model.overheads | {name: share / 2})
         if (names_pauses and model.knows_pauses) if name == "pauses" else share > _ABOVE_NOISE:
-            yield _Option(words, f"job.overheads.{name}", 0.5, _setting(overheads=halved))
+            yield _Option(words, f"job.overheads.{name}", 0.5, halved)
     if limit and len(limit.queue) > 1:
-        key = "job.allocation.queue"
-        yield _halved("the queue wait", limit.queue.mean(), key, _in("allocation", "queue"))
+        sooner = replace(model, allocation=limit._replace(queue=limit.queue / 2))
+        yield _halved("the queue wait", limit.queue.mean(), "job.allocation.queue", sooner)
     if limit and limit.save is False and model.knows_interval and not model.presumed:
-        saving = _in("allocation", "save", lambda _: True)
+        saving = replace(model, allocation=limit._replace(save=True))
         yield _Option("save just before the time limit", "job.allocation.save", None, saving)
     if model.stops >= FEWEST_FAULTS:
         yield from _fewer_or_shorter_stops(model)
     if (steps := advised_interval(model)) and steps != model.interval:
         words = f"save every {steps:,} steps, not {model.interval:,}"
         factor = steps / model.interval
-        yield _Option(words, "checkpoint.interval", factor, _setting(interval=steps))
+        yield _Option(words, "checkpoint.interval", factor, replace(model, interval=steps))
 
 
 def _fewer_or_shorter_stops(model: Calibration) -> Iterator[_Option]:
     every = " → ".join(format_duration(n * model.mtbf) for n in (1, 2))
-    yield _Option(
-        f"stop half as often: every {every}",
-        "failures.*.mtbf",
-        2,
-        lambda case: replace(case, running=2 * case.running),
-    )
-    if not model.presumed:
-        wait = "the wait for a restart" if model.restart.any() else "each stop"
-        shorter = _setting(reschedule=model.reschedule / 2)
-        yield _halved(wait, model.reschedule.mean(), "recovery.reschedule", shorter)
-    for name, what in (("restart", "starting up"), ("restore", "loading a checkpoint")):
-        if (times := getattr(model, name)).any():
-            yield _halved(what, times.mean(), f"recovery.{name}", _setting(**{name: times / 2}))
+    rarer = replace(model, running=2 * model.running)
+    yield _Option(f"stop half as often: every {every}", "failures.*.mtbf", 2, rarer)
+    wait = "the wait for a restart" if model.restart.any() else "each stop"
+    phases = {"reschedule": wait, "restart": "starting up", "restore": "loading a checkpoint"}
+    for name, what in phases.items():
+        # The wait is not known well enough if hidden lost work was taken out of it.
+        if (times := getattr(model, name)).any() and not (name == "reschedule" and model.presumed):
+            shorter = replace(model, **{name: times / 2})
+            yield _halved(what, times.mean(), f"recovery.{name}", shorter)
 
 
-def _halved(
-    what: str, seconds: float, key: str, apply: Callable[[Calibration], Calibration]
-) -> _Option:
+def _halved(what: str, seconds: float, key: str, model: Calibration) -> _Option:
     words = f"halve {what}: {format_duration(seconds)} → {format_duration(seconds / 2)}"
-    return _Option(words, key, 0.5, apply)
-
-
-def _setting(**fields: Any) -> Callable[[Calibration], Calibration]:
-    """Return the function that sets these fields of a model."""
-    return lambda model: replace(model, **fields)
-
-
-def _in(
-    part: str, name: str, change: Callable[[Any], Any] = lambda value: value / 2
-) -> Callable[[Calibration], Calibration]:
-    """Return the function that changes one field of a part of a model. By default it halves it."""
-
-    def apply(model: Calibration) -> Calibration:
-        old = getattr(model, part)
-        return replace(model, **{part: old._replace(**{name: change(getattr(old, name))})})
-
-    return apply
+    return _Option(words, key, 0.5, model)
