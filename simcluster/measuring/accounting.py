@@ -40,15 +40,16 @@ class Account:
     """How each gap of a log was spent. Arrays have an entry for each gap, and times are seconds."""
 
     gaps: Gaps
+    options: MeasureOptions
     pace: Floats
     """The seconds per step with no slowdown."""
     steady: Mask
     """The gaps that hold steps alone, slow or not."""
     min_stop: float
+    splits: list[Split]
+    """The gaps without steady training: the first, the last, and those with a stop."""
     stops: list[Split]
-    """The interruptions, whether by a fault or by the time limit."""
-    ends: list[Split]
-    """The time before the first step and, unless it is an interruption, that after the last."""
+    """Those that are interruptions, whether by a fault or by the time limit."""
     done: Floats
     kept: Floats
     """Of the steps done, those that no later rollback undid."""
@@ -77,6 +78,11 @@ class Account:
         return self.log.span[1] - self.log.span[0]
 
     @property
+    def reached(self) -> int:
+        """The last step that was logged, or the one that a later start has loaded."""
+        return int(self.splits[-1].resumed // 1)
+
+    @property
     def goodput(self) -> float:
         return self.ledger["productive"] / self.wall
 
@@ -102,12 +108,12 @@ class Account:
         """A time limit that may have caused the silence after the last step, if no job began."""
         if self.gaps.length[-1] < self.min_stop or self.gaps.starts[-1]:
             return None
-        limit = self._limit_among([*self.stops, self.ends[-1]])
+        limit = self._limit_among([*self.stops, self.splits[-1]])
         return limit if limit and limit.stops[-1] else None
 
     def _limit_among(self, stops: list[Split]) -> TimeLimit | None:
         pace, pauses = float(np.median(self.pace)), self.saving + self.pausing
-        return find_time_limit(self.gaps, stops, self.ends[0], pace, pauses, self.hidden_interval)
+        return find_time_limit(self.gaps, stops, self.splits[0], pace, pauses, self.hidden_interval)
 
     @cached_property
     def limit_stops(self) -> list[Split]:
@@ -127,13 +133,12 @@ class Account:
     @cached_property
     def ledger(self) -> dict[str, float]:
         """The seconds in each bucket."""
-        splits = [*self.stops, *self.ends]
         losses = {
             "lost_work": (self.done - self.kept) @ self.pace,
             "checkpoint_stall": self.saving.sum(),
-            "restart": sum(each.restart for each in splits),
-            "restore": sum(each.restore for each in splits),
-            STOPPED: sum(each.stopped for each in splits) + self.held.sum(),
+            "restart": sum(each.restart for each in self.splits),
+            "restore": sum(each.restore for each in self.splits),
+            STOPPED: sum(each.stopped for each in self.splits) + self.held.sum(),
             "straggler": self.slowed.sum(),
             "overhead": self.pausing.sum(),
         }
@@ -170,8 +175,8 @@ class Account:
     @property
     def guesses_saves(self) -> bool:
         """Whether periodic pauses were taken for saves, though no rollback returns to them."""
-        is_shown = not self.gaps.sampled and any(each.undone for each in self.stops)
-        return bool(self.interval and self.interval.known_from == "rhythm" and not is_shown)
+        is_rhythm = self.interval and self.interval.known_from == "rhythm"
+        return bool(is_rhythm and self.hidden_interval)
 
     @property
     def may_hide_repeats(self) -> bool:
@@ -271,11 +276,12 @@ def account(
     hidden = min([interval.steps, *(p.every for p in periodic)]) if interval and may_hide else 0
     run = Account(
         gaps=gaps,
+        options=options,
         pace=paces.healthy,
         steady=steady,
         min_stop=min_stop,
+        splits=splits,
         stops=stops,
-        ends=[each for each in splits if not _interrupts(gaps, each, min_stop)],
         done=done,
         kept=_kept(gaps, done, splits[-1].resumed),
         saving=saving,

@@ -125,7 +125,7 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
         presumed = _presumed_loss(run, waits + lost, interval * pace, cost)
     waits = waits + lost - presumed
     idle = np.zeros(len(run.gaps))
-    for each in (*run.stops, *run.ends):
+    for each in run.splits:
         idle[each.gap] = each.stopped if is_split else each.downtime
     idle[rows := [each.gap for each in faults]] = waits
     clock = np.cumsum(run.gaps.length - idle)
@@ -136,6 +136,11 @@ def calibrate(run: Account, steps_left: int = 0, ramped: float | None = None) ->
     unlogged = record and _mean_loss(record, running / max(count, 0.5) + record / 2)
     unlogged = float(np.minimum(waits, unlogged).mean()) if faults else 0.0
     waits = _current_waits(run, np.maximum(waits - unlogged, 0), steps_left, shifts)
+    if ramped:
+        shifts.append(
+            f"the batch size is still rising, so a step will take {format_duration(ramped)} on"
+            " average over the rest of the run"
+        )
     costs = waits + unlogged + (down + lost - idle[rows])[len(down) - len(waits) :]
     knows_interval = bool(run.interval and not run.interval.is_guess)
     may_be_saves = run.pauses and not knows_interval
@@ -367,7 +372,7 @@ def _is_shorter(times: Floats, others: Floats) -> bool:
 
 def _possible_limit(run: Account, model: Calibration) -> MeasuredLimit | None:
     """Return the limit that may have ended the longest job, if that lost work at a usual one."""
-    began = [each.ended for each in (run.ends[0], *run.stops)]
+    began = [each.ended for each in (run.splits[0], *run.stops)]
     uptimes = np.subtract([*(each.began for each in run.stops), run.log.span[1]], began)
     if (longest := int(uptimes.argmax())) == len(run.stops) or not run.stops[longest].undone:
         return None

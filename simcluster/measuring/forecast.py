@@ -16,8 +16,6 @@ from simcluster.measuring.progress import has_pace, within
 from simcluster.measuring.questions import Deadline
 from simcluster.measuring.scenario_file import Extent, scenario_of
 from simcluster.measuring.status import rest_of_stop
-from simcluster.measuring.summary import date
-from simcluster.measuring.training_log import MeasureOptions
 from simcluster.scenario.model.hypercube import SAMPLES
 from simcluster.study.replicate import replicate
 
@@ -29,14 +27,14 @@ _FEWEST_RECORDS = 10
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def part_of(run: Account, since: float, until: float, options: MeasureOptions) -> Account | None:
+def part_of(run: Account, since: float, until: float) -> Account | None:
     """Return the account of a part of a run, or None if it has too few steps to forecast from."""
     log = within(run.log, since, until)
     is_enough = len(log.steps.time) >= _FEWEST_RECORDS and has_pace(log.steps)
-    return account(log, options) if is_enough else None
+    return account(log, run.options) if is_enough else None
 
 
-def backtest(run: Account, options: MeasureOptions) -> HalfTest | None:
+def backtest(run: Account) -> HalfTest | None:
     """Measure each half apart, and predict the second. None if either has too few steps.
 
     The job's first start and its last exit are left out, since no forecast has them.
@@ -44,7 +42,7 @@ def backtest(run: Account, options: MeasureOptions) -> HalfTest | None:
     ends_stopped = run.stops and run.stops[-1].gap == len(run.gaps) - 1
     since, until = run.log.steps.time[0], (run.log.span if ends_stopped else run.log.steps.time)[-1]
     middle = (since + until) / 2
-    first, second = (part_of(run, *ends, options) for ends in ((since, middle), (middle, until)))
+    first, second = (part_of(run, *ends) for ends in ((since, middle), (middle, until)))
     if not (first and second):
         return None
     model = calibrate(first, round(first.kept.sum()))
@@ -71,9 +69,9 @@ def backtest(run: Account, options: MeasureOptions) -> HalfTest | None:
     )
 
 
-def forecast(now: Outlook, total_steps: int, deadline: Deadline | None, advises: bool) -> RestOfRun:
+def forecast(now: Outlook, advises: bool) -> RestOfRun:
     """Simulate the rest of the run and, if it `advises`, the changes that would shorten it."""
-    model, rest, times = now.model, now.rest, finish_times(now)
+    model, rest, deadline, times = now.model, now.rest, now.deadline, finish_times(now)
     exact, longest = rest._replace(with_ranges=False), _GIVES_UP * rest.seconds
     waiting = float(_waits(now, _MOST_RUNS).mean())
 
@@ -82,7 +80,7 @@ def forecast(now: Outlook, total_steps: int, deadline: Deadline | None, advises:
         return waiting + float(np.minimum(times, longest).mean())
 
     return RestOfRun(
-        total_steps=total_steps,
+        total_steps=now.total_steps,
         steps_left=now.steps_left,
         goodput=rest.seconds / float(np.median(times)),
         finish=finishes(now, times),
@@ -92,7 +90,7 @@ def forecast(now: Outlook, total_steps: int, deadline: Deadline | None, advises:
         follows=list(model.shifts),
         deadline=deadline and deadline.date,
         deadline_s=deadline and deadline.time - now.end,
-        deadline_met=odds(now, times, deadline),
+        deadline_met=odds(now, times),
     )
 
 
@@ -103,7 +101,7 @@ def no_rest(run: Account, total_steps: int, deadline: Deadline | None) -> RestOf
         total_steps=total_steps,
         steps_left=0,
         goodput=run.goodput,
-        finish=[Finish(chance=chance, after_s=0, date=date(log, ended)) for chance in CHANCES],
+        finish=[Finish(chance=chance, after_s=0, date=log.iso(ended)) for chance in CHANCES],
         mean_s=0,
         mean_goodput=run.goodput,
         changes=[],
@@ -124,16 +122,16 @@ def finishes(now: Outlook, times: Floats) -> list[Finish]:
     """Return the quantiles of `finish_times`, with their dates."""
     ends = np.quantile(times, CHANCES, method="inverted_cdf").tolist()
     return [
-        Finish(chance=chance, after_s=end, date=date(now.run.log, now.end + end))
+        Finish(chance=chance, after_s=end, date=now.run.log.iso(now.end + end))
         if math.isfinite(end)
         else Finish(chance=chance, after_s=None, date=None)
         for chance, end in zip(CHANCES, ends, strict=True)
     ]
 
 
-def odds(now: Outlook, times: Floats, deadline: Deadline | None) -> float | None:
+def odds(now: Outlook, times: Floats) -> float | None:
     """Return the share of `finish_times` that meet the deadline, or None without one."""
-    return float(np.mean(now.end + times <= deadline.time)) if deadline else None
+    return float(np.mean(now.end + times <= now.deadline.time)) if now.deadline else None
 
 
 def _waits(now: Outlook, runs: int) -> Floats:

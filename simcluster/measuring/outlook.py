@@ -1,14 +1,13 @@
 """`Outlook`: where a run stands as its window ends, which is all that a forecast starts from."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
 from simcluster.errors import InputError, Problem, argument
-from simcluster.logs.dates import SECOND
 from simcluster.measuring.accounting import Account
 from simcluster.measuring.calibration import Calibration, calibrate
 from simcluster.measuring.findings import NOT_TRAINING, Status
+from simcluster.measuring.questions import Deadline
 from simcluster.measuring.scenario_file import Extent
 from simcluster.measuring.status import steps_to_redo
 from simcluster.measuring.trends import ramped_pace
@@ -22,6 +21,8 @@ class Outlook(NamedTuple):
 
     run: Account
     model: Calibration
+    total_steps: int
+    deadline: Deadline | None
     steps_left: int
     stopped: bool
     """Whether the job is down or queued, so that the rest of that stop comes first."""
@@ -34,38 +35,25 @@ class Outlook(NamedTuple):
     @property
     def rest(self) -> Extent:
         """The work that is left."""
-        begins = self.run.log.clock.date(self.end * SECOND)
+        begins = self.run.log.date(self.end)
         return Extent(self.steps_left * self.model.step_time, self.steps_left, begins)
 
 
 def outlook(
-    run: Account, status: Status | None, total_steps: int, final_batch: int | None
+    run: Account, status: Status | None, total_steps: int, deadline: Deadline | None
 ) -> Outlook:
     """Return the outlook of a run that has not finished."""
-    stopped, reached = status in NOT_TRAINING, _reached(run)
-    left = total_steps - reached + (round(steps_to_redo(run, reached)) if stopped else 0)
-    ramped = ramped_pace(run, left, final_batch)
-    model = calibrate(run, left, ramped)
-    if ramped:
-        ramp = (
-            f"the batch size is still rising, so a step will take {format_duration(ramped)} on"
-            " average over the rest of the run"
-        )
-        model = replace(model, shifts=(*model.shifts, ramp))
+    stopped = status in NOT_TRAINING
+    left = total_steps - run.reached + (round(steps_to_redo(run, run.reached)) if stopped else 0)
+    model = calibrate(run, left, ramped_pace(run, left))
     if (limit := model.allocation) and stopped and (limit.requeues or status == "queued"):
         model = replace(model, allocation=limit._replace(used_steps=0))
-    return Outlook(run, model, left, stopped)
-
-
-def _reached(run: Account) -> int:
-    """Return the last step that was logged, or the one that a later start has loaded."""
-    return math.floor(max([*run.stops, *run.ends], key=lambda each: each.gap).resumed)
+    return Outlook(run, model, total_steps, deadline, left, stopped)
 
 
 def require_total(run: Account, total_steps: int) -> None:
     """Raise `InputError` if the run cannot be one that ends at this step."""
-    reached = _reached(run)
-    work = (total_steps - reached) * run.pace[-1]
+    work = (total_steps - run.reached) * run.pace[-1]
     if run.log.counter == "samples":
         cause = "the log counts samples, not steps"
         hint = (
@@ -75,8 +63,8 @@ def require_total(run: Account, total_steps: int) -> None:
     elif run.counts_calls:
         cause = "W&B's _step counts calls of wandb.log() here, and not the trainer's steps"
         hint = "log the trainer's own step as a metric, or give its text output"
-    elif total_steps < reached:
-        cause = f"the log has reached step {reached:,}"
+    elif total_steps < run.reached:
+        cause = f"the log has reached step {run.reached:,}"
         hint = "give the run's last step, or leave it out"
     elif work > _LONGEST_REST:
         cause = f"so many steps would take {format_duration(work)} without a stop"

@@ -21,7 +21,7 @@ from simcluster.measuring.questions import Questions
 from simcluster.measuring.readers.files import read_logs
 from simcluster.measuring.runs import last_run
 from simcluster.measuring.saving import trainer_advice
-from simcluster.measuring.scenario_file import Extent, other_size, scenario_text
+from simcluster.measuring.scenario_file import Extent, scenario_text
 from simcluster.measuring.status import has_finished, status_of, up_to_now
 from simcluster.measuring.summary import summarize
 from simcluster.measuring.training_log import MeasureOptions, TrainingLog
@@ -49,14 +49,13 @@ def measure_logs(
     if total:
         require_total(run, total)
     is_going = status != "finished"
-    now = outlook(run, status, total, options.final_batch) if total and is_going else None
+    now = outlook(run, status, total, deadline) if total and is_going else None
     model = now.model if now else calibrate(run)
-    found, caveats = summarize(run, status, model, options), remarks.of_the_model(run, model)
-    notes = [*found.notes, *other_size(run.log, options), *asked.notes(run.log, status)]
+    found, caveats = summarize(run, status, model), remarks.of_the_model(run, model)
+    notes = [*found.notes, *asked.notes(run.log, status)]
     warnings = [*found.warnings, *asked.warnings(status)]
     history: Callable[[], list[EarlierForecast]] = list
     update: dict[str, Any] = {
-        "gpus": options.gpus or run.log.settings.gpus,
         "trainer": trainer_advice(run, model, trainer),
         "recent": recent_periods(run) if asked.compare_to else [],
     }
@@ -66,13 +65,13 @@ def measure_logs(
 
         warnings += caveats if is_going else ()
         notes += () if now else model.shifts
-        update["backtest"] = forecast.backtest(run, options) if backtest else None
-        if total and now:
-            ahead = forecast.forecast(now, total, deadline, "goodput" not in found.unknown)
+        update["backtest"] = forecast.backtest(run) if backtest else None
+        if now:
+            ahead = forecast.forecast(now, "goodput" not in found.unknown)
             if ago := asked.compare_to:
-                ahead = slip.with_slip(ahead, now, ago, deadline, options)
+                ahead = slip.with_slip(ahead, now, ago)
                 notes += slip.why_no_slip(ahead, ago)
-                history = partial(slip.history, now, ago, total, options)
+                history = partial(slip.history, now, ago)
             update["forecast"] = ahead
         elif total:
             update["forecast"] = forecast.no_rest(run, total, deadline)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from simcluster.errors import argument
-from simcluster.logs.dates import SECOND
 from simcluster.measuring.accounting import Account
 from simcluster.measuring.advice import FEWEST_FAULTS
 from simcluster.measuring.calibration import ASSUMED_STOP, Calibration, limit_may_be_pauses
@@ -13,7 +12,6 @@ from simcluster.measuring.checkpoints import SaveCost
 from simcluster.measuring.findings import Stop, Unknown
 from simcluster.measuring.runs import goes_back
 from simcluster.measuring.time_limits import COMMON_HOURS
-from simcluster.measuring.training_log import MeasureOptions
 from simcluster.units import HOUR, MINUTE, format_duration
 from simcluster.units.text import counted
 
@@ -171,9 +169,7 @@ def interval_source(run: Account) -> str:
     }[run.interval.known_from]
 
 
-def notes(
-    run: Account, stops: list[Stop], limit_s: float | None, options: MeasureOptions
-) -> Iterator[str]:
+def notes(run: Account, stops: list[Stop], limit_s: float | None) -> Iterator[str]:
     """Yield a note for each ambiguous interpretation, with the argument that settles it."""
     log, save_every = run.log, argument("save_every", "STEPS", "STEPS")
     shortest = argument("min_stop", "DURATION", "DURATION")
@@ -199,7 +195,7 @@ def notes(
                 f"the gaps of {format_duration(usual)} every {every:,.0f} steps were taken for"
                 f" pauses, such as evaluations; if they are stops, give a shorter {shortest}"
             )
-    if fresh := [each for each in run.stops if goes_back(each, run.ends[0], run.gaps.stride)]:
+    if fresh := [each for each in run.stops if goes_back(each, run.splits[0], run.gaps.stride)]:
         yield (
             f"the step went back to the beginning {counted(len(fresh), 'time')}, which is counted"
             " as lost work, as after a fault before the first save; if a new run began, give"
@@ -241,17 +237,19 @@ def notes(
             f"the log's times have offsets, so times here and in {argument('since')} and"
             f" {argument('until')} are in UTC; {argument('timezone', 'ZONE')} changes that"
         )
-    if not options.log.timezone and (at := _lost_hour(run, stops)):
+    if not run.options.log.timezone and (at := _lost_hour(run, stops)):
         yield (
             f"the stop of an hour at {at} may be the start of daylight saving; to correct for"
             f" that, give {argument('timezone', 'ZONE')}"
         )
+    if (given := run.options.gpus) and log.settings.gpus not in (None, given):
+        yield f"the log shows {log.settings.gpus:,} GPUs, but the {given:,} given are used"
 
 
 def _lost_hour(run: Account, stops: list[Stop]) -> str | None:
     """Return when a stop of one hour began early on a Sunday, as clocks go forward, if one did."""
     for stop in stops:
-        date = run.log.clock.date((run.log.span[0] + stop.at_s) * SECOND)
+        date = run.log.date(run.log.span[0] + stop.at_s)
         is_an_hour = abs(stop.length_s - HOUR) < run.min_stop
         if date and date.weekday() == _SUNDAY and date.hour < 4 and is_an_hour:
             return stop.at

@@ -27,7 +27,7 @@ def goes_back(stop: Split, first: Split, stride: float) -> bool:
 def last_run(whole: Account) -> TrainingLog | None:
     """Return the part of the log that is its last run, or None if it has only one."""
     log, gaps = whole.log, whole.gaps
-    edges, previous = [log.span[0]], whole.ends[0]
+    edges, previous = [log.span[0]], whole.splits[0]
     for each in whole.stops:
         if goes_back(each, previous, gaps.stride) and _begins_another_run(whole, previous, each):
             edges.append(last_start(gaps, each.gap) or each.ended)

@@ -10,7 +10,6 @@ import numpy as np
 
 from simcluster.logs.table import Floats
 from simcluster.measuring.calibration import Calibration
-from simcluster.measuring.training_log import MeasureOptions, TrainingLog
 from simcluster.scenario.model import Cluster, Scenario
 from simcluster.scenario.model.cluster import UNKNOWN
 from simcluster.scenario.model.ranges import Z_95
@@ -44,11 +43,7 @@ Setting = tuple[str, Any, str]
 
 
 def scenario_text(
-    model: Calibration,
-    extent: Extent,
-    heading: str = "",
-    interval_from: str = "",
-    gpus: int | None = None,
+    model: Calibration, extent: Extent, heading: str, interval_from: str, gpus: int | None
 ) -> str:
     """Return the scenario as commented YAML. `interval_from` says how the interval is known.
 
@@ -56,18 +51,12 @@ def scenario_text(
     """
     tree, comments = _nested(_settings(model, extent, interval_from, gpus))
     lines = (heading, _scaling(model, extent) if gpus else _UNSIZED)
-    return write_yaml(tree, comments | {(): "\n".join(filter(None, lines))})
+    return write_yaml(tree, comments | {(): "\n".join(lines)})
 
 
 def scenario_of(model: Calibration, extent: Extent) -> Scenario:
     """Return the scenario that `scenario_text` writes for an unknown size."""
     return from_mapping(_nested(_settings(model, extent, "", None))[0], name="measured")
-
-
-def other_size(log: TrainingLog, options: MeasureOptions) -> Iterator[str]:
-    """Yield a note if the size that was given is not the one that the trainer printed."""
-    if options.gpus and log.settings.gpus not in (None, options.gpus):
-        yield f"the log shows {log.settings.gpus:,} GPUs, but the {options.gpus:,} given are used"
 
 
 def _scaling(model: Calibration, extent: Extent) -> str:

@@ -12,10 +12,7 @@ from simcluster.measuring.calibration import Calibration
 from simcluster.measuring.findings import EarlierForecast, RestOfRun, SlipParts
 from simcluster.measuring.forecast import finish_times, finishes, odds, part_of
 from simcluster.measuring.outlook import Outlook, outlook
-from simcluster.measuring.questions import Deadline
 from simcluster.measuring.status import status_of
-from simcluster.measuring.summary import date
-from simcluster.measuring.training_log import MeasureOptions
 from simcluster.scenario.model.hypercube import SAMPLES
 from simcluster.units import format_duration
 
@@ -25,21 +22,19 @@ _MOST_EARLIER = 8
 """The plot's points, beside the two that are compared. Each costs a pass over the log."""
 
 
-def with_slip(
-    ahead: RestOfRun, now: Outlook, ago: float, deadline: Deadline | None, options: MeasureOptions
-) -> RestOfRun:
+def with_slip(ahead: RestOfRun, now: Outlook, ago: float) -> RestOfRun:
     """Add the forecast of `ago` seconds earlier and the slip since, if the log goes back so far.
 
     What was known then is replaced by what is known now, one part at a time, on common random
     numbers. So the parts add up to the slip.
     """
-    if not (then := _outlook_at(now, now.end - ago, ahead.total_steps, options)):
+    if not (then := _outlook_at(now, now.end - ago)):
         return ahead
-    earlier = _forecast(then, deadline)
+    earlier = _forecast(then)
     between = (now._replace(model=model) for model in _models_between(then, now.model))
     medians = [
         earlier.median_s - ago,
-        *(_forecast(each, None).median_s for each in between),
+        *(_forecast(each).median_s for each in between),
         ahead.median_s,
     ]
     if not all(map(math.isfinite, medians)):
@@ -60,37 +55,34 @@ def why_no_slip(ahead: RestOfRun, ago: float) -> Iterator[str]:
         yield "the slip is unknown, since one of the two forecasts has the run hardly advancing"
 
 
-def history(
-    now: Outlook, ago: float, total_steps: int, options: MeasureOptions
-) -> list[EarlierForecast]:
+def history(now: Outlook, ago: float) -> list[EarlierForecast]:
     """Return rough forecasts from multiples of `ago` back to the log's start, the oldest first."""
     count = int(now.run.wall / ago)
     apart = max(math.ceil((count - 1) / _MOST_EARLIER), 1)
     ends = (now.end - n * ago for n in reversed(range(1 + apart, count + 1, apart)))
-    outlooks = (_outlook_at(now, end, total_steps, options) for end in ends)
-    return [_forecast(each, None, most=SAMPLES) for each in outlooks if each]
+    outlooks = (_outlook_at(now, end) for end in ends)
+    return [_forecast(each, most=SAMPLES) for each in outlooks if each]
 
 
-def _outlook_at(
-    now: Outlook, end: float, total_steps: int, options: MeasureOptions
-) -> Outlook | None:
+def _outlook_at(now: Outlook, end: float) -> Outlook | None:
     """Return the outlook from the log up to `end`, or None if that is too little to go on."""
-    whole = now.run.log
+    whole, options = now.run.log, now.run.options
     # A ramp whose end was unknown then has come to the present size.
     final_batch = options.final_batch or whole.settings.final_batch or int(whole.steps.batch[-1])
     with suppress(InputError):
-        if run := part_of(now.run, whole.span[0], end, options):
-            return outlook(run, status_of(run), total_steps, final_batch)
+        if run := part_of(now.run, whole.span[0], end):
+            run = replace(run, options=replace(options, final_batch=final_batch))
+            return outlook(run, status_of(run), now.total_steps, now.deadline)
     return None
 
 
-def _forecast(at: Outlook, deadline: Deadline | None, **runs: int) -> EarlierForecast:
+def _forecast(at: Outlook, **runs: int) -> EarlierForecast:
     times, log = finish_times(at, **runs), at.run.log
     return EarlierForecast(
         made_s=at.run.wall,
-        made=date(log, at.end),
+        made=log.iso(at.end),
         finish=finishes(at, times),
-        deadline_met=odds(at, times, deadline),
+        deadline_met=odds(at, times),
     )
 
 

@@ -173,7 +173,7 @@ def _is_at_the_limit(run: Account) -> bool:
     if not run.limit:
         return bool(run.limit_at_the_end and run.limit_at_the_end.is_likely)
     ends_one = _over(run, run.stops if run.limit.requeues else run.limit_stops)
-    began = max((each.ended for each in ends_one), default=run.ends[0].ended)
+    began = max((each.ended for each in ends_one), default=run.splits[0].ended)
     # The job may have run with no record: for one gap, in a pause, or doing steps again.
     steps = run.gaps.stride + (run.interval.steps if run.interval and run.hides_lost_work else 0)
     unseen = steps * run.pace[-1] + (run.saving + run.pausing).max()

@@ -4,19 +4,15 @@ import math
 
 import numpy as np
 
-from simcluster.logs.dates import SECOND
 from simcluster.measuring import remarks
 from simcluster.measuring.accounting import Account
 from simcluster.measuring.calibration import Calibration, whole_limit
 from simcluster.measuring.findings import MeasuredRun, Pause, Saves, Status, Stop
 from simcluster.measuring.status import down_for, silence
 from simcluster.measuring.stops import Split
-from simcluster.measuring.training_log import MeasureOptions, TrainingLog
 
 
-def summarize(
-    run: Account, status: Status | None, model: Calibration, options: MeasureOptions
-) -> MeasuredRun:
+def summarize(run: Account, status: Status | None, model: Calibration) -> MeasuredRun:
     """Return the figures of a run, with no forecast."""
     log, steps, limit_s = run.log, run.log.steps, whole_limit(run, model)
     by_limit = {each.gap for each in run.limit_stops}
@@ -25,12 +21,13 @@ def summarize(
     sizes, first = np.unique(steps.batch, return_index=True)
     by_batch = dict(zip(sizes.astype(int).tolist(), run.pace[first].tolist(), strict=True))
     # Such a log shows its first step only in the line of a load.
-    first_step = run.ends[0].resumed if log.saves_only else steps.step[0]
+    first_step = run.splits[0].resumed if log.saves_only else steps.step[0]
     return MeasuredRun(
         logs=list(log.files),
         format=log.format,
-        since=date(log, log.span[0]),
-        until=date(log, log.span[1]),
+        gpus=run.options.gpus or log.settings.gpus,
+        since=log.iso(log.span[0]),
+        until=log.iso(log.span[1]),
         status=status,
         down_for_s=None if status in (None, "unknown") else down_for(run) * (status == "down"),
         goodput=run.goodput,
@@ -42,7 +39,7 @@ def summarize(
         step_time_by_batch_s=by_batch if len(sizes) > 1 else {},
         first_step=math.ceil(first_step),
         last_step=math.floor(steps.step[-1]),
-        last_step_at=date(log, steps.time[-1]),
+        last_step_at=log.iso(steps.time[-1]),
         kept_steps=round(run.kept.sum()),
         repeated_steps=None if run.hides_lost_work else sum(s.repeated_steps or 0 for s in stops),
         interruptions=len(stops),
@@ -65,7 +62,7 @@ def summarize(
         stops=stops,
         backtest=None,
         forecast=None,
-        notes=[*log.notes, *remarks.notes(run, stops, limit_s, options)],
+        notes=[*log.notes, *remarks.notes(run, stops, limit_s)],
         warnings=[
             *log.warnings,
             *dict.fromkeys(said for _, said in unknown),
@@ -74,17 +71,11 @@ def summarize(
     )
 
 
-def date(log: TrainingLog, time: float) -> str | None:
-    """Return a time in ISO 8601, to the second, or None if the log has no dates."""
-    moment = log.clock.date(time * SECOND)
-    return moment.isoformat(timespec="seconds") if moment else None
-
-
 def _stop(run: Account, split: Split, by_limit: bool) -> Stop:
     began, undone = float(run.gaps.start[split.gap]), round(split.undone)
     return Stop(
         at_s=began - run.log.span[0],
-        at=date(run.log, began),
+        at=run.log.iso(began),
         length_s=split.downtime,
         last_step=round(run.gaps.before[split.gap]),
         resumed_after=round(split.resumed),

@@ -1,6 +1,7 @@
 """`TrainingLog`, what every kind of training log is read into, and the options for reading."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import IntEnum
 from typing import Literal, NamedTuple, Self
 
@@ -146,9 +147,17 @@ class TrainingLog:
     total_steps: int | None = None
     """The step at which the run is to end, as the trainer last printed it."""
 
+    def date(self, time: float) -> datetime | None:
+        """Return a time as a date, or None if the log has no dates."""
+        return self.clock.date(time * SECOND)
+
+    def iso(self, time: float) -> str | None:
+        """Return a time in ISO 8601, to the second, or None if the log has no dates."""
+        return date.isoformat(timespec="seconds") if (date := self.date(time)) else None
+
     def written(self, time: float) -> str:
         """Format a time as `--from` takes it: a date, or a duration if the log has no dates."""
-        date = self.clock.date(np.floor(time) * SECOND)
+        date = self.date(np.floor(time))
         return f"{date:%Y-%m-%dT%H:%M:%S}" if date else format_duration(time, 7).replace(" ", "")
 
 

@@ -222,14 +222,14 @@ def _gain(logs: Floats, fitted: Floats) -> float:
     return (len(logs) - 3) / 2 * math.log((logs.var() + floor) / ((logs - fitted).var() + floor))
 
 
-def ramped_pace(run: Account, steps_left: int, final_batch: int | None) -> float | None:
+def ramped_pace(run: Account, steps_left: int) -> float | None:
     """Return the mean step time over the steps left, if the batch size has yet to stop rising.
 
     Raise `InputError` if it is still rising, and neither the log nor the user says to what size.
     """
     gaps, settings = run.gaps, run.log.settings
     sizes, size_of = np.unique(gaps.batch[run.steady], return_inverse=True)
-    now, final = float(gaps.batch[-1]), final_batch or settings.final_batch
+    now, final = float(gaps.batch[-1]), run.options.final_batch or settings.final_batch
     if len(sizes) < 2 or now < sizes[-1] or (final and now >= final):
         return None
     # A gap in which the size changed has a mean of two sizes, and is no stage of the ramp.
