@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from simcluster.errors import InputError, Problem, argument
@@ -186,7 +187,7 @@ def length_shift(lengths: Floats) -> tuple[Shift | None, float]:
     at = cuts[int(np.argmax(total[early - 1] ** 2 / (early * (len(logs) - early))))]
     means = float(lengths[:at].mean()), float(lengths[at:].mean())
     # One long outage is no change, so the ranks must show it too.
-    scores = ndtri((_ranks(lengths) + 0.5) / len(lengths))
+    scores = ndtri((pd.Series(lengths).rank().to_numpy() - 0.5) / len(lengths))
     gain, by_rank = (
         _gain(each, np.repeat([each[:at].mean(), each[at:].mean()], [at, len(each) - at]))
         for each in (logs, scores)
@@ -208,12 +209,6 @@ def length_trend(steps: Floats, lengths: Floats, to_beat: float) -> tuple[float,
     grows = fitted[-1] > _STOPS_CHANGED * fitted[0] and slope > 0
     is_evident = _gain(np.log(lengths + 1), np.log(fitted + 1)) > max(_GROWING, to_beat)
     return (float(slope), float(intercept)) if grows and is_evident else None
-
-
-def _ranks(values: Floats) -> Floats:
-    """Return each value's rank from 0. Equal values share the mean of theirs."""
-    ordered = np.sort(values)
-    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right") - 1) / 2
 
 
 def _gain(logs: Floats, fitted: Floats) -> float:
