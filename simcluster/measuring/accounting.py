@@ -239,8 +239,8 @@ def account(
     saves = [] if gaps.saves.any() else taken_for_saves(gaps, possible, options.save_every)
     if options.min_stop:
         named = saves if options.save_every else []
-        periodic = [p for p in periodic if p.usual < min_stop or any(p is s for s in named)]
-        saves = [each for each in saves if any(each is p for p in periodic)]
+        periodic = [p for p in periodic if p.usual < min_stop or p in named]
+        saves = [each for each in saves if each in periodic]
     paused = sum((each.counts for each in periodic), np.zeros(len(gaps))) > 0
     steady = delays.steady & ~paused & ~broken
     if periodic and (steady & (delays.length > 0)).any():
@@ -249,7 +249,7 @@ def account(
     pausing, others = evaluating, []
     for each, lengths in zip(periodic, pause_lengths(periodic, rest, min_stop), strict=True):
         rest = rest - lengths
-        if any(each is save for save in saves):
+        if each in saves:
             saving = saving + lengths
         else:
             pausing = pausing + lengths

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -34,7 +35,8 @@ _ERRATIC = 1.4
 """A typical wait in a queue is at least so many times as long as a short one."""
 
 
-class Periodic(NamedTuple):
+@dataclass(eq=False)
+class Periodic:
     """Pauses that come every so many steps."""
 
     every: float
@@ -91,7 +93,7 @@ def periodic_pauses(
         excess -= counts * usual
         tolerance += (counts > 0) * (6 * spread + usual / 20)
         # A few pauses at another interval make no period, but have the same length and round steps.
-        for n, (pause, its) in enumerate(zip(found, periods, strict=True)):
+        for pause, its in zip(found, periods, strict=True):
             alike = np.abs(excess - pause.usual) < 3 * pause.spread + pause.usual / 20
             alike &= unexplained & (excess > tolerance) & (pause.counts == 0)
             if its.phase is not None and not gaps.sampled and alike.any():
@@ -99,8 +101,7 @@ def periodic_pauses(
                 off = (gaps.before + 2 * gaps.stride) % its.every > 4 * gaps.stride
                 alike &= _at_a_round_step(gaps, its) | ~off
                 pause.counts[alike], excess[alike] = 1, 0
-                strays = np.flatnonzero(alike & off).tolist()
-                found[n] = pause._replace(strays=(*pause.strays, *strays))
+                pause.strays += tuple(np.flatnonzero(alike & off).tolist())
     return found
 
 
