@@ -10,7 +10,7 @@ from simcluster.logs.table import Floats
 from simcluster.measuring.accounting import Account, account
 from simcluster.measuring.advice import best_changes
 from simcluster.measuring.calibration import Calibration, calibrate
-from simcluster.measuring.findings import Finish, HalfTest, RestOfRun
+from simcluster.measuring.findings import Finish, FinishOdds, HalfTest, RestOfRun
 from simcluster.measuring.outlook import Outlook
 from simcluster.measuring.progress import has_pace, within
 from simcluster.measuring.questions import Deadline
@@ -83,14 +83,13 @@ def forecast(now: Outlook, advises: bool) -> RestOfRun:
         total_steps=now.total_steps,
         steps_left=now.steps_left,
         goodput=rest.seconds / float(np.median(times)),
-        finish=finishes(now, times),
         mean_s=(mean := mean_time(model, True)),
         mean_goodput=rest.seconds / mean,
         changes=best_changes(model, rest.seconds, mean_time) if advises else [],
         follows=list(model.shifts),
         deadline=deadline and deadline.date,
         deadline_s=deadline and deadline.time - now.end,
-        deadline_met=odds(now, times),
+        **dict(finish_odds(now, times)),
     )
 
 
@@ -118,20 +117,17 @@ def finish_times(now: Outlook, most: int = _MOST_RUNS) -> Floats:
     return times + _waits(now, len(times))
 
 
-def finishes(now: Outlook, times: Floats) -> list[Finish]:
-    """Return the quantiles of `finish_times`, with their dates."""
+def finish_odds(now: Outlook, times: Floats) -> FinishOdds:
+    """Return the quantiles of `finish_times`, and the share of them that meet the deadline."""
     ends = np.quantile(times, CHANCES, method="inverted_cdf").tolist()
-    return [
+    finish = [
         Finish(chance=chance, after_s=end, date=now.run.log.iso(now.end + end))
         if math.isfinite(end)
         else Finish(chance=chance, after_s=None, date=None)
         for chance, end in zip(CHANCES, ends, strict=True)
     ]
-
-
-def odds(now: Outlook, times: Floats) -> float | None:
-    """Return the share of `finish_times` that meet the deadline, or None without one."""
-    return float(np.mean(now.end + times <= now.deadline.time)) if now.deadline else None
+    met = now.deadline and float(np.mean(now.end + times <= now.deadline.time))
+    return FinishOdds(finish=finish, deadline_met=met)
 
 
 def _waits(now: Outlook, runs: int) -> Floats:

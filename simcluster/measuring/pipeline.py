@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -28,21 +28,14 @@ from simcluster.measuring.training_log import MeasureOptions, TrainingLog
 from simcluster.units import format_duration
 
 
-class Measured(NamedTuple):
-    """All that `measure_logs` finds."""
-
-    found: MeasuredRun
-    scenario_text: str
-    log: TrainingLog
-    """As it was measured."""
-    history: Callable[[], list[EarlierForecast]]
-    """Makes the forecasts from before the one that is compared with, which only a plot needs."""
-
-
 def measure_logs(
     sources: Iterable[Path | pd.DataFrame], options: MeasureOptions, asked: Questions
-) -> Measured:
-    """Read a run's logs, and answer the questions about it."""
+) -> tuple[MeasuredRun, str, TrainingLog, Callable[[], list[EarlierForecast]]]:
+    """Read a run's logs, and answer the questions about it.
+
+    Return the findings, the scenario's text, the log as it was measured, and a function that makes
+    the forecasts from before the one that is compared with, which only a plot needs.
+    """
     trainer = trainer_named(options.trainer)
     run, status = _read_run(sources, options, asked)
     total, deadline = asked.steps_to_forecast(run.log), asked.deadline_in(run.log)
@@ -76,7 +69,7 @@ def measure_logs(
         elif total:
             update["forecast"] = forecast.no_rest(run, total, deadline)
     found = asked.judged(found.model_copy(update=update | {"notes": notes, "warnings": warnings}))
-    return Measured(found, _scenario_text(found, run, model, now), run.log, history)
+    return found, _scenario_text(found, run, model, now), run.log, history
 
 
 def _read_run(

@@ -10,7 +10,7 @@ import numpy as np
 from simcluster.errors import InputError, argument
 from simcluster.measuring.calibration import Calibration
 from simcluster.measuring.findings import EarlierForecast, RestOfRun, SlipParts
-from simcluster.measuring.forecast import finish_times, finishes, odds, part_of
+from simcluster.measuring.forecast import finish_odds, finish_times, part_of
 from simcluster.measuring.outlook import Outlook, outlook
 from simcluster.measuring.status import status_of
 from simcluster.scenario.model.hypercube import SAMPLES
@@ -77,13 +77,8 @@ def _outlook_at(now: Outlook, end: float) -> Outlook | None:
 
 
 def _forecast(at: Outlook, **runs: int) -> EarlierForecast:
-    times, log = finish_times(at, **runs), at.run.log
-    return EarlierForecast(
-        made_s=at.run.wall,
-        made=log.iso(at.end),
-        finish=finishes(at, times),
-        deadline_met=odds(at, times),
-    )
+    odds = finish_odds(at, finish_times(at, **runs))
+    return EarlierForecast(made_s=at.run.wall, made=at.run.log.iso(at.end), **dict(odds))
 
 
 def _models_between(then: Outlook, now: Calibration) -> Iterator[Calibration]:
