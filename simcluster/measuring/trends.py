@@ -55,13 +55,14 @@ class Pace(NamedTuple):
     """The standard deviation of the log of `ahead`, from the doubt that a change will last."""
 
 
-def pace_shift(run: Account, rows: Codes, took: Floats) -> Shift | None:
+def pace_shift(run: Account, rows: Codes, took: Floats, share: float = _LASTING) -> Shift | None:
     """Return the gap from which steps keep another pace, as a multiple of the healthy one.
 
-    `rows` are the steady gaps to search, and `took` has their lengths.
+    `rows` are the steady gaps to search, and `took` has their lengths. A new pace must have held
+    for this `share` of the log, or for half a day.
     """
     found, begin, end, healthy = None, 0, len(rows), run.due[rows]
-    lasting = min(_LASTING * run.gaps.length[run.steady].sum(), _LASTING_S)
+    lasting = min(share * run.gaps.length[run.steady].sum(), _LASTING_S)
     # The variance of the pace over one second of steps, from neighbours so as to leave changes out.
     scatter = np.diff(took / healthy) ** 2 / (1 / healthy[1:] + 1 / healthy[:-1])
     # After one change there may be a later one, as when a slow spell ends.
@@ -99,7 +100,7 @@ def pace_trend(run: Account, steps_left: int) -> Pace | None:
     if (np.maximum.accumulate(paces) > _PACE_CHANGED * paces).any():
         return None
     drift = slope * (done - done[-1])
-    now, latest = (_pace_at(run, each, drift) for each in (later, rows[-_FEWEST_RECORDS:]))
+    now, latest = (_pace_at(run, later, drift, share) for share in (_LASTING, 0))
     goes_on = min(steps_left, done[-1], math.inf if slope > 0 else _DEEPEST_FALL * now / -slope)
     ahead = now + slope * goes_on * (1 - goes_on / max(2 * steps_left, 1))
     # The trend may end today, and a jump that is too recent to count may last.
@@ -143,10 +144,10 @@ def _steady_slope(run: Account, rows: Codes, steps: Floats) -> float:
     return slope if is_large and (slopes / slope).min() > 1 / 3 else 0.0
 
 
-def _pace_at(run: Account, rows: Codes, drift: Floats) -> float:
+def _pace_at(run: Account, rows: Codes, drift: Floats, share: float = _LASTING) -> float:
     """Return the pace of these gaps without their `drift`, since it last changed suddenly."""
     took = (run.gaps.length - drift * run.due)[rows]
-    shift = pace_shift(run, rows, took)
+    shift = pace_shift(run, rows, took, share)
     return shift.since if shift else float(took.sum() / run.due[rows].sum())
 
 
