@@ -309,7 +309,7 @@ def _long_steps(run: Account) -> float:
     rises = rises[rises >= run.min_stop]
     if not silent or run.gaps.sampled or len(rises) < _FEWEST_LONG_STEPS:
         return 0.0
-    apart = run.done.sum() / len(rises)
+    apart = run.done.sum() / max(len(rises), len(silent))
     is_frequent = apart < _LONG_STEPS_APART and apart * np.median(run.pace) < HOUR
     return float(np.quantile(rises, 0.9)) if is_frequent else 0.0
 

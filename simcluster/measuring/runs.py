@@ -81,11 +81,14 @@ def _pace_differs(whole: Account, stop: Split) -> bool:
     """Return whether the same steps took another time after a stop, as in a job set up anew."""
     gaps = whole.gaps
     edges = [0, *(each.gap for each in whole.stops), len(gaps)]
-    at, paces = edges.index(stop.gap), []
+    at, paces, variance = edges.index(stop.gap), [], 0.0
     reached = min(gaps.before[stop.gap], gaps.before[min(edges[at + 1], len(gaps) - 1)])
     for attempt in (slice(edges[at - 1], stop.gap), slice(stop.gap, edges[at + 1])):
         same = whole.steady[attempt] & (gaps.after[attempt] <= reached)
         if same.sum() < _FEWEST_RECORDS:
             return False
-        paces.append(gaps.length[attempt][same].sum() / gaps.moves[attempt][same].sum())
-    return bool(max(paces) > _ANOTHER_PACE * min(paces))
+        took, moves = gaps.length[attempt][same], gaps.moves[attempt][same]
+        paces.append(took.sum() / moves.sum())
+        variance += np.var(took / moves) / len(took)
+    # Uneven steps differ by chance, so the difference must also be three standard errors.
+    return bool(max(paces) > max(_ANOTHER_PACE * min(paces), min(paces) + 3 * np.sqrt(variance)))

@@ -54,6 +54,15 @@ def test_a_long_stop_and_a_rollback_stand_out_from_steps_of_two_lengths():
     assert [each.last_step for each in simcluster.measure(frame).record.stops] == [700, 2020]
 
 
+def test_a_pace_that_differs_by_chance_after_a_fault_is_no_other_run():
+    # The same 40 steps hold 4 long ones, then 8: 42 s and 54 s a step, with a standard error of 10.
+    seconds = of_two_lengths(0.1)
+    seconds[:80] = np.where(np.append(np.arange(40) % 10, np.arange(40) % 5) == 3, 150, 30)
+    frame = frame_of(seconds + 600 * (np.arange(3000) == 40))
+    frame.loc[40:, "step"] -= 40
+    assert simcluster.measure(frame).record.repeated_steps == 40
+
+
 def test_a_stop_and_a_change_of_pace_stand_out_from_uneven_steps():
     seconds = np.append(uneven(1500, 60, seed=0), uneven(1500, 75, seed=1))
     seconds[700] += 600
