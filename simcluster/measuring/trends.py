@@ -103,10 +103,25 @@ def pace_trend(run: Account, steps_left: int) -> Pace | None:
     now, latest = (_pace_at(run, later, drift, share) for share in (_LASTING, 0))
     goes_on = min(steps_left, done[-1], math.inf if slope > 0 else _DEEPEST_FALL * now / -slope)
     ahead = now + slope * goes_on * (1 - goes_on / max(2 * steps_left, 1))
+    if slope < 0 and steps_left:
+        ahead = max(ahead, now - _flattening_fall(run, later, steps_left))
     # The trend may end today, and a jump that is too recent to count may last.
     others = np.array([now, max(ahead + latest - now, latest / 2)])
     sigma = float(np.abs(np.log(others / ahead)).max()) / Z_95
     return Pace(int(later[0]), now, ahead, slope, sigma)
+
+
+def _flattening_fall(run: Account, rows: Codes, steps_left: int) -> float:
+    """Return the pace's mean further fall over the steps left, if it decays exponentially.
+
+    The decay is that between the thirds of these gaps. A fall that has not slowed gives infinity.
+    """
+    first, second = -np.diff(run.paces_in_parts(rows, 3))
+    if (ratio := second / first) > 0.999:
+        return math.inf
+    to_floor = second * ratio**1.5 / (1 - ratio)  # From the end, not the last third's middle.
+    decays = -math.log(ratio) * steps_left / (run.kept[rows[0] :].sum() / 3)
+    return float(to_floor * (1 + math.expm1(-decays) / decays))
 
 
 def pace_sawtooth(run: Account, steps_left: int) -> Pace | None:

@@ -160,6 +160,13 @@ def test_a_step_time_that_falls_steadily_goes_on_falling_by_a_fifth(tmp_path, fi
     assert "has fallen steadily" in run.record.forecast.follows[0]
 
 
+@pytest.mark.parametrize(("excess", "scale"), [(4, 1500), (4, 2000), (6, 3000), (3, 1000)])
+def test_a_fall_that_flattens_is_not_carried_below_its_floor(tmp_path, excess, scale):
+    steps = 10 + excess * np.exp(-np.arange(6000) / scale)
+    forecast = rest_of(tmp_path, steps).scenario.jobs[0].step_time
+    assert forecast == pytest.approx(steps[3000:].mean(), rel=0.02)
+
+
 @pytest.mark.parametrize("at_step", [2000, 2600, 2800])
 def test_a_jump_amid_steady_growth_is_no_faster_growth(tmp_path, at_step):
     steps = 10 + np.arange(6000) / 1000 + 2 * (np.arange(6000) >= at_step)
