@@ -1,7 +1,8 @@
 """Rank the policies of a stored study at each point of its sweep. No engine is loaded."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from dataclasses import replace
+from itertools import combinations, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from simcluster.store.old_folders import missing_bill_columns
 from simcluster.store.parquet import to_floats
 from simcluster.store.result import StoredResult
 from simcluster.store.schemas import BILL_COLUMNS
-from simcluster.store.summary import Row
+from simcluster.store.summary import Row, TrainingRow
 
 _SAME_PRICE = 1.001
 """Hourly bills and paces within this ratio differ only by noise, as from nodes in repair."""
@@ -39,13 +40,16 @@ def ranked(
 ) -> Iterator[tuple[Contest, Ranking]]:
     """Yield each contest of a result with the ranking that it records, one point at a time.
 
-    A contest has costs and times if the user gave the objective, or the policies differ in size
-    or price. It has the pairs of its first policy, or `every_pair`.
+    A contest has costs and times if the user gave the objective, or the policies differ in size,
+    pace or price. It has the pairs of its first policy, or `every_pair`.
     """
     variants, size = result.record.rows_by_variant(), len(result.record.policies)
     points = [variants[at : at + size] for at in range(0, len(variants), size)] if size > 1 else []
     stream = stored_outcomes(result)
-    with_costs = objective.asked or any(map(_differ_in_size_or_price, points))
+    differ = any(map(_differ_in_terms, points))
+    with_costs = objective.asked or differ
+    if differ and not objective.by_given:  # A requirement alone is no reason to ignore cost.
+        objective = replace(objective, asked=False)
     for point in points:
         outcomes = list(islice(stream, size))
         jobs = [[row.job for row in rows] for rows in point]
@@ -171,20 +175,14 @@ def choice_of(ranking: Ranking) -> Choice:
     )
 
 
-def _differ_in_size_or_price(variants: Sequence[Sequence[Row]]) -> bool:
-    """Return whether goodput alone would hide what some variants cost, or how fast they train."""
-    terms = [
-        (
-            sum(row.task.gpus for row in rows),
-            # With `held`, what is paid for an hour follows the faults, and not the offer.
-            sum(row.paid_gpus or 1 for row in rows if row.billing == "all"),
-            sum(row.task.tokens_a_second or 0 for row in rows),
-            sum(row.gpu_hour_cost or 0 for row in rows[:1]),
-            sum(row.step_time_s or 0 for row in rows),
-            sum(row.work_s or 0 for row in rows),
-        )
-        for rows in map(training_rows, variants)
-    ]
-    *offer, step, work = (max(each) > _SAME_PRICE * min(each) for each in zip(*terms, strict=True))
-    # Without tokens, a faster pace shows only as shorter steps and less time for the work.
-    return any(offer) or (step and work)
+def _differ_in_terms(variants: Sequence[Sequence[Row]]) -> bool:
+    """Return whether goodput alone would hide what some variants cost, or when they finish."""
+
+    def terms(row: TrainingRow) -> Iterator[float | None]:
+        yield from (*row.task, row.gpu_hour_cost)
+        # With `held`, what is paid for an hour follows the faults, and not the offer.
+        yield row.paid_gpus if row.billing == "all" else None
+
+    every = [[x or 0 for row in training_rows(rows) for x in terms(row)] for rows in variants]
+    columns = zip_longest(*every, fillvalue=0)
+    return any(max(each) > _SAME_PRICE * min(each) for each in columns)

@@ -185,8 +185,8 @@ class Contest(Record):
 
     @property
     def weighs_cost(self) -> bool:
-        """Whether cost decides, because sizes or prices differ and no objective was given."""
-        if not (choice := self.choice) or choice.asked or choice.require:
+        """Whether cost decides, because sizes or prices differ and `by` was not given."""
+        if not (choice := self.choice) or choice.asked:
             return False
         return choice.by == "goodput" and bool(choice.cheapest)
 
@@ -219,11 +219,11 @@ class Contest(Record):
     def shortlist(self) -> list[RankedPolicy]:
         """The policies in the order in which to choose them.
 
-        That is `on_time_first`, or the ranking itself if a requirement sets the odds to meet.
+        That is `on_time_first`, unless a requirement sets the odds to meet.
         """
         checks = self.choice.policies[0].checks if self.choice else []
         own_odds = any(check.figure == "deadline_met" for check in checks)
-        return self.policies if own_odds else self.on_time_first
+        return self._by_merit() if own_odds else self.on_time_first
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -251,10 +251,20 @@ class Contest(Record):
         met = self.choice.of(policy.policy).deadline_met if self.choice else None
         return met.mean if met else policy.deadline_met
 
+    def costs_more(self, policy: str, other: str) -> bool:
+        """Return whether one policy's cost is above another's by more than both their margins."""
+        ours, theirs = (self.choice and self.choice.of(name).cost for name in (policy, other))
+        return bool(ours and theirs and ours.mean - ours.margin > theirs.mean + theirs.margin)
+
     def _by_merit(self) -> list[RankedPolicy]:
-        if not (choice := self.choice) or not self.weighs_cost:
+        """Return the ranking, but by cost where that decides or clearly settles a tie for first."""
+        if not (choice := self.choice):
             return self.policies
-        return sorted(self.policies, key=lambda own: choice.of(own.policy).figure("cost").mean)
+        names = [name for name in self.leaders if self.costs_more(self.leaders[0], name)]
+        if self.weighs_cost:
+            names = [own.policy for own in choice.policies if own.eligible]
+        costs = {name: choice.of(name).figure("cost").mean for name in names}
+        return sorted(self.policies, key=lambda own: costs.get(own.policy, math.inf))
 
     def lead_over(self, policy: str) -> Estimate | None:
         """Return the first policy's figure minus another's, or None if that is not eligible."""

@@ -86,6 +86,8 @@ class Objective:
     requirements: tuple[Requirement, ...] = ()
     asked: bool = field(default=False, compare=False)
     """Whether the user gave it, so that a goodput is not merely the default."""
+    by_given: bool = field(default=False, compare=False)
+    """Whether the user gave `by`, and not only requirements."""
 
     @classmethod
     def read(
@@ -100,7 +102,7 @@ class Objective:
             cause, hint = f"{quoted(by)} is not an objective", f"write {either(get_args(By))}"
             raise InputError(Problem(cause, hint, argument("by")))
         with about("require"):
-            return cls(chosen[0], tuple(map(_requirement, texts)), asked=True)
+            return cls(chosen[0], tuple(map(_requirement, texts)), True, by is not None)
 
     @classmethod
     def of(cls, result: StoredResult) -> Objective:
@@ -128,6 +130,11 @@ class Objective:
         """Whether the objective rests on a share of the runs, which takes many runs to estimate."""
         figures = {each.figure for each in self.requirements}
         return self.by == "deadline" or bool(figures - {"goodput", "cost"})
+
+    @property
+    def sets_odds(self) -> bool:
+        """Whether a requirement says how often the deadline must be met."""
+        return any(each.figure == "deadline_met" for each in self.requirements)
 
     def times(self) -> list[float]:
         """Return the finish times, in seconds, that the requirements set as bounds."""

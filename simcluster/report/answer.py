@@ -24,7 +24,8 @@ from simcluster.store.summary import Row
 
 def sentences(view: ResultView) -> list[str]:
     """Return the answer, headline first. `run` and `compare` give the same on the same data."""
-    unsaid = (view.searched or view.axes or view.jobs[1:]) and published.odds_by_class(view)
+    several = view.variants[view.main_row.variant][1:]
+    unsaid = (view.searched or view.axes or several) and published.odds_by_class(view)
     other_stops = published.beyond_the_file(view) if unsaid else ""
     if view.searched:
         found = (*of_search(view), other_stops, drivers.sentence(view))

@@ -136,11 +136,13 @@ def _leaders(view: ResultView, found: Comparison) -> Section:
     """Return a table with a line for each of many rankings. A page also has them in full."""
     shown, count = evenly(found.rankings, _most(view)), len(found.rankings)
     decimals = max(usual_decimals([each.policies[0].difference for each in shown]), view.decimals)
+    units = {choice.cost_unit(each.choice) for each in shown if each.choice}
 
     def line(contest: Contest) -> list[Cell]:
         first = contest.policies[0]
         own = options.ranked(view, contest)[first.policy]
-        costs = [choice.cost_words(own.terms), choice.finish_words(own.terms)]
+        cost = joined(" ", choice.cost_words(own.terms), own.unit * (len(units) > 1))
+        costs = [cost, choice.finish_words(own.terms)]
         return [
             _subject(view, contest) or MISSING,
             Text(first.policy, "strong" if contest.best else ""),

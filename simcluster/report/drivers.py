@@ -31,16 +31,17 @@ def sentence(view: ResultView, rows: Sequence[Row] = ()) -> str:
     if name == LUCK:
         return f"Random faults explain {variance}, more than any uncertain input does."
     ranges = {_range_words(row.uncertain[name]) for row in rows if name in row.uncertain}
-    opening = "It may be" if view.plain else "The first was assumed to be"
-    guess = f" {opening} {min(ranges)}." if len(ranges) == 1 else ""
+    given = min(ranges) if len(ranges) == 1 else ""
     if view.plain:
+        guess = given and f" It may be {given}."
         guess = re.sub(r"×(\S+) to ×(\S+)\.$", r"\1 to \2 times the figure given.", guess)
         most = f"The guess that matters most is the {view.key(name)}."
         return (
             f"{most}{guess} The figures allow for that. It explains {variance}: measure it first."
         )
-    then = f"{'random faults' if second == LUCK else second} {percent(part, 0)}"
-    return f"Measure {name} first: it explains {variance}, and {then}.{guess}"
+    guess = given and f", and may be {given}"
+    then = "random faults explain" if second == LUCK else f"{second} explains"
+    return f"Measure {name} first: it explains {variance}{guess}; {then} {percent(part, 0)}."
 
 
 def section(view: ResultView) -> Section:

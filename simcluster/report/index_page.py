@@ -110,7 +110,8 @@ def best_policy(view: ResultView) -> Cell:
     )
     notes += [f"tied with {rivals}"] if rivals else []
     notes += ["late"] * any(each.is_late(each.policies[0]) for each in view.contests)
-    others = list(dict.fromkeys(filter(None, (each.instead for each in view.contests))))
+    chosen = (c.recommended for c in view.contests if c.recommended != c.policies[0].policy)
+    others = list(dict.fromkeys(filter(None, chosen)))
     instead = f"; choose {listed([shorten(name, 24) for name in others], 2, 'or')}" * bool(others)
     instead += " at some points" * bool(others and len({c.recommended for c in view.contests}) > 1)
     return shorten(unbeaten[0], 24) + f" ({', '.join(notes)})" * bool(notes) + instead

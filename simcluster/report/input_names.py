@@ -22,6 +22,8 @@ _NAMES = {
     "job.mfu": "model FLOPs utilization",
     "job.step_time": "step time",
     "job.deadline": "deadline",
+    "job.allocation.limit": "time limit",
+    "job.allocation.queue": "wait in the queue",
     "checkpoint.stall": "pause for a checkpoint",
     "checkpoint.write_time": "time to write a checkpoint",
     "checkpoint.parameters": "model size",

@@ -43,7 +43,9 @@ def why(view: ResultView, contest: Contest, shortlist: Sequence[Alternative]) ->
     wins = choice.WINS[contest.decided_by].replace("goodput", view.measure)
     wins += view.bounds and f" of those that meet {view.bounds}"
     if names[1:]:
-        return f"The simulation cannot tell which of {choice.names(names)} {wins}."
+        cheaper = all(contest.costs_more(name, chosen.name) for name in names[1:])
+        settled = f" {quoted(chosen.name)} costs less." * cheaper
+        return f"The simulation cannot tell which of {choice.names(names)} {wins}.{settled}"
     on_time = f", and {meets(chosen)}" if chosen.terms.deadline_met else ""
     return f"{quoted(chosen.name)} {wins}{on_time * (contest.decided_by != 'deadline')}."
 
@@ -102,7 +104,8 @@ def instead(view: ResultView) -> str:
     names = [name for each in contests if (name := each.recommended)]
     which = choice.tally(names, len(contests)) if others else quoted(names[0])
     if first.weighs_cost and not any(each.late_leader for each in contests):
-        return f"As the policies differ in size, pace or price, choose the cheapest: {which}."
+        cheapest = "the cheapest" + " eligible one" * bool(view.bounds)
+        return f"As the policies differ in size, pace or price, choose {cheapest}: {which}."
     return f"{'In all,' if others else 'So'} choose {which}."
 
 

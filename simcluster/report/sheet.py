@@ -145,6 +145,7 @@ def _headline(view: ResultView, contest: Contest | None, shortlist: Sequence[Alt
     if contest and not contest.leaders:
         return capitalized(f"{where}no policy meets {view.bounds}")
     tied = recommendation.equally_good(contest, shortlist) if contest else []
+    tied = [name for name in tied if contest and not contest.costs_more(name, chosen.name)]
     # A policy that costs as little may take longer, and the headline has one date.
     alike = [own for own in shortlist if own.name in tied and _promise(own) == _promise(chosen)]
     what = " or ".join(quoted(own.name) for own in alike[:2])
@@ -214,6 +215,8 @@ def _reasons(
         return
     yield (why := recommendation.why(view, contest, shortlist))
     yield from choice.close_calls(contest.choice) if contest.choice else ()
+    if contest.choice and contest.choice.cost_per != "run" and shortlist[0].job:
+        yield "The options do different amounts of training, so one may end sooner by doing less."
     chosen, second, *others = shortlist
     if quoted(second.name) not in why:
         yield recommendation.beside(view, chosen, second, "The runner-up")
@@ -256,8 +259,11 @@ def _case(view: ResultView, row: Row) -> str:
         return "the best case"
     if any(axis.keys for axis in view.slice.at):
         return "the case asked for"
-    own = all(view.grid.written.own(key) == row.values.get(key) for key in keys_of(view.axes))
-    return "the plan as it stands" if own else "the case nearest to the plan"
+    own = {key: view.grid.written.own(key) for key in keys_of(view.axes)}
+    if None in own.values():
+        return "an example"
+    same = all(value == row.values.get(key) for key, value in own.items())
+    return "the plan as it stands" if same else "the case nearest to the plan"
 
 
 def _which_point(view: ResultView, row: Row) -> str:

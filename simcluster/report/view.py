@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from simcluster.decide.contests import stored_outcomes
-from simcluster.decide.findings import Choice, Contest
+from simcluster.decide.findings import USUAL_ODDS, Choice, Contest
 from simcluster.decide.search_findings import Sensitivity, TargetValue, findings_of
 from simcluster.decide.sweep.findings import SweepFindings
 from simcluster.decide.sweep.grid import Axis, Grid, Held, R, grouped, position, rows_at
@@ -221,9 +221,18 @@ class ResultView:
             missed = isinstance(found, TargetValue) and found.outcome != "reached"
             return self.variants[0 if missed or isinstance(found, Sensitivity) else 1][0]
         if self.chooses_interval and self.advised:
-            return max(self.advised, key=next(iter(grid.metrics.values())).merit)
+            return max(self.advised, key=self._merit_of_interval)
         held = self.slice.held(grid.policy, grid.job) if self.axes else {}
         return min(rows_at(self.rows, held) or self.rows, key=grid.preference)
+
+    def _merit_of_interval(self, row: Row) -> tuple[float, float]:
+        """Return a key that orders save intervals as policies are: on time first, then the best."""
+        chance, own_odds = self.overall([row]).on_time, self.objective.sets_odds
+        odds = USUAL_ODDS if chance is None or own_odds else min(chance, USUAL_ODDS)
+        contest = self.grid.contest(row) if self.compares else None
+        if contest and contest.choice and contest.weighs_cost:
+            return odds, -contest.choice.of(str(row.policy)).figure("cost").mean
+        return odds, next(iter(self.grid.metrics.values())).merit(row)
 
     def foremost(self, rows: Iterable[R]) -> R | None:
         """Return the row to show if there is room for one: of the main variant, if it has any."""

@@ -483,3 +483,99 @@ def test_the_table_has_every_option_or_says_how_many_it_leaves_out(more, note):
     table, *notes = section(sheet, "The options")
     assert len(table.rows) == 6 and "dear" in [cells[0].text for cells in table.rows]
     assert [each.text.split(".")[0] for each in notes[1:]] == note
+
+
+def test_a_requirement_alone_leaves_the_choice_to_cost():
+    # "dear" has the highest goodput, and "cheap" ends after 14 h.
+    for bound in ("deadline_met>=90%", "finish_time<=13h"):
+        (contest,) = offers(require=bound).contests
+        assert (contest.best, contest.recommended) == ("dear", "fair")
+    assert offers(by="goodput", require="finish_time<=13h").contests[0].recommended == "dear"
+
+
+def test_a_tie_for_first_place_goes_to_the_cheaper_policy():
+    view = offers(by="deadline")
+    assert view.contests[0].leaders == ["dear", "fair"]
+    assert first_sheet(view).headline.startswith("Choose “fair”, and")
+    assert best_policy(view) == "dear (by deadline, tied with 1); choose fair"
+
+
+def test_a_sweep_of_intervals_chooses_by_cost_where_prices_differ():
+    # At 2 h the fault loses 1 h. "fair" then ends at 13 h and "dear" has the best goodput.
+    swept = {"job.deadline": "12.5 h", "sweep": {"checkpoint.interval": ["2 h", "1 h"]}}
+    assert first_sheet(offers(swept)).headline.startswith(
+        "Choose “fair” with the checkpoint interval at 1 h"
+    )
+
+
+def test_a_sweep_of_intervals_chooses_one_that_is_on_time():
+    # Without a save, a fault in the last 5.3 h makes a run late, as over 11% are. One save leaves
+    # 3.9 h to spare, so 3.1 h of the run are at risk, which makes about 8% late.
+    scenario = simcluster.loads("""
+        cluster: {nodes: 1}
+        job: {work: 10 h, deadline: 14.7 h}
+        failures: {node: {scope: node, mtbf: 40 h}}
+        checkpoint: {stall: 50 min}
+        recovery: {restart: 1 s}
+        run: {replications: 4000}
+        sweep: {checkpoint.interval: [10 h, 5 h]}
+    """)
+    view = ResultView(simcluster.run(scenario, **KERNEL))
+    rare, often = view.rows
+    assert rare.goodput.mean > often.goodput.mean and rare.deadline_met < 0.9 < often.deadline_met
+    assert view.main_row == often
+
+
+@pytest.mark.parametrize(
+    "quicker",
+    [
+        {"job.phases.long.step_time": "10 s"},
+        {"job.phases.long.work": "500 steps"},
+        {"job.start": "0 s"},
+    ],
+)
+def test_a_policy_that_ends_sooner_is_recommended_though_its_goodput_is_lower(quicker):
+    phases = [{"name": "main", "work": "4000 steps", "step_time": "6 s"}]
+    phases.append({"name": "long", "work": "1000 steps", "step_time": "20 s"})
+    job = {"gpus": 8, "phases": phases, "start": "2 h"}
+    settings = {key.replace("job.", "jobs.b."): value for key, value in quicker.items()}
+    scenario = {
+        "cluster": {"gpus": 16},
+        "jobs": {"a": {"gpus": 8, "work": "1 h"}, "b": job},
+        "checkpoint": {"interval": "1 h", "stall": "1 min"},
+        "policies": {"slow": {"checkpoint.stall": "30 s"}, "quick": settings},
+    }
+    contest = simcluster.compare(scenario, **KERNEL).contests[0]
+    assert (contest.best, contest.recommended) == ("slow", "quick")
+
+
+def test_the_sheet_says_when_the_options_train_different_amounts():
+    tokens = {"job.tokens_per_gpu_second": 100, "policies.fair.job.work": "5 h"}
+    assert "different amounts of training" in words_of(first_sheet(offers(tokens)))
+    assert "different amounts of training" not in words_of(first_sheet(offers()))
+
+
+@pytest.mark.parametrize(
+    ("given", "key", "values"),
+    [
+        ({"job.allocation.limit": "4 h"}, "job.allocation.queue", ["1.46 h", "2 h", "3 h"]),
+        ({}, "recovery.reschedule", ["15 min", "1 h", "2 h"]),
+        ({}, "job.allocation.limit", ["forever", "4 h", "6 h"]),
+        ({}, "cluster.spare_nodes", ["unlimited", 1, 2]),
+        ({}, "other_stops", ["none", "manual", "automatic"]),
+    ],
+)
+def test_a_sweeps_sheet_is_about_the_default_of_a_key_that_the_file_leaves_out(given, key, values):
+    view = ResultView(swept_plan(given | {"sweep": {key: values[::-1]}}))
+    assert view.main_row.point[key] == values[0]
+    assert "the plan as it stands" in words_of(first_sheet(view))
+
+
+def test_a_sweep_of_a_key_with_no_default_does_not_claim_to_be_near_the_plan():
+    view = ResultView(swept_plan({"sweep": {"cluster.gpu_hour_cost": [1, 2, 3]}}))
+    assert "one of 3 cases: an example, with" in words_of(first_sheet(view))
+
+
+def swept_plan(settings):
+    plain = {"policies": None, "run.replications": 20}
+    return simcluster.run(simcluster.loads(OFFERS, plain | settings), **KERNEL)

@@ -57,6 +57,6 @@ def test_a_resized_jobs_interval_in_steps_is_that_of_its_longest_phase():
 def test_a_range_of_paces_has_no_exponent(pace):
     job = {"tokens": "1T", "tokens_per_gpu_second": 1000, "step_time": "2 s"}
     settings = {"job": None, "failures": None} | {f"job.{key}": job[key] for key in job}
-    assert f"The first was assumed to be {pace}." in said(
+    assert f", and may be {pace}; " in said(
         settings | {"uncertain": {"job.tokens_per_gpu_second": pace}}
     )

@@ -59,7 +59,7 @@ def test_one_screen_has_the_range_the_odds_the_cost_the_drivers_and_the_time(tmp
         f"deadline of 7 March in {row['deadline_met']:.0%} of runs",
         f"costs {row['cost'] / 1e6:.3g}M for {row['cost'] / 2e6:.3g}M GPU-hours",
         "Measure {} first: it explains {:.0%}".format(*first),
-        "{} {:.0%}".format(*second),
+        "{} explains {:.0%}".format(*second),
         "Look at recovery first",
         f"lost work {row['ledger_s']['lost_work'] / row['wall_s']:.2%}",
     ):

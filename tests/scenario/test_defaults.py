@@ -376,3 +376,11 @@ def test_too_many_values_of_a_range_get_one_true_message():
     message = refusal(loads, SILENT, {"uncertain": entry})
     assert message.endswith("1,001 values, and the limit is 1,000; keep an even sample of them")
     assert "\n" not in message
+
+
+def test_a_queue_that_is_set_on_the_stored_copy_reaches_the_policies_that_took_the_default():
+    policies = {"short": {"job.allocation.limit": "12 h"}, "long": {"job.allocation.limit": "1 d"}}
+    stored = dump(loads(SILENT, {"policies": policies}))
+    assert "job.allocation.queue take the default: 1.46 h" in stored
+    changed = variants(loads(stored, {"job.allocation.queue": "6 h"}))
+    assert [v.scenario.jobs[0].allocation.queue.mean for v in changed] == [6 * HOUR] * 2

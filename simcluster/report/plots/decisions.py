@@ -158,7 +158,8 @@ def _along_key(view: ResultView, found: KeyOptimum) -> style.Plot:
 
 def _worth_showing(curve: list[CurvePoint], marked: list[float], depth: float) -> list[CurvePoint]:
     """Drop a curve's level ends, and points that differ from the marked one by a share `depth`."""
-    if len(curve) > 2 and not curve[0].value and curve[-1].value > 1000 * curve[1].value:
+    from_zero = len(curve) > 2 and not curve[0].value and 0 not in marked
+    if from_zero and curve[-1].value > 1000 * curve[1].value:
         curve = curve[1:]  # It would rule out a log scale.
     if top := next((point.figure.mean for point in curve if point.value in marked), None):
         curve = [point for point in curve if abs(point.figure.mean / top - 1) <= depth]

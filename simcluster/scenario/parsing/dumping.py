@@ -115,7 +115,8 @@ def _with_defaults(document: Document) -> Keys:
     policies = Keys(section_at(tree, "policies").entries())
     for name in dict.fromkeys(variant.policy for variant in variants if variant.policy):
         first, *rest = (own for v, own in zip(variants, used, strict=True) if v.policy == name)
-        for path, setting in first.items():
+        # Written in a policy, a queue would override one that the user later gives the job.
+        for path, setting in (each for each in first.items() if "queue" not in each[0][-1:]):
             if setting and path not in shared and all(own.get(path) == setting for own in rest):
                 change = nested(path, from_python(setting))
                 if conflict(tree, change, policies[name] or Keys(), nulls=True) is None:
