@@ -25,14 +25,12 @@ from simcluster.measuring.pauses import Periodic, pause_lengths, periodic_pauses
 from simcluster.measuring.stops import Split, split
 from simcluster.measuring.time_limits import TimeLimit, find_time_limit
 from simcluster.measuring.training_log import Mark, MeasureOptions, TrainingLog
-from simcluster.units import HOUR, MINUTE
+from simcluster.units import MINUTE
 
 STOPPED = "stopped"
 """The one bucket that a simulation lacks: downtime whose cause the log does not show."""
 _TAIL = 12
 """A delay of under so many times the typical difference between two steps is a slow step."""
-_FEWEST_LONG_STEPS, _LONG_STEPS_APART = 10, 50
-"""So many delays are long steps if on average they come within so many steps, and an hour."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,6 @@ class Account:
     interval: SaveInterval | None
     hidden_interval: float
     """If the log may hide rollbacks, they go back to a multiple of so many steps. Otherwise 0."""
-    long_steps: float
-    """How much longer some steps take, if that is as long as a stop but too frequent. Or 0."""
 
     @property
     def log(self) -> TrainingLog:
@@ -100,8 +96,7 @@ class Account:
     def limit(self) -> TimeLimit | None:
         """The time limit that caused some of the stops, if that is likely."""
         limit = self._limit_among(self.stops)
-        limit = limit if limit and limit.is_likely else self.limit_at_the_end
-        return limit if limit and limit.is_likely and limit.stops[: len(self.stops)].any() else None
+        return limit if limit and limit.is_likely else None
 
     @cached_property
     def limit_at_the_end(self) -> TimeLimit | None:
@@ -124,11 +119,6 @@ class Account:
     def faults(self) -> list[Split]:
         """The stops that the time limit did not cause."""
         return list(compress(self.stops, ~self.limit.stops)) if self.limit else self.stops
-
-    @property
-    def silent_faults(self) -> list[Split]:
-        """The faults that only a gap shows, with no rollback and no line of a start."""
-        return [each for each in self.faults if not (each.undone or each.starts)]
 
     @cached_property
     def ledger(self) -> dict[str, float]:
@@ -210,18 +200,14 @@ class Account:
 
 
 def account(
-    log: TrainingLog,
-    options: MeasureOptions,
-    not_saves: Collection[float] = (),
-    long_steps: float = 0.0,
+    log: TrainingLog, options: MeasureOptions, not_saves: Collection[float] = ()
 ) -> Account:
     """Judge each gap of a log that is in order, and add the time up.
 
-    Pauses whose period is among `not_saves` are not taken for saves. Any step may take
-    about `long_steps` seconds more than others.
+    Pauses whose period is among `not_saves` are not taken for saves.
     """
     gaps = Gaps.of(log)
-    delays = find_delays(gaps, long_steps / gaps.stride / 3)
+    delays = find_delays(gaps)
     paces = find_paces(gaps, delays, delays.steady)
     pace, moves = float(np.median(paces.healthy)), np.where(gaps.forward, gaps.moves, 0.0)
     min_stop = options.min_stop or max(MINUTE, pace)
@@ -292,26 +278,10 @@ def account(
         lone_pauses=[p.strays[0] for p in periodic if len(p.strays) == 1 and p.usual >= min_stop],
         interval=interval,
         hidden_interval=hidden,
-        long_steps=long_steps,
     )
-    if not (options.min_stop or long_steps) and (longer := _long_steps(run)):
-        return account(log, options, not_saves, longer)
     if run.guesses_saves and not could_be_saves(saves[0], gaps, run.faults, pace):
-        return account(log, options, [*not_saves, saves[0].every], long_steps)
+        return account(log, options, [*not_saves, saves[0].every])
     return run
-
-
-def _long_steps(run: Account) -> float:
-    """Return the length of delays that passed for faults, if they come too often for that."""
-    delays, silent = run.slowed + run.held, run.silent_faults
-    delays[[each.gap for each in silent]] = [each.downtime for each in silent]
-    rises = np.diff(delays)  # So that a slow spell counts once.
-    rises = rises[rises >= run.min_stop]
-    if not silent or run.gaps.sampled or len(rises) < _FEWEST_LONG_STEPS:
-        return 0.0
-    apart = run.done.sum() / max(len(rises), len(silent))
-    is_frequent = apart < _LONG_STEPS_APART and apart * np.median(run.pace) < HOUR
-    return float(np.quantile(rises, 0.9)) if is_frequent else 0.0
 
 
 def _shown_pauses(

@@ -177,9 +177,9 @@ def _current_pace(run: Account, steps_left: int, shifts: list[str]) -> trends.Pa
         now, mean = (format_duration(each * pace) for each in (trend.now, trend.ahead))
         used = f"carries that on, to a mean of {mean}" if steps_left else "uses the latest"
         shifts.append(
-            f"the step time has {'grown' if trend.slope > 0 else 'fallen'} steadily since"
+            f"the step time has grown steadily since"
             f" {run.log.written(run.gaps.start[trend.since])}, by"
-            f" {format_duration(abs(trend.slope) * pace * 1000)} every 1,000 steps, and is now"
+            f" {format_duration(trend.slope * pace * 1000)} every 1,000 steps, and is now"
             f" {now}; the forecast {used}"
         )
         return trend

@@ -43,8 +43,8 @@ class Paces(NamedTuple):
     """The same, except in a slow spell."""
 
 
-def find_delays(gaps: Gaps, least_noise: float = 0.0) -> Delays:
-    """Compare each gap with its neighbours. `least_noise` is in seconds per step."""
+def find_delays(gaps: Gaps) -> Delays:
+    """Compare each gap with its neighbours."""
     plain = gaps.forward & ~gaps.starts & ~gaps.saves & ~gaps.marked(Mark.EVALUATED)
     # Some runs save or evaluate with every record.
     for wider in (gaps.forward & ~gaps.starts, gaps.forward):
@@ -66,7 +66,6 @@ def find_delays(gaps: Gaps, least_noise: float = 0.0) -> Delays:
         tick = gaps.resolution / gaps.stride
         noises = (min(4 * low + 10 * tick, middle) for low, middle in quartiles)
         noise = float(min(noises, default=0))
-    noise = max(noise, least_noise)
     per_step = max(_BEYOND_NOISE * noise, float(np.median(usual)) / 500)
     tolerance = per_step * np.nan_to_num(gaps.moves) + max(gaps.resolution, _SHORTEST_DELAY)
     steady = plain.copy()

@@ -56,7 +56,7 @@ def unknowns(
             f" it, {own_step}"
         )
         yield from (("goodput", lower), ("stops", lower))
-    silent = len(run.silent_faults)
+    silent = sum(not (each.undone or each.starts) for each in run.faults)
     is_partial = log.rollbacks_from == "saves" or 3 * silent > len(run.faults)
     if log.rollbacks_from and is_partial and not run.may_hide_repeats:
         least = (
@@ -65,14 +65,6 @@ def unknowns(
             f" {own_step}"
         )
         yield from (("goodput", least), ("stops", least))
-    if run.long_steps:
-        yield (
-            "stops",
-            "there may have been more stops, and less goodput: many steps take about"
-            f" {format_duration(run.long_steps, 2)} longer than the rest. That is too often for"
-            " faults, so they count as work; if they are stops, give"
-            f" {argument('min_stop', 'DURATION', 'DURATION')}",
-        )
     if log.clock_stops:
         still = (
             "the log's times are elapsed ones, which may stand still while the job is down, so"

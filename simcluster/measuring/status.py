@@ -22,7 +22,7 @@ _LAG = 5 * MINUTE
 _LONGER, _LONGEST = 1.1, 2
 """A pause may take so many times as long as those before it, and a wait in the queue up to more."""
 _FIRST_WAIT = 2 * HOUR
-"""Assumed for a queue in which the log has not yet seen the job wait twice."""
+"""Assumed for a queue in which the log has not seen the job wait."""
 _AT_THE_LIMIT = 0.97
 _FEWEST_CRASHES, _UNLIKELY = 4, 1e-3
 _ZONE_STEP, _FURTHEST_ZONE = HOUR / 2, 26 * HOUR
@@ -145,7 +145,7 @@ def _longest_wait(waits: Floats) -> float:
     It is the 99% prediction bound of a lognormal, within 1.1 to 2 times their 90th percentile.
     """
     if (count := len(waits)) < 2:
-        return _LONGEST * float(waits.max(initial=_FIRST_WAIT))
+        return _LONGEST * float(waits.max() if count else _FIRST_WAIT)
     logs, usual = np.log(waits + 1), np.quantile(waits, 0.9, method="higher")
     bound = logs.mean() + stdtrit(count - 1, 0.99) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
     return float(np.clip(np.exp(bound), _LONGER * usual, _LONGEST * usual))
@@ -171,7 +171,7 @@ def _is_at_the_limit(run: Account) -> bool:
     if (marks.time[marks.kind == Mark.TIME_LIMIT] > last - MINUTE).any():
         return True
     if not run.limit:
-        return bool(run.limit_at_the_end and run.limit_at_the_end.is_likely)
+        return False
     ends_one = _over(run, run.stops if run.limit.requeues else run.limit_stops)
     began = max((each.ended for each in ends_one), default=run.splits[0].ended)
     # The job may have run with no record: for one gap, in a pause, or doing steps again.

@@ -27,10 +27,8 @@ A rise needs less, since it makes the forecast too early for as long as it goes 
 _BY_RANK = 5.0
 """The same for the ranks of stops' lengths, which show less than the lengths do."""
 _FEWEST_RECORDS, _FEWEST_STOPS = 20, 3
-_DEEPEST_FALL = 0.2
-"""The share by which a falling step time may fall further, since the hardware sets a floor."""
 _PARTS = 6
-"""A steady change of the step time must show in each of so many parts."""
+"""Steady growth of the step time must show in each of so many parts."""
 
 
 class Shift(NamedTuple):
@@ -87,41 +85,27 @@ def pace_shift(run: Account, rows: Codes, took: Floats, share: float = _LASTING)
 
 
 def pace_trend(run: Account, steps_left: int) -> Pace | None:
-    """Return the step time's steady rise or fall in the log's later half, if it has one.
+    """Return the step time's steady growth in the log's later half, if it has any.
 
-    That goes on for at most as many steps as the log has.
+    That goes on for at most as many steps as the log has. A fall is never carried on: it may end
+    today, and the date would then be too early.
     """
     rows, done = np.flatnonzero(run.steady), np.cumsum(run.kept)
     later = rows[len(rows) // 2 :]
     if len(rows) < 2 * _FEWEST_RECORDS or not (slope := _steady_slope(run, later, done)):
         return None
     # Growth that has been undone before, as a restart undoes a leak's, will not go on for good.
-    paces = run.paces_in_parts(rows, 2 * _PARTS) ** np.sign(slope)
+    paces = run.paces_in_parts(rows, 2 * _PARTS)
     if (np.maximum.accumulate(paces) > _PACE_CHANGED * paces).any():
         return None
     drift = slope * (done - done[-1])
     now, latest = (_pace_at(run, later, drift, share) for share in (_LASTING, 0))
-    goes_on = min(steps_left, done[-1], math.inf if slope > 0 else _DEEPEST_FALL * now / -slope)
+    goes_on = min(steps_left, done[-1])
     ahead = now + slope * goes_on * (1 - goes_on / max(2 * steps_left, 1))
-    if slope < 0 and steps_left:
-        ahead = max(ahead, now - _flattening_fall(run, later, steps_left))
     # The trend may end today, and a jump that is too recent to count may last.
     others = np.array([now, max(ahead + latest - now, latest / 2)])
     sigma = float(np.abs(np.log(others / ahead)).max()) / Z_95
     return Pace(int(later[0]), now, ahead, slope, sigma)
-
-
-def _flattening_fall(run: Account, rows: Codes, steps_left: int) -> float:
-    """Return the pace's mean further fall over the steps left, if it decays exponentially.
-
-    The decay is that between the thirds of these gaps. A fall that has not slowed gives infinity.
-    """
-    first, second = -np.diff(run.paces_in_parts(rows, 3))
-    if (ratio := second / first) > 0.999:
-        return math.inf
-    to_floor = second * ratio**1.5 / (1 - ratio)  # From the end, not the last third's middle.
-    decays = -math.log(ratio) * steps_left / (run.kept[rows[0] :].sum() / 3)
-    return float(to_floor * (1 + math.expm1(-decays) / decays))
 
 
 def pace_sawtooth(run: Account, steps_left: int) -> Pace | None:
@@ -136,7 +120,12 @@ def pace_sawtooth(run: Account, steps_left: int) -> Pace | None:
     near = np.flatnonzero(np.diff(age[rows]) < 0)[:, None] + np.arange(-4, 6)
     sides = np.hsplit(rows.take(near, mode="clip"), 2)
     before, after = (run.gaps.length[n] / run.due[n] - slope * age[n] / 2 for n in sides)
-    if slope <= 0 or before.sum() <= after.sum():
+    if not slope or before.sum() <= after.sum():
+        return None
+    # Growth that restarts leave in place is not theirs to average away.
+    level = run.gaps.length[rows] / run.due[rows] - slope * age[rows]
+    early, _, late = (each.mean() for each in np.array_split(level, 3))
+    if late > _PACE_CHANGED * early:
         return None
     # The present job is not over, so it can only show that jobs get older than others did.
     usual = max(age[rows].mean(), age[rows[rows < run.stops[-1].gap]].mean())
@@ -148,14 +137,14 @@ def pace_sawtooth(run: Account, steps_left: int) -> Pace | None:
 
 
 def _steady_slope(run: Account, rows: Codes, steps: Floats) -> float:
-    """Return the pace's slope against `steps` if it shows all through these gaps, or else 0."""
+    """Return the pace's rise with `steps` if it shows all through these gaps, or else 0."""
     paces = run.paces_in_parts(rows, _PARTS)
     apart = np.diff([steps[each].mean() for each in np.array_split(rows, _PARTS)])
     if not apart.all():
         return 0.0
     # A sudden change or a slow spell shows in one or two parts only, and leaves the median alone.
     slope = float(np.median(slopes := np.diff(paces) / apart))
-    is_large = abs(slope) * apart.sum() > (_PACE_CHANGED - 1) * paces.min()
+    is_large = slope * apart.sum() > (_PACE_CHANGED - 1) * paces.min()
     return slope if is_large and (slopes / slope).min() > 1 / 3 else 0.0
 
 

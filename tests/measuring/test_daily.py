@@ -241,15 +241,18 @@ def at_a_limit(folder, dialect, job, number):
 
 @pytest.mark.parametrize("dialect", [writer.megatron, writer.table])
 @pytest.mark.parametrize(("hours", "number"), [(24, 1), (4, 2), (7, 3)])
-def test_the_present_stop_is_evidence_for_a_time_limit(tmp_path, dialect, hours, number):
+def test_a_limit_that_rests_on_the_present_stop_is_only_possible(tmp_path, dialect, hours, number):
     log = at_a_limit(tmp_path, dialect, Job(steps=12_000, limit=hours * HOUR, queue=HOUR), number)
-    assert [after_silence(log, n * HOUR).status for n in (0.5, 5)] == ["queued", "down"]
+    known = simcluster.measure(log).record.time_limit_s
+    early, late = (after_silence(log, n * HOUR).status for n in (0.5, 5))
+    assert (early, late) == ("queued" if known else "unknown", "down")
 
 
-def test_a_second_wait_may_be_far_longer_than_the_first(tmp_path):
-    log = at_a_limit(tmp_path, writer.table, Job(limit=4 * HOUR, queue=600.0), 2)
-    run = after_silence(log, 3 * HOUR)
-    assert (run.status, run.time_limit_s) == ("queued", 4 * HOUR)
+@pytest.mark.parametrize("hours", [7.95, 8, 12, 24, 47.9])
+def test_a_job_that_dies_after_a_round_number_of_hours_fails_the_check(tmp_path, hours):
+    steps = np.arange(1, round(hours * HOUR / 30))
+    log = write_table(tmp_path / "log.csv", zip(steps * 30.0, steps, strict=True))
+    assert not after_silence(log, 2 * HOUR, require="goodput>=10%").passed
 
 
 @pytest.mark.parametrize(

@@ -152,19 +152,17 @@ def rest_of(folder, steps, stops=0):
     return simcluster.measure(log, total_steps=len(steps), backtest=False)
 
 
-@pytest.mark.parametrize(("first", "mean"), [(11.5, 9.25), (16, 8 + 2 / 2 / 3)])
-def test_a_step_time_that_falls_steadily_goes_on_falling_by_a_fifth(tmp_path, first, mean):
-    """It has come down to 10 s. The steeper fall reaches 8 s in a third of the rest."""
-    run = rest_of(tmp_path, first + (10 - first) * np.arange(6000) / 3000)
-    assert run.scenario.jobs[0].step_time == pytest.approx(mean, rel=0.005)
-    assert "has fallen steadily" in run.record.forecast.follows[0]
+@pytest.mark.parametrize("flat_from", [2700, 2800, 3000])
+def test_a_step_time_that_has_fallen_is_not_forecast_to_fall_further(tmp_path, flat_from):
+    steps = np.maximum(13 - 3 * np.arange(30_000) / flat_from, 10)
+    assert 9.95 < rest_of(tmp_path, steps).scenario.jobs[0].step_time < 10.5
 
 
-@pytest.mark.parametrize(("excess", "scale"), [(4, 1500), (4, 2000), (6, 3000), (3, 1000)])
-def test_a_fall_that_flattens_is_not_carried_below_its_floor(tmp_path, excess, scale):
-    steps = 10 + excess * np.exp(-np.arange(6000) / scale)
-    forecast = rest_of(tmp_path, steps).scenario.jobs[0].step_time
-    assert forecast == pytest.approx(steps[3000:].mean(), rel=0.02)
+def test_growth_beneath_a_leak_is_not_averaged_away(tmp_path):
+    age = np.arange(6000) % 433
+    stops = 900 * (age == 0) * np.random.default_rng(0).lognormal(0, 0.5, len(age))
+    run = rest_of(tmp_path, 10 + 3 * age / 433 + np.arange(6000) / 3000, stops)
+    assert run.scenario.jobs[0].step_time > 12.5  # The mean of a job at the log's end
 
 
 @pytest.mark.parametrize("at_step", [2000, 2600, 2800])

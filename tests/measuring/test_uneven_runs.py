@@ -32,32 +32,20 @@ def test_uneven_steps_are_neither_stops_nor_a_change_of_pace(count, mean, seed):
     assert "a step has taken" not in run.scenario_text
 
 
-def of_two_lengths(share):
-    draw = np.random.default_rng(0)
-    return np.where(draw.random(3000) < share, 150, 30) * draw.normal(1, 0.05, 3000)
-
-
-@pytest.mark.parametrize(("share", "every"), [(0.03, 1), (0.03, 10), (0.1, 1), (0.3, 1), (0.8, 1)])
-def test_steps_of_two_lengths_are_work_unless_they_are_said_to_be_stops(share, every):
-    frame = frame_of(seconds := of_two_lengths(share))[every - 1 :: every]
-    run = simcluster.measure(frame).record
-    assert (run.interruptions, run.unknown) == (0, ["stops"])
-    assert run.step_time_s == pytest.approx(seconds.mean(), rel=0.01)
-    assert simcluster.measure(frame, min_stop="1 min").record.interruptions > 0
-
-
-def test_a_long_stop_and_a_rollback_stand_out_from_steps_of_two_lengths():
-    seconds = of_two_lengths(0.1)
-    seconds[[700, 2020]] += 1800, 100
-    frame = frame_of(seconds)
-    frame.loc[2020:, "step"] -= 20
-    assert [each.last_step for each in simcluster.measure(frame).record.stops] == [700, 2020]
+def test_frequent_crashes_with_no_rollback_are_not_taken_for_long_steps():
+    seconds = np.full(1000, 30.0)
+    at = 800 + np.random.default_rng(0).choice(199, 24, replace=False)
+    seconds[at] += np.random.default_rng(1).uniform(600, 1800, 24)
+    run = simcluster.measure(frame_of(seconds)).record
+    assert run.interruptions == 24
+    assert run.goodput == pytest.approx(30 * 1000 / seconds.sum(), abs=0.01)
 
 
 def test_a_pace_that_differs_by_chance_after_a_fault_is_no_other_run():
-    # The same 40 steps hold 4 long ones, then 8: 42 s and 54 s a step, with a standard error of 10.
-    seconds = of_two_lengths(0.1)
-    seconds[:80] = np.where(np.append(np.arange(40) % 10, np.arange(40) % 5) == 3, 150, 30)
+    # The same 40 steps take 60 s and then 68 s on average, with a standard error of 3.6.
+    seconds = uneven(3000, 60, seed=0)
+    seconds[:40] *= 60 / seconds[:40].mean()
+    seconds[40:80] *= 68 / seconds[40:80].mean()
     frame = frame_of(seconds + 600 * (np.arange(3000) == 40))
     frame.loc[40:, "step"] -= 40
     assert simcluster.measure(frame).record.repeated_steps == 40
