@@ -145,6 +145,7 @@ def choice_of(ranking: Ranking) -> Choice:
     outcomes = ranking.scores
     by_cost = rank(outcomes, Objective("cost")) if outcomes[0].billed else None
     priced = all(each.priced for each in outcomes)
+    comparable = priced or not any(each.priced for each in outcomes)
     same_work = do_the_same_work(each.tasks for each in outcomes)
     by_finish = rank(outcomes, Objective("finish")) if same_work else None
 
@@ -169,7 +170,7 @@ def choice_of(ranking: Ranking) -> Choice:
         cost_per=cost_basis(outcomes),
         cost_in="money" if priced else "GPU-hours" if by_cost else None,
         leaders=ranking.names(ranking.leaders),
-        cheapest=ranking.names(by_cost.leaders) if by_cost else [],
+        cheapest=ranking.names(by_cost.leaders) if by_cost and comparable else [],
         fastest=ranking.names(by_finish.leaders) if by_finish else [],
         policies=list(map(entry, ranking.order)),
     )
@@ -180,8 +181,8 @@ def _differ_in_terms(variants: Sequence[Sequence[Row]]) -> bool:
 
     def terms(row: TrainingRow) -> Iterator[float | None]:
         yield from (*row.task, row.gpu_hour_cost)
-        # With `held`, what is paid for an hour follows the faults, and not the offer.
-        yield row.paid_gpus if row.billing == "all" else None
+        # With `held`, what is paid for an hour follows the faults, but time in a queue is free.
+        yield row.paid_gpus if row.billing == "all" else row.ledger_s.get("queued")
 
     every = [[x or 0 for row in training_rows(rows) for x in terms(row)] for rows in variants]
     columns = zip_longest(*every, fillvalue=0)

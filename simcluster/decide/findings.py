@@ -185,15 +185,17 @@ class Contest(Record):
 
     @property
     def weighs_cost(self) -> bool:
-        """Whether cost decides, because sizes or prices differ and `by` was not given."""
+        """Whether cost, or else time, decides: sizes, paces or prices differ, and `by` is unset."""
         if not (choice := self.choice) or choice.asked:
             return False
-        return choice.by == "goodput" and bool(choice.cheapest)
+        return choice.by == "goodput" and bool(choice.cheapest or choice.fastest)
 
     @property
     def decided_by(self) -> By:
         """The figure that the recommendation follows among the policies that are on time."""
-        return "cost" if self.weighs_cost else self.choice.by if self.choice else "goodput"
+        if self.choice and self.weighs_cost:
+            return "cost" if self.choice.cheapest else "finish"
+        return self.choice.by if self.choice else "goodput"
 
     @property
     def on_time_first(self) -> list[RankedPolicy]:
@@ -239,8 +241,12 @@ class Contest(Record):
 
     @property
     def late_leader(self) -> RankedPolicy | None:
-        """The leader if it is late, or else the cheapest if that is late and cost decides."""
-        firsts = [self.policies[0], self._by_merit()[0]] if self.leaders else []
+        """The leader if it is late, or else the cheapest if that is late and cost decides.
+
+        It is None if the user's own odds lead to another choice than 90% would.
+        """
+        heeded = self.leaders and self.shortlist[0] is self.on_time_first[0]
+        firsts = [self.policies[0], self._by_merit()[0]] if heeded else []
         return next(filter(self.is_late, firsts), None)
 
     def is_late(self, policy: RankedPolicy) -> bool:
@@ -260,11 +266,20 @@ class Contest(Record):
         """Return the ranking, but by cost where that decides or clearly settles a tie for first."""
         if not (choice := self.choice):
             return self.policies
-        names = [name for name in self.leaders if self.costs_more(self.leaders[0], name)]
-        if self.weighs_cost:
-            names = [own.policy for own in choice.policies if own.eligible]
-        costs = {name: choice.of(name).figure("cost").mean for name in names}
-        return sorted(self.policies, key=lambda own: costs.get(own.policy, math.inf))
+        if not self.weighs_cost:
+            names = [name for name in self.leaders if self.costs_more(self.leaders[0], name)]
+            costs = {name: choice.of(name).figure("cost").mean for name in names}
+            return sorted(self.policies, key=lambda own: costs.get(own.policy, math.inf))
+
+        def place(own: RankedPolicy) -> tuple[int, float]:
+            terms = choice.of(own.policy)
+            if not terms.eligible:
+                return 2, 0.0
+            if own.policy in choice.cheapest and choice.fastest:  # Noise must not pick a later one.
+                return 0, terms.figure("finish").mean
+            return 1, terms.figure(self.decided_by).mean
+
+        return sorted(self.policies, key=place)
 
     def lead_over(self, policy: str) -> Estimate | None:
         """Return the first policy's figure minus another's, or None if that is not eligible."""

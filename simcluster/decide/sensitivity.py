@@ -128,8 +128,11 @@ def _retuned(scenario: Scenario, before: Settings, request: Request) -> Settings
     """Return the best intervals. Those from `before` stay unless beaten beyond a search's noise."""
     guess = tuning.at_first_guess(replace(scenario, document=None))
     trials = Trials(guess, QUICK, request.execution, request.objective)
-    tuned = tuning.tune(guess, trials)
-    better = trials.prefers(tuned, override(scenario, before))
+    tuned, kept = tuning.tune(guess, trials), override(scenario, before)
+    better = trials.prefers(tuned, kept)
+    if request.objective.by == "deadline" and not (better or trials.prefers(kept, tuned)):
+        # Level odds, as when no run is on time, must not hide a poor interval.
+        better = Trials(guess, QUICK, request.execution).prefers(tuned, kept)
     return candidates.tuned_settings(scenario, tuned) if better else before
 
 

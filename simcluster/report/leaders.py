@@ -36,7 +36,7 @@ def details(view: ResultView) -> Iterator[str]:
     if view.choice:
         yield from choice.close_calls(view.choice)
     if choices := [each.choice for each in view.contests if each.choice]:
-        yield choice.cheapest_and_fastest(choices)
+        yield choice.cheapest_and_fastest(choices) or recommendation.unpriced(view)
     elif view.can_rank and not others and view.policies[0] not in first.leaders:
         saved = savings_words(first.policies[0])
         yield saved and f"Against the baseline, {quoted(first.leaders[0])} gains {saved}."

@@ -26,7 +26,8 @@ def equally_good(contest: Contest, shortlist: Sequence[Alternative]) -> list[str
     """Return the recommended policy's name, and those of the ones tied with it that are on time."""
     chosen, *rivals = shortlist
     tied = [chosen.name, *contest.shortlist[0].indistinguishable_from]
-    tied = contest.choice.cheapest if contest.choice and contest.weighs_cost else tied
+    if contest.choice and contest.weighs_cost:
+        tied = contest.choice.cheapest or contest.choice.fastest
     others = [own.name for own in rivals if {chosen.name, own.name} <= {*tied} and not own.is_late]
     return [chosen.name, *others]
 
@@ -36,7 +37,7 @@ def why(view: ResultView, contest: Contest, shortlist: Sequence[Alternative]) ->
     chosen, names = shortlist[0], equally_good(contest, shortlist)
     if not contest.leaders:
         return f"The nearest is {quoted(chosen.name)}{choice.misses(chosen.terms)}."
-    if contest.late_leader and contest.shortlist[0] is contest.on_time_first[0]:
+    if contest.late_leader:
         tie = f" The simulation cannot tell {choice.names(names)} apart." * bool(names[1:])
         eligible = view.bounds and f" Eligible ones meet {view.bounds}."
         return late_leader(view, contest) + tie + eligible
@@ -104,9 +105,16 @@ def instead(view: ResultView) -> str:
     names = [name for each in contests if (name := each.recommended)]
     which = choice.tally(names, len(contests)) if others else quoted(names[0])
     if first.weighs_cost and not any(each.late_leader for each in contests):
-        cheapest = "the cheapest" + " eligible one" * bool(view.bounds)
-        return f"As the policies differ in size, pace or price, choose {cheapest}: {which}."
+        best = "cheapest" if first.decided_by == "cost" else "fastest"
+        best += " eligible one" * bool(view.bounds)
+        return f"As the policies differ in size, pace or price, choose the {best}: {which}."
     return f"{'In all,' if others else 'So'} choose {which}."
+
+
+def unpriced(view: ResultView) -> str:
+    """Say that costs are not compared if only some policies have a price, or return ""."""
+    mixed = len({row.gpu_hour_cost is None for row in view.training}) > 1
+    return "Only some policies have a price, so none is called the cheapest." * mixed
 
 
 def late_job(view: ResultView, rows: Sequence[Row]) -> str:

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from simcluster.decide.search_findings import Gain, Sensitivity
 from simcluster.report import choice
 from simcluster.report.blocks import Block, Cell, NamedPlot, Section, Table, Text, quiet
-from simcluster.report.gains import gap_cells, gap_words, savings_cells, savings_note, savings_words
+from simcluster.report.gains import (
+    gap_cells,
+    gap_words,
+    is_gain,
+    savings_cells,
+    savings_note,
+    savings_words,
+)
 from simcluster.report.optimize import set_flags
 from simcluster.report.text import NINES, joined, listed, usual_decimals
 from simcluster.report.view import ResultView
@@ -31,6 +38,11 @@ def answer(view: ResultView, found: Sensitivity) -> Iterator[str]:
         yield "No twofold improvement makes a statistically significant difference."
     if retuned and retuned.helps:
         yield f"Re-tuning the checkpoint interval alone {_effect(found, retuned)}, for free."
+    elif retuned and found.by == "deadline" and is_gain(retuned.gain):
+        yield (
+            f"Re-tuning the checkpoint interval alone gains {gap_words(retuned.gain)} of goodput "
+            "for free, though it leaves the odds as they are."
+        )
     elif retuned:
         yield "The checkpoint interval is already as good as the search could find."
 

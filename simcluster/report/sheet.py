@@ -30,6 +30,7 @@ from simcluster.report.blocks import (
     Tone,
     footnote,
 )
+from simcluster.report.gains import is_gain
 from simcluster.report.options import Alternative
 from simcluster.report.outline import of_findings
 from simcluster.report.text import capitalized, counted, interval_words, joined, percent, quoted
@@ -95,10 +96,11 @@ def _of_search(view: ResultView, found: Alternative) -> tuple[str, list[str]]:
     claim, colon, _ = first.removesuffix(".").partition(": ")
     if not found.rows[0].variant:
         rest.append("The figures at the top are for the scenario as written, before any change.")
-    if colon and isinstance(gains := view.findings, Sensitivity):
-        if gains.retuned and gains.retuned.helps:
-            key = view.key(gains.gains[0].key)
-            claim = f"Re-tune the checkpoint interval, and then improve the {key}"
+    if isinstance(gains := view.findings, Sensitivity):
+        if (tuned := gains.retuned) and (tuned.helps or (tuned.settings and is_gain(tuned.gain))):
+            top = gains.gains[0]
+            then = f", and then improve the {view.key(top.key)}" * top.helps
+            return f"Re-tune the checkpoint interval{then}", [first, *rest]
     elif colon and found.promised_s and not found.is_late:
         claim += f"; {_promise(found)}"
     return claim, [first] * bool(colon) + rest
@@ -215,6 +217,7 @@ def _reasons(
         return
     yield (why := recommendation.why(view, contest, shortlist))
     yield from choice.close_calls(contest.choice) if contest.choice else ()
+    yield recommendation.unpriced(view)
     if contest.choice and contest.choice.cost_per != "run" and shortlist[0].job:
         yield "The options do different amounts of training, so one may end sooner by doing less."
     chosen, second, *others = shortlist
@@ -259,9 +262,9 @@ def _case(view: ResultView, row: Row) -> str:
         return "the best case"
     if any(axis.keys for axis in view.slice.at):
         return "the case asked for"
-    own = {key: view.grid.written.own(key) for key in keys_of(view.axes)}
+    own = {key: view.grid.own(key) for key in keys_of(view.axes)}
     if None in own.values():
-        return "an example"
+        return "a case picked as an example"
     same = all(value == row.values.get(key) for key, value in own.items())
     return "the plan as it stands" if same else "the case nearest to the plan"
 

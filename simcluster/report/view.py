@@ -225,14 +225,15 @@ class ResultView:
         held = self.slice.held(grid.policy, grid.job) if self.axes else {}
         return min(rows_at(self.rows, held) or self.rows, key=grid.preference)
 
-    def _merit_of_interval(self, row: Row) -> tuple[float, float]:
+    def _merit_of_interval(self, row: Row) -> tuple[float, ...]:
         """Return a key that orders save intervals as policies are: on time first, then the best."""
         chance, own_odds = self.overall([row]).on_time, self.objective.sets_odds
         odds = USUAL_ODDS if chance is None or own_odds else min(chance, USUAL_ODDS)
+        merit = next(iter(self.grid.metrics.values())).merit(row)
         contest = self.grid.contest(row) if self.compares else None
         if contest and contest.choice and contest.weighs_cost:
-            return odds, -contest.choice.of(str(row.policy)).figure("cost").mean
-        return odds, next(iter(self.grid.metrics.values())).merit(row)
+            merit = -contest.choice.of(str(row.policy)).figure(contest.decided_by).mean
+        return odds, merit, mean(row)
 
     def foremost(self, rows: Iterable[R]) -> R | None:
         """Return the row to show if there is room for one: of the main variant, if it has any."""

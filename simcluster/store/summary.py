@@ -255,7 +255,9 @@ class TrainingRow(Row):
     def task(self) -> Task:
         """The job's size, work, pace and start. One of unknown size is alone, and has 1 GPU."""
         pace = self.tokens / self.ledger_s["productive"] if self.tokens else None
-        return Task(self.gpus or 1, self.work_s, pace, self.start_s)
+        drawn = self.uncertain and self.finished == 1  # Then work_s is only the central value.
+        work = self.ledger_s["productive"] if drawn else self.work_s
+        return Task(self.gpus or 1, work, pace, self.start_s)
 
     @property
     def loses_only_steps(self) -> bool:
@@ -366,6 +368,8 @@ class Summary(Record):
     """The names of the policies. The first is the baseline."""
     swept: dict[str, str]
     """Each swept key and its kind: duration, size, bandwidth, share, count, number, rate, other."""
+    unswept: dict[str, float | str] = Field(default_factory=dict)
+    """What each swept key would be without the sweep, in base units, where that is known."""
     results: list[TrainingRow] | list[ServingRow] = Field(min_length=1)
     """By point, then policy, then job."""
     warnings: list[Caveat]

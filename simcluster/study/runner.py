@@ -15,6 +15,7 @@ from simcluster.scenario.model import Scenario
 from simcluster.scenario.parsing.dumping import default_notes, dump
 from simcluster.scenario.parsing.key_info import describe_key
 from simcluster.scenario.parsing.loading import override
+from simcluster.scenario.parsing.studies import unswept_values
 from simcluster.store import folder as folders
 from simcluster.store.folder import Claim, NamedFolder
 from simcluster.store.journal import Journal
@@ -167,6 +168,7 @@ def _compute(
         seed=study.scenario.run.seed,
         policies=list(dict.fromkeys(v.policy for v in study.variants if v.policy is not None)),
         swept=_swept_kinds(study),
+        unswept=unswept_values(study.scenario),
         results=results,
         warnings=study_warnings(study, outcome, results),
         defaults=default_notes(study.scenario),

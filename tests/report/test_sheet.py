@@ -573,9 +573,86 @@ def test_a_sweeps_sheet_is_about_the_default_of_a_key_that_the_file_leaves_out(g
 
 def test_a_sweep_of_a_key_with_no_default_does_not_claim_to_be_near_the_plan():
     view = ResultView(swept_plan({"sweep": {"cluster.gpu_hour_cost": [1, 2, 3]}}))
-    assert "one of 3 cases: an example, with" in words_of(first_sheet(view))
+    assert "one of 3 cases: a case picked as an example, with" in words_of(first_sheet(view))
 
 
 def swept_plan(settings):
     plain = {"policies": None, "run.replications": 20}
     return simcluster.run(simcluster.loads(OFFERS, plain | settings), **KERNEL)
+
+
+@pytest.mark.parametrize(
+    ("given", "key", "values", "own"),
+    [
+        ({"checkpoint.stall": "30 s"}, "job.checkpoint.stall", ["0 s", "9 s", "30 s"], "30 s"),
+        ({"cluster.replace_time": "1 h"}, "cluster.spare_nodes", [0, 8, 64], 0),
+        ({"cluster.nodes": 4}, "job.gpus", [1, 2, 4], 4),
+        ({}, "job.allocation.limit", ["4 h", "1 d", "7 d"], "7 d"),
+        ({}, "cluster.spare_nodes", [4, 16, 64], 64),
+    ],
+)
+def test_a_sweeps_sheet_is_about_the_value_that_a_key_inherits_or_nears(given, key, values, own):
+    assert ResultView(swept_plan(given | {"sweep": {key: values}})).main_row.point[key] == own
+
+
+PACES = {
+    "job": {"work": "3600 steps", "step_time": "10 s"},
+    "checkpoint": {"interval": "100 steps", "stall": "50 s"},
+    "run": {"replications": 64},
+}
+
+
+@pytest.mark.parametrize(
+    ("gpus", "fast"),
+    [("unknown", {"job.step_time": "5 s"}), (8, {"uncertain.job.step_time": "4 s to 6 s"})],
+)
+def test_twice_the_pace_is_recommended_without_a_size_or_as_a_range(gpus, fast):
+    scenario = PACES | {"cluster": {"gpus": gpus}, "policies": {"slow": {}, "fast": fast}}
+    view = ResultView(simcluster.compare(scenario, **KERNEL))
+    assert (view.contests[0].best, view.contests[0].recommended) == ("slow", "fast")
+    assert first_sheet(view).headline.startswith("Choose “fast”")
+
+
+def test_no_policy_is_called_the_cheapest_if_only_some_have_a_price():
+    view = offers({"policies.cheap": {"recovery.restart": "4 h", "cluster.gpu_hour_cost": None}})
+    assert view.choice.cheapest == []
+    for said in (words_of(first_sheet(view)), " ".join(sentences(view))):
+        assert "Only some policies have a price" in said and "is the cheapest" not in said
+
+
+def test_of_policies_that_cost_the_same_the_sooner_is_recommended():
+    scenario = simcluster.loads(OFFERS, {"policies": None, "job.deadline": None, "failures": None})
+    result = simcluster.compare(scenario, vary={"job.start": ["10 d", "0 s", "5 d"]}, **KERNEL)
+    assert result.contests[0].recommended == "start 0 s"
+
+
+def test_a_free_wait_in_the_queue_counts_in_the_recommendation():
+    # Two waits of 1 h are not billed. Nine saves of 5 min are.
+    policies = {"queue": {"job.allocation": {"limit": "4 h", "queue": "1 h"}}}
+    policies["saves"] = {"checkpoint.stall": "5 min"}
+    settings = {"policies": policies, "job.deadline": None, "failures": None}
+    scenario = simcluster.loads(OFFERS, settings | {"cluster.billing": "held"})
+    (contest,) = simcluster.compare(scenario, **KERNEL).contests
+    assert (contest.best, contest.recommended) == ("saves", "queue")
+
+
+def test_intervals_that_are_all_on_time_are_chosen_by_goodput():
+    swept = {"job.deadline": "9 d", "sweep": {"checkpoint.interval": ["4 h", "1 h"]}}
+    assert offers(swept, by="deadline").main_row.point == {"checkpoint.interval": "1 h"}
+
+
+def test_sensitivity_retunes_a_poor_interval_though_no_run_is_on_time_either_way():
+    # Daly's interval is 14 min. Even without faults the saves would miss the deadline.
+    scenario = {
+        "cluster": {"nodes": 1},
+        "job": {"work": "10 d", "deadline": "10.1 d"},
+        "failures": {"node": {"scope": "node", "mtbf": "3 h"}},
+        "checkpoint": {"interval": "2 h", "stall": "30 s"},
+        "recovery": {"restart": "6 min"},
+        "run": {"replications": 50},
+    }
+    view = ResultView(simcluster.sensitivity(scenario, by="deadline", **KERNEL))
+    assert view.findings.retuned.interval_s == pytest.approx(14 * 60, rel=0.3)
+    restart = next(each for each in view.findings.gains if each.key == "recovery.restart")
+    assert restart.gain.mean == pytest.approx(0.9 * 3 / 180, rel=0.15)  # 3 min in each 3 h
+    assert first_sheet(view).headline == "Re-tune the checkpoint interval"

@@ -212,8 +212,15 @@ class Grid:
             step=lambda row: by_variant[row.variant],
         )
 
+    def own(self, key: str) -> float | str | None:
+        """Return the value that the plan has for a swept key, or None if that is unknown."""
+        written = self.written.own(key)
+        # A word such as `all` or `auto` stands for a number, unless it is itself swept.
+        is_plain = written is not None and (written in self._texts[key] or type(written) is not str)
+        return written if is_plain else self.result.record.unswept.get(key, written)
+
     def _own_step(self, keys: Sequence[str], stops: list[tuple[Any, ...]], numeric: bool) -> int:
-        columns = map(_distances, map(self.written.own, keys), zip(*stops, strict=True))
+        columns = map(_distances, map(self.own, keys), zip(*stops, strict=True))
         totals = [sum(each) for each in zip(*columns, strict=True)]
         usual = (len(stops) - 1) // 2 if numeric else 0
         return min(range(len(stops)), key=lambda step: (totals[step], abs(step - usual)))
@@ -222,6 +229,8 @@ class Grid:
 def _distances(own: object, values: Sequence[Any]) -> list[float]:
     """Return each value's distance from `own`: under 1 for a number, and 1 for another word."""
     numbers = sorted({value for value in values if isinstance(value, int | float)})
+    if own in ("forever", "unlimited", "never") and own not in values:
+        own = math.inf
     if not isinstance(own, int | float) or not numbers:
         return [float(value != own) for value in values]
     own = min(max(own, numbers[0]), numbers[-1])

@@ -34,11 +34,6 @@ class PublishedDefault(NamedTuple):
     """The default's value as a scenario file would give it."""
     source: str
 
-    @property
-    def mean(self) -> str:
-        """The default's mean, as a scenario file would give it."""
-        return self.setting if isinstance(self.setting, str) else self.setting["mean"]
-
 
 # Goodput and the number of nodes in repair follow the mean, so both are means and not medians.
 PUBLISHED = {
@@ -74,8 +69,9 @@ def _delay(key: str) -> Delay:
 
 def _published(key: str, paths: list[KeyPath], lacking: str) -> list[Default]:
     """Return the default for each of these keys, with one sentence that names them all."""
-    entry, names = PUBLISHED[key], ", ".join(map(dotted, paths))
-    note = f"{lacking}, so {names} = {entry.mean} is assumed: {entry.source}."
+    entry = PUBLISHED[key]
+    mean = entry.setting if isinstance(entry.setting, str) else entry.setting["mean"]
+    note = f"{lacking}, so {', '.join(map(dotted, paths))} = {mean} is assumed: {entry.source}."
     return [Default(path, entry.setting, note) for path in paths]
 
 

@@ -23,6 +23,12 @@ from simcluster.scenario.parsing.spelling import Speller
 from simcluster.scenario.parsing.sweep import count_step, nearest_count
 
 _OTHER = Value("other", None)
+_WHEN_UNSET: dict[str | int, str] = {
+    "spare_nodes": "unlimited",
+    "limit": "forever",
+    "other_stops": "none",
+}
+"""The word that means the same as leaving a key out, for keys that a scenario then lacks."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,14 @@ def describe_paths(scenario: Scenario, paths: Iterable[KeyPath]) -> dict[KeyPath
     tree = filled_settings(scenario)
     resolved = _resolved(scenario, tree)
     return {path: _info(path, _current(scenario, tree, resolved, path), tree) for path in paths}
+
+
+def effective_value(scenario: Scenario, path: KeyPath) -> float | str | None:
+    """Return what a key comes to, given, inherited or by default: a number, a word or None."""
+    tree = filled_settings(scenario)
+    current = _current(scenario, tree, _resolved(scenario, tree), path) or _WHEN_UNSET.get(path[-1])
+    number = _info(path, current, tree).value
+    return current if number is None and isinstance(current, str) else number
 
 
 def _info(path: KeyPath, current: Any, tree: Keys) -> KeyInfo:

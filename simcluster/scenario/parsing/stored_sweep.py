@@ -11,19 +11,15 @@ from pathlib import Path
 
 from simcluster.errors import InputError
 from simcluster.scenario.model import Scenario
-from simcluster.scenario.model.declaration import NAME, bare_value, shape_at
+from simcluster.scenario.model.declaration import bare_value, shape_at
 from simcluster.scenario.model.tree import KeyPath, Keys, Tree, dotted, find, nested
-from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.merging import leaves
-from simcluster.scenario.parsing.other_stops import OTHER_STOPS
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.spelling import CASE, TOGETHER, Speller
 from simcluster.scenario.parsing.sweep import axis_path, in_base_units, read_axes
 from simcluster.scenario.parsing.yaml_text import read_yaml
 
 _ONE_UNIT = re.compile(r"[\d.,_ ]+(?:[eE][-+]?\d+)? ?(?:k )?([A-Za-z][A-Za-z/]*)")
-_UNWRITTEN = {"cluster.spare_nodes": "unlimited", OTHER_STOPS: "none"}
-"""What keys with no declared default mean when they are left out."""
 
 
 def stored_tree(text: str) -> Keys:
@@ -59,15 +55,14 @@ class StoredSweep:
         }
 
     def own(self, key: str) -> float | str | None:
-        """Return the value that a swept key has outside the sweep, given or by default, or None.
+        """Return the value that the file gives a swept key outside its sweep, or None.
 
         Of named cases, it is the one that changes nothing.
         """
         if key == CASE:
             plain = (name for (of, name), tree in self._settings.items() if of == key and not tree)
             return next(plain, None)
-        path = self._paths.get(key)
-        if not path or (own := find(self._tree, path) or _left_out(path)) is None:
+        if key not in self._paths or (own := find(self._tree, self._paths[key])) is None:
             return None
         same = (value for (of, value), tree in self._settings.items() if (of, tree) == (key, own))
         return next(same, self.read(key, own))
@@ -100,18 +95,6 @@ class StoredSweep:
     def only_policy(self, name: str) -> str:
         """Return the `--set` argument that keeps only the named policy."""
         return _setting("policies", nested((name,), find(self._written, ("policies", name))))
-
-
-def _left_out(path: KeyPath) -> Tree:
-    """Return what a key comes to if the file leaves it out, or None if that is no one value."""
-    general = ("job", *path[2:]) if path[0] == "jobs" else path
-    general = ("failures", NAME, *path[2:]) if path[0] == "failures" else general
-    if published := PUBLISHED.get(dotted(general)):
-        return published.mean
-    section = shape_at(Scenario, path[:-1])
-    declared = section.declared.get(str(path[-1])) if isinstance(section, type) else None
-    default = _UNWRITTEN.get(dotted(path)) or (declared and declared.default)
-    return default if isinstance(default, str) else None
 
 
 def _setting(key: str, tree: Tree) -> str:

@@ -14,12 +14,14 @@ from simcluster.scenario.parsing.build import build
 from simcluster.scenario.parsing.defaults import left_out
 from simcluster.scenario.parsing.document import Document, Variant
 from simcluster.scenario.parsing.drawing import drawn_names, uncertainty_of
+from simcluster.scenario.parsing.dumping import document_of
+from simcluster.scenario.parsing.key_info import effective_value
 from simcluster.scenario.parsing.merging import conflict
 from simcluster.scenario.parsing.other_stops import resets
 from simcluster.scenario.parsing.reading import Reader
 from simcluster.scenario.parsing.resizing import with_work_as_set, with_work_gpus, work_sizes
-from simcluster.scenario.parsing.spelling import POLICIES
-from simcluster.scenario.parsing.sweep import AxisValue, changes_along, read_axes
+from simcluster.scenario.parsing.spelling import POLICIES, TOGETHER
+from simcluster.scenario.parsing.sweep import AxisValue, axis_path, changes_along, read_axes
 from simcluster.scenario.parsing.uncertain import (
     names_in,
     overridden,
@@ -82,6 +84,16 @@ def build_base(document: Document, names: Sequence[str] = ()) -> tuple[Scenario 
         return None, reader
     own = replace(document, resolved=scenario, variants=())
     return scenario and replace(scenario, document=own), reader
+
+
+def unswept_values(scenario: Scenario) -> dict[str, float | str]:
+    """Return what each swept key comes to without the sweep, if the file is whole without it."""
+    document = document_of(scenario)
+    axes = section_at(document.tree, "sweep").without(TOGETHER)
+    if not axes or not (base := build_base(document)[0]):
+        return {}
+    found = {key: effective_value(base, axis_path(key, axis)) for key, axis in axes.items()}
+    return {key: value for key, value in found.items() if value is not None}
 
 
 def _check_idle(cases: list[Scenario], reader: Reader, base: Scenario | None = None) -> None:
