@@ -134,7 +134,7 @@ def test_the_interval_is_for_saves_that_block_if_the_trainer_has_no_others():
 
 @pytest.mark.slow
 def test_the_interval_allows_for_a_time_limit_that_the_trainer_cannot_save_before():
-    limit = {"failures": None, "job.allocation": {"limit": "4 h"}, "run.horizon": "2 d"}
+    limit = {"failures": None, "job.allocation": {"limit": "4 h", "queue": 0}, "run.horizon": "2 d"}
     plan = simcluster.loads(PLAN, limit)
     advice = simcluster.optimize(plan, trainer="torchtitan").data["optimize"]["trainer"]
     assert "cannot save before a time limit" in advice["notes"][-1]

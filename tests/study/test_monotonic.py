@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from simcluster.ledger import NS
-from simcluster.scenario.model.tree import find
 from simcluster.scenario.parsing.defaults import PUBLISHED
 from simcluster.scenario.parsing.loading import loads
 from simcluster.study.bills import billed_times
@@ -108,15 +107,17 @@ def test_leaving_out_a_key_is_worse_than_setting_it_to_0(seed, default):
     key = default.replace("NAME", "node")
     left_out = "recovery." if key.startswith("recovery.") else key
     settings = {k: v for k, v in generated(seed).items() if not k.startswith(left_out)}
-    if key.startswith("job."):
-        key = key.replace("job.", "jobs.b." if "jobs" in settings else "job.")
-        find(settings, key.split(".")[:-2])["allocation"] = {"limit": "1 d"}
-    assert_no_better(settings, settings | {key: 0}, key)
+    jobs, zero = settings.get("jobs", {}).values() or [settings["job"]], {key: 0}
+    if key == "job.allocation.queue":
+        for job in jobs:
+            job["allocation"] = {"limit": "1 d"}
+        zero = {f"jobs.{name}.allocation.queue": 0 for name in settings.get("jobs", ["job"])}
+    assert_no_better(settings, settings | zero, key)
 
-    for job in settings.get("jobs", {}).values() or [settings["job"]]:
+    for job in jobs:
         job.pop("nodes_per_rack", None)
     settings = {k: v for k, v in settings.items() if not k.startswith("cluster.spare")}
     settings["checkpoint.interval"] = "20 min"  # A named one would move, and unpair the runs.
     if key.endswith(".repair"):
         settings |= {"cluster.spare_nodes": 0, "cluster.nodes": 64}
-    assert assert_no_better(settings, settings | {key: 0}, key), settings
+    assert assert_no_better(settings, settings | zero, key), settings
