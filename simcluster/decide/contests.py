@@ -145,9 +145,13 @@ def choice_of(ranking: Ranking) -> Choice:
     outcomes = ranking.scores
     by_cost = rank(outcomes, Objective("cost")) if outcomes[0].billed else None
     priced = all(each.priced for each in outcomes)
-    comparable = priced or not any(each.priced for each in outcomes)
-    same_work = do_the_same_work(each.tasks for each in outcomes)
-    by_finish = rank(outcomes, Objective("finish")) if same_work else None
+    per, timed = cost_basis(outcomes), [each.with_work() for each in outcomes]
+    same_work = do_the_same_work(each.tasks for each in timed)
+    by_finish = rank(timed, Objective("finish")) if same_work else None
+    # A cost for each productive hour would count quicker steps against a policy.
+    paces = {sum(task.gpus * (task.work or 0) for task in each.tasks) for each in timed}
+    unfair = per == "productive GPU-hour" and same_work and max(paces) > _SAME_PRICE * min(paces)
+    comparable = (priced or not any(each.priced for each in outcomes)) and not unfair
 
     def entry(n: int) -> CostAndTime:
         own = outcomes[n]
@@ -156,8 +160,8 @@ def choice_of(ranking: Ranking) -> Choice:
             gpus=sum(task.gpus for task in own.tasks) if by_cost else None,
             goodput=own.goodput().estimate(),
             cost=by_cost.scores[n].estimate() if by_cost else None,
-            finish_s=own.finish().estimate() if own.has_work else None,
-            finished=own.finished if own.has_work else None,
+            finish_s=timed[n].finish().estimate() if timed[n].has_work else None,
+            finished=timed[n].finished if timed[n].has_work else None,
             deadline_met=own.on_time().estimate() if own.has_deadline else None,
             checks=ranking.checks[n],
             behind=own.minus(outcomes[ranking.order[0]]),
@@ -167,7 +171,7 @@ def choice_of(ranking: Ranking) -> Choice:
         by=ranking.objective.by,
         require=ranking.objective.require,
         asked=ranking.objective.asked,
-        cost_per=cost_basis(outcomes),
+        cost_per=per,
         cost_in="money" if priced else "GPU-hours" if by_cost else None,
         leaders=ranking.names(ranking.leaders),
         cheapest=ranking.names(by_cost.leaders) if by_cost and comparable else [],

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from simcluster.analytic import job_terms
@@ -63,7 +64,7 @@ def _is_scripted(scenario: Scenario) -> bool:
 
 def job_curve(variable: CheckpointVariable, trials: Trials) -> Curve:
     """Return the curve of the variable's own job's goodput, or that of any other objective."""
-    own_goodput = partial(Outcomes.of_job, job=variable.job)
+    own_goodput = methodcaller("of_job", variable.job)
     return Curve(variable, trials, figure=own_goodput if trials.objective.is_default else None)
 
 

@@ -218,7 +218,7 @@ def _reasons(
     yield (why := recommendation.why(view, contest, shortlist))
     yield from choice.close_calls(contest.choice) if contest.choice else ()
     yield recommendation.unpriced(view)
-    if contest.choice and contest.choice.cost_per != "run" and shortlist[0].job:
+    if contest.choice and not contest.choice.fastest and shortlist[0].job:
         yield "The options do different amounts of training, so one may end sooner by doing less."
     chosen, second, *others = shortlist
     if quoted(second.name) not in why:

@@ -78,12 +78,17 @@ class Outcomes:
     def __len__(self) -> int:
         return len(self.columns["wall_s"])
 
-    def of_job(self, job: int) -> Outcomes:
-        """Return the outcomes of one job alone, measured by its goodput."""
-        own = slice(job, job + 1)
-        columns = {name: column[:, own] for name, column in self.columns.items()}
-        losses = self.job_losses[own]
-        return replace(self, columns=columns, tasks=self.tasks[own], job_losses=losses, figure=None)
+    def of_job(self, *jobs: int) -> Outcomes:
+        """Return the outcomes of one or more of the jobs alone, measured by their goodput."""
+        columns = {name: column[:, jobs] for name, column in self.columns.items()}
+        tasks = [self.tasks[n] for n in jobs]
+        losses = [self.job_losses[n] for n in jobs if self.job_losses]
+        return replace(self, columns=columns, tasks=tasks, job_losses=losses, figure=None)
+
+    def with_work(self) -> Outcomes:
+        """Return the outcomes of the jobs that have work to finish, or of all if none has."""
+        jobs = [n for n, task in enumerate(self.tasks) if task.work]
+        return self.of_job(*jobs) if jobs else self
 
     @property
     def priced(self) -> bool:

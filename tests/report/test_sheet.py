@@ -656,3 +656,13 @@ def test_sensitivity_retunes_a_poor_interval_though_no_run_is_on_time_either_way
     restart = next(each for each in view.findings.gains if each.key == "recovery.restart")
     assert restart.gain.mean == pytest.approx(0.9 * 3 / 180, rel=0.15)  # 3 min in each 3 h
     assert first_sheet(view).headline == "Re-tune the checkpoint interval"
+
+
+def test_twice_the_pace_is_recommended_beside_a_job_without_work():
+    jobs = {"main": PACES["job"] | {"gpus": 8}, "filler": {"gpus": 8, "step_time": "10 s"}}
+    scenario = PACES | {"cluster": {"gpus": 16}, "job": None, "jobs": jobs}
+    scenario["run"] = {"horizon": "1 d"}
+    result = simcluster.compare(scenario, vary={"jobs.main.step_time": ["10 s", "5 s"]}, **KERNEL)
+    assert result.contests[0].recommended == "step_time 5 s"
+    # 5 h of steps, and 35 saves.
+    assert result.contests[0].choice.of("step_time 5 s").finish_s.mean == 5 * 3600 + 35 * 50
