@@ -46,10 +46,10 @@ def ranked(
     variants, size = result.record.rows_by_variant(), len(result.record.policies)
     points = [variants[at : at + size] for at in range(0, len(variants), size)] if size > 1 else []
     stream = stored_outcomes(result)
-    differ = any(map(_differ_in_terms, points))
-    with_costs = objective.asked or differ
-    if differ and not objective.by_given:  # A requirement alone is no reason to ignore cost.
-        objective = replace(objective, asked=False)
+    with_costs = objective.asked
+    # A requirement alone is no reason to ignore cost.
+    if not objective.by_given and any(map(_differ_in_terms, points)):
+        with_costs, objective = True, replace(objective, asked=False)
     for point in points:
         outcomes = list(islice(stream, size))
         jobs = [[row.job for row in rows] for rows in point]

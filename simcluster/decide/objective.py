@@ -102,7 +102,8 @@ class Objective:
             cause, hint = f"{quoted(by)} is not an objective", f"write {either(get_args(By))}"
             raise InputError(Problem(cause, hint, argument("by")))
         with about("require"):
-            return cls(chosen[0], tuple(map(_requirement, texts)), True, by is not None)
+            requirements = tuple(map(_requirement, texts))
+        return cls(chosen[0], requirements, asked=True, by_given=by is not None)
 
     @classmethod
     def of(cls, result: StoredResult) -> Objective:

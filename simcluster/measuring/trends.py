@@ -103,7 +103,7 @@ def pace_trend(run: Account, steps_left: int) -> Pace | None:
     goes_on = min(steps_left, done[-1])
     ahead = now + slope * goes_on * (1 - goes_on / max(2 * steps_left, 1))
     # The trend may end today, and a jump that is too recent to count may last.
-    others = np.array([now, max(ahead + latest - now, latest / 2)])
+    others = np.array([now, ahead + latest - now])
     sigma = float(np.abs(np.log(others / ahead)).max()) / Z_95
     return Pace(int(later[0]), now, ahead, slope, sigma)
 
@@ -111,16 +111,17 @@ def pace_trend(run: Account, steps_left: int) -> Pace | None:
 def pace_sawtooth(run: Account, steps_left: int) -> Pace | None:
     """Return the step time's growth within each job, if it has one that restarts undo."""
     rows, done = np.flatnonzero(run.steady), np.cumsum(run.done)
-    restarts = np.isin(np.arange(len(done)), [each.gap for each in run.stops])
-    age = done - np.maximum.accumulate(done * restarts)
     if len(rows) < 2 * _FEWEST_RECORDS or not run.stops:
         return None
-    slope = _steady_slope(run, rows[np.argsort(age[rows], kind="stable")], age)
+    restarts = np.isin(np.arange(len(done)), [each.gap for each in run.stops])
+    age = done - np.maximum.accumulate(done * restarts)
+    if not (slope := _steady_slope(run, rows[np.argsort(age[rows], kind="stable")], age)):
+        return None
     # The records around each restart must show at least half of the fall that the slope implies.
     near = np.flatnonzero(np.diff(age[rows]) < 0)[:, None] + np.arange(-4, 6)
     sides = np.hsplit(rows.take(near, mode="clip"), 2)
     before, after = (run.gaps.length[n] / run.due[n] - slope * age[n] / 2 for n in sides)
-    if not slope or before.sum() <= after.sum():
+    if before.sum() <= after.sum():
         return None
     # Growth that restarts leave in place is not theirs to average away.
     level = run.gaps.length[rows] / run.due[rows] - slope * age[rows]

@@ -30,14 +30,15 @@ class OtherStopsFinding(Record):
     """Likewise, when 9 runs in 10 have finished. None if that is too far past the deadline."""
 
 
-def _finding(view: ResultView) -> OtherStopsFinding | None:
+def finding(view: ResultView) -> OtherStopsFinding | None:
+    """Return what summary.json holds under `other_stops`, or None if it has nothing there."""
     found = view.result.data.get(OTHER_STOPS)
     return OtherStopsFinding.model_validate(found) if found else None
 
 
 def odds_by_class(view: ResultView) -> str:
     """Return a clause with the chance of being on time under each class, or "" if none is known."""
-    if not (found := _finding(view)) or not found.deadline_met:
+    if not (found := finding(view)) or not found.deadline_met:
         return ""
     automatic, manual = (chance(found.deadline_met[restarts]) for restarts in CLASSES)
     return (
@@ -56,7 +57,7 @@ def _whose(view: ResultView, found: OtherStopsFinding) -> str:
 
 def beyond_the_file(view: ResultView) -> str:
     """Say what the odds of a deadline leave out, or how few runs the other stops come from."""
-    given = found.given if (found := _finding(view)) else None
+    given = found.given if (found := finding(view)) else None
     if found and given in CLASSES:
         varies = any(OTHER_STOPS in axis.keys for axis in view.axes)
         return (
@@ -72,12 +73,12 @@ def beyond_the_file(view: ResultView) -> str:
 def leaves_out_stops(view: ResultView) -> bool:
     """Return whether some job has a deadline, and the scenario says nothing of other stops."""
     plain = (row for row in view.training if OTHER_STOPS not in row.sources)
-    return not ((found := _finding(view)) and found.given) and any(r.deadline_s for r in plain)
+    return not ((found := finding(view)) and found.given) and any(r.deadline_s for r in plain)
 
 
 def section(view: ResultView) -> Section:
     """Return the published runs by goodput, with the ends of the plan's range among them."""
-    if not (found := _finding(view)) or found.given == "none":
+    if not (found := finding(view)) or found.given == "none":
         return Section("")
     classes = [found.given] if found.given else CLASSES
     runs = [run for run in RUNS if run.restarts in classes and run.goodput]

@@ -38,13 +38,20 @@ def answer(view: ResultView, found: Sensitivity) -> Iterator[str]:
         yield "No twofold improvement makes a statistically significant difference."
     if retuned and retuned.helps:
         yield f"Re-tuning the checkpoint interval alone {_effect(found, retuned)}, for free."
-    elif retuned and found.by == "deadline" and is_gain(retuned.gain):
+    elif retuned and should_retune(found):
         yield (
             f"Re-tuning the checkpoint interval alone gains {gap_words(retuned.gain)} of goodput "
             "for free, though it leaves the odds as they are."
         )
     elif retuned:
         yield "The checkpoint interval is already as good as the search could find."
+
+
+def should_retune(found: Sensitivity) -> bool:
+    """Return whether another save interval gains by the objective or, at level odds, in goodput."""
+    if not (retuned := found.retuned):
+        return False
+    return retuned.helps or (found.by == "deadline" and is_gain(retuned.gain))
 
 
 def _effect(found: Sensitivity, gain: Gain) -> str:

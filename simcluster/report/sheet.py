@@ -17,6 +17,7 @@ from simcluster.report import (
     published,
     racks,
     recommendation,
+    sensitivity,
     sweep,
 )
 from simcluster.report.advice import advice
@@ -30,12 +31,10 @@ from simcluster.report.blocks import (
     Tone,
     footnote,
 )
-from simcluster.report.gains import is_gain
 from simcluster.report.options import Alternative
 from simcluster.report.outline import of_findings
 from simcluster.report.text import capitalized, counted, interval_words, joined, percent, quoted
 from simcluster.report.view import ResultView, evenly, keys_of
-from simcluster.scenario.parsing.other_stops import OTHER_STOPS
 from simcluster.store.summary import Row, TrainingRow
 from simcluster.units import format_duration
 
@@ -97,7 +96,7 @@ def _of_search(view: ResultView, found: Alternative) -> tuple[str, list[str]]:
     if not found.rows[0].variant:
         rest.append("The figures at the top are for the scenario as written, before any change.")
     if isinstance(gains := view.findings, Sensitivity):
-        if (tuned := gains.retuned) and (tuned.helps or (tuned.settings and is_gain(tuned.gain))):
+        if sensitivity.should_retune(gains):
             top = gains.gains[0]
             then = f", and then improve the {view.key(top.key)}" * top.helps
             return f"Re-tune the checkpoint interval{then}", [first, *rest]
@@ -235,9 +234,8 @@ def _with_other_stops(view: ResultView, chosen: Alternative) -> str:
         f"The {title} and the odds above allow only for the faults listed in the plan. "
         "Real runs also hang, or stop for other reasons."
     )
-    if not published.odds_by_class(view):
+    if not (found := published.finding(view)) or not found.deadline_met:
         return caution
-    found = published.OtherStopsFinding.model_validate(view.result.data[OTHER_STOPS])
     own, whose = chosen, "the"
     if found.variant != chosen.rows[0].variant:
         own, whose = options.of_rows(view, view.variants[found.variant]), "its"

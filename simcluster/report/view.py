@@ -64,11 +64,9 @@ class Overall(NamedTuple):
     def of(cls, jobs: Outcomes) -> "Overall":
         """Return the figures of several jobs from their replications."""
         on_time = jobs.on_time().mean if jobs.has_deadline else None
-        if not (
-            ends := [jobs.of_job(n).finish_times() for n, t in enumerate(jobs.tasks) if t.work]
-        ):
+        if not (timed := jobs.with_work()).has_work:
             return cls(jobs.mean, on_time, None, None)
-        last = np.max(ends, axis=0)
+        last = timed.finish_times()
         mean = float(last.mean()) if np.isfinite(last).all() else None
         return cls(jobs.mean, on_time, finish_time(last), mean)
 

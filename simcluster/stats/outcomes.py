@@ -88,7 +88,7 @@ class Outcomes:
     def with_work(self) -> Outcomes:
         """Return the outcomes of the jobs that have work to finish, or of all if none has."""
         jobs = [n for n, task in enumerate(self.tasks) if task.work]
-        return self.of_job(*jobs) if jobs else self
+        return self.of_job(*jobs) if 0 < len(jobs) < len(self.tasks) else self
 
     @property
     def priced(self) -> bool:

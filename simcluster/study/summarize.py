@@ -208,10 +208,13 @@ def _with_differences(
 
     for own, by_job in enumerate(rows):
         for job, row in by_job.items():
+            if row.policy is None:
+                yield row
+                continue
             rivals = [index for index, theirs in enumerate(rows) if job in theirs]
             best = max(rivals, key=lambda index: rows[index][job].headline.mean)
             gaps = {
                 "difference": differences(own, 0).get(job),
                 "behind_best": differences(own, best)[job],
             }
-            yield row if row.policy is None else row.model_copy(update=gaps)
+            yield row.model_copy(update=gaps)

@@ -43,7 +43,7 @@ def _free_pauses(scenario: Scenario, job: Job, tree: Keys, own: KeyPath) -> Iter
     if job.checkpoint.local and _restores_take_time(scenario, job):
         local["restore"] = "Loading a local checkpoint"
     for tier, (key, what) in product(job.checkpoint.local, local.items()):
-        paths = ("checkpoint", "local", key), ("checkpoint", "local", tier.name or 0, key)
+        paths = ("checkpoint", "local", key), ("checkpoint", "local", tier.name or "1", key)
         yield from unless_given(what, f"checkpoint.{job.checkpoint.tier_key(tier)}.{key}", *paths)
     if job.elastic:
         what = "Dropping or adding a replica group"

@@ -39,6 +39,7 @@ from simcluster.scenario.model.tree import (
     dotted,
     find,
     from_python,
+    item_names,
     nested,
     one_line,
     section_at,
@@ -115,8 +116,9 @@ def _with_defaults(document: Document) -> Keys:
     policies = Keys(section_at(tree, "policies").entries())
     for name in dict.fromkeys(variant.policy for variant in variants if variant.policy):
         first, *rest = (own for v, own in zip(variants, used, strict=True) if v.policy == name)
-        # Written in a policy, a queue would override one that the user later gives the job.
-        for path, setting in (each for each in first.items() if "queue" not in each[0][-1:]):
+        for path, setting in first.items():
+            if path[-1:] == ("queue",):
+                continue  # In a policy it would override one that the user later gives the job.
             if setting and path not in shared and all(own.get(path) == setting for own in rest):
                 change = nested(path, from_python(setting))
                 if conflict(tree, change, policies[name] or Keys(), nulls=True) is None:
@@ -154,16 +156,8 @@ def filled_settings(scenario: Scenario) -> Keys:
 
 def _filled(tree: Tree, shape: Shape | None, path: KeyPath, unfilled: set[str]) -> Tree:
     if isinstance(tree, Items):
-        items = enumerate(tree.entries())
-        return Items(
-            (
-                _filled(
-                    item, child(shape, 0), (*path, section_at(item).get("name") or n), unfilled
-                ),
-                at,
-            )
-            for n, (item, at) in items
-        )
+        named = zip(item_names(tree), tree.entries(), strict=True)
+        return Items((_filled(v, child(shape, 0), (*path, n), unfilled), p) for n, (v, p) in named)
     in_job = path[:-1] == ("job",) or path[:-2] == ("jobs",)
     # A default in a job's own section would hide the top-level value.
     if not isinstance(tree, Keys) or (in_job and path[-1] in SHARED_SECTIONS):

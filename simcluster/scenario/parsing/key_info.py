@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -104,12 +104,14 @@ def describe_paths(scenario: Scenario, paths: Iterable[KeyPath]) -> dict[KeyPath
     return {path: _info(path, _current(scenario, tree, resolved, path), tree) for path in paths}
 
 
-def effective_value(scenario: Scenario, path: KeyPath) -> float | str | None:
-    """Return what a key comes to, given, inherited or by default: a number, a word or None."""
+def effective_values(scenario: Scenario, paths: Iterable[KeyPath]) -> Iterator[float | str | None]:
+    """Yield what each key comes to, given, inherited or by default: a number, a word or None."""
     tree = filled_settings(scenario)
-    current = _current(scenario, tree, _resolved(scenario, tree), path) or _WHEN_UNSET.get(path[-1])
-    number = _info(path, current, tree).value
-    return current if number is None and isinstance(current, str) else number
+    resolved = _resolved(scenario, tree)
+    for path in paths:
+        current = _current(scenario, tree, resolved, path) or _WHEN_UNSET.get(path[-1])
+        number = _info(path, current, tree).value
+        yield current if number is None and isinstance(current, str) else number
 
 
 def _info(path: KeyPath, current: Any, tree: Keys) -> KeyInfo:

@@ -15,7 +15,7 @@ from simcluster.scenario.parsing.defaults import left_out
 from simcluster.scenario.parsing.document import Document, Variant
 from simcluster.scenario.parsing.drawing import drawn_names, uncertainty_of
 from simcluster.scenario.parsing.dumping import document_of
-from simcluster.scenario.parsing.key_info import effective_value
+from simcluster.scenario.parsing.key_info import effective_values
 from simcluster.scenario.parsing.merging import conflict
 from simcluster.scenario.parsing.other_stops import resets
 from simcluster.scenario.parsing.reading import Reader
@@ -92,8 +92,8 @@ def unswept_values(scenario: Scenario) -> dict[str, float | str]:
     axes = section_at(document.tree, "sweep").without(TOGETHER)
     if not axes or not (base := build_base(document)[0]):
         return {}
-    found = {key: effective_value(base, axis_path(key, axis)) for key, axis in axes.items()}
-    return {key: value for key, value in found.items() if value is not None}
+    found = effective_values(base, (axis_path(key, axis) for key, axis in axes.items()))
+    return {key: value for key, value in zip(axes, found, strict=True) if value is not None}
 
 
 def _check_idle(cases: list[Scenario], reader: Reader, base: Scenario | None = None) -> None:
